@@ -1,0 +1,5 @@
+cc_library(
+    name = "tenuto",
+    visibility = ["//visibility:public"],
+    deps = ["//lazy"],
+)

@@ -1,0 +1,38 @@
+#pragma once
+
+// The elementwise primitives as LLVM IR, on scalars or on vectors of any power-of-two length. A
+// scalar gives the same bits as a lane.
+//
+// In a register, bool is i1, and float16 and bfloat16 are floats that hold an already rounded
+// value. In memory they are i8 and i16.
+
+#include <span>
+
+#include "ir/dtype.h"
+#include "ir/op_kind.h"
+#include "llvm/IR/IRBuilder.h"
+#include "runtime/isa.h"
+
+namespace tenuto::codegen {
+
+// Where code goes, and what it may use.
+struct Emitter {
+  llvm::IRBuilder<>& builder;
+  runtime::Isa isa;
+};
+
+// Of one element.
+llvm::Type* RegisterType(llvm::LLVMContext& context, ir::DType dtype);
+llvm::Type* MemoryType(llvm::LLVMContext& context, ir::DType dtype);
+
+llvm::Value* FromMemory(const Emitter& emitter, llvm::Value* value, ir::DType dtype);
+llvm::Value* ToMemory(const Emitter& emitter, llvm::Value* value, ir::DType dtype);
+
+// Any kind of class kElementwise without the trait kAlias. `from` is the dtype of the last operand.
+// The operands are all scalars or all vectors of one length. The code is defined for every input
+// and never traps: an integer divided by zero gives some value, and the caller reports the error.
+// It may add basic blocks.
+llvm::Value* EmitElementwise(const Emitter& emitter, ir::OpKind kind, ir::DType from, ir::DType to,
+                             std::span<llvm::Value* const> operands);
+
+}  // namespace tenuto::codegen

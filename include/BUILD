@@ -1,0 +1,19 @@
+# The public headers. They need neither LLVM's nor Abseil's.
+
+package(default_visibility = ["//:__subpackages__"])
+
+# What every layer shares with the user.
+cc_library(
+    name = "base",
+    hdrs = [
+        "tenuto/dtype.h",
+        "tenuto/error.h",
+    ],
+    includes = ["."],
+)
+
+cc_library(
+    name = "api",
+    hdrs = glob(["tenuto/*.h"]),
+    includes = ["."],
+)

@@ -1,0 +1,13 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "tenuto/array_ref.h"
+#include "tenuto/data.h"
+#include "tenuto/dtype.h"
+#include "tenuto/error.h"
+#include "tenuto/execution.h"
+#include "tenuto/ops.h"
+#include "tenuto/scalar.h"
+#include "tenuto/sym_int.h"
+#include "tenuto/tensor.h"
+// IWYU pragma: end_exports

@@ -1,0 +1,50 @@
+#include "ir/graph.h"
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "tenuto/error.h"
+
+namespace tenuto::ir {
+
+Dims Axes(std::span<const Expr> dims) {
+  Dims axes;
+  for (const Expr& extent : dims) axes.push_back(Expr::Index(std::ssize(axes), extent));
+  return axes;
+}
+
+bool Holds(Check::Kind kind, int64_t a, int64_t b) {
+  switch (kind) {
+    case Check::Kind::kEqual:
+      return a == b;
+    case Check::Kind::kAtMost:
+      return a <= b;
+    case Check::Kind::kBroadcasts:
+      return a == b || a == 1 || b == 1;
+    case Check::Kind::kExpands:
+      return a == b || a == 1;
+    case Check::Kind::kInRange:
+      return b > 0 && -b <= a && a < b;
+    case Check::Kind::kNonZero:
+      return a != 0;
+  }
+  return false;
+}
+
+void ThrowFailedCheck(const Check& check, int64_t a, int64_t b) {
+  const std::string message = absl::StrCat(
+      check.origin.short_name(), ": ",
+      absl::StrReplaceAll(check.message, {{"$0", absl::StrCat(a)}, {"$1", absl::StrCat(b)}}));
+  if (check.kind == Check::Kind::kInRange) throw IndexError(message);
+  if (check.kind == Check::Kind::kNonZero) throw ZeroDivisionError(message);
+  throw Error(message);
+}
+
+bool CanFail(OpKind kind, DType dtype) {
+  return kind == prim::gather || kind == prim::scatter || (kind.has(kDivides) && !IsFloat(dtype));
+}
+
+}  // namespace tenuto::ir

@@ -1,0 +1,67 @@
+#include "ir/op_kind.h"
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "tenuto/error.h"
+
+namespace tenuto::ir {
+namespace {
+
+class NameTable {
+ public:
+  static NameTable& Get() {
+    static absl::NoDestructor<NameTable> table;
+    return *table;
+  }
+
+  NameTable() {
+    for (const OpInfo& info : kPrimitives) Intern(info.name);
+    Intern("");  // Id::kNone
+  }
+
+  OpKind Intern(std::string_view name) {
+    const absl::MutexLock lock(mutex_);
+    if (auto found = ids_.find(name); found != ids_.end()) return found->second;
+    if (names_.size() > std::numeric_limits<uint16_t>::max()) {
+      throw Error(absl::StrCat(name, ": more than ", names_.size(), " op names are in use"));
+    }
+    const auto id = static_cast<OpKind::Id>(names_.size());
+    ids_.emplace(names_.emplace_back(name), id);
+    return id;
+  }
+
+  std::string_view Name(OpKind kind) {
+    const absl::MutexLock lock(mutex_);
+    return names_[kind.index()];
+  }
+
+ private:
+  absl::Mutex mutex_;
+  std::deque<std::string> names_;  // never moves a name
+  absl::flat_hash_map<std::string_view, OpKind::Id> ids_;
+};
+
+}  // namespace
+
+OpKind OpKind::Intern(std::string_view qualified_name) {
+  return NameTable::Get().Intern(qualified_name);
+}
+
+std::string_view OpKind::name() const {
+  return is_primitive() ? info().name : NameTable::Get().Name(*this);
+}
+
+std::string_view OpKind::short_name() const {
+  const std::string_view qualified = name();
+  return qualified.substr(qualified.rfind(':') + 1);
+}
+
+}  // namespace tenuto::ir

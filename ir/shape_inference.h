@@ -1,0 +1,53 @@
+#pragma once
+
+// Shape inference. One set of rules serves recording, where sizes are plain numbers, and
+// compilation, where they are symbols. A ShapeContext holds the difference.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ir/graph.h"
+
+namespace tenuto::ir {
+
+using Operands = std::span<const Type* const>;
+
+// This base class throws for a demand that is certain to fail, and lets any other pass.
+class ShapeContext {
+ public:
+  explicit ShapeContext(OpKind origin) : origin_(origin) {}
+  virtual ~ShapeContext() = default;
+
+  // `message` is as in Check.
+  virtual void Require(Check::Kind kind, const Expr& a, const Expr& b, std::string_view message);
+  // Requires a == b, and gives the better known of the two.
+  Expr Unify(const Expr& a, const Expr& b, std::string_view message);
+  // The size that a and b broadcast to.
+  virtual Expr Broadcast(const Expr& a, const Expr& b);
+  // Requires that `from` expands to `to`. Gives the step through it: 1, or 0 where it repeats.
+  virtual Expr ExpansionStep(const Expr& from, const Expr& to);
+  // A short name for a complicated size, which is at least 0 wherever the op is valid.
+  virtual Expr Abbreviate(const Expr& size) { return size; }
+  // A symbol for a size that only running can tell.
+  virtual Expr NewCount();
+
+  OpKind origin() const { return origin_; }
+
+ protected:
+  OpKind origin_;
+};
+
+// Fills in `result.dims`, or for a size node `result.size`, and makes the op's demands. The counts,
+// ranks and dtypes of the operands and the attributes must be valid: see verifier.h. The kinds that
+// carry their own type (input, integer, size_value, view) leave `result` as it is.
+void InferShape(OpKind kind, Operands operands, std::span<const int32_t> attrs,
+                ShapeContext& context, Type& result);
+
+// For a view with dimensions `dims`: where it reads its operand, in terms of Axes(dims).
+Dims ViewIndex(OpKind kind, Operands operands, std::span<const int32_t> attrs, const Dims& dims,
+               ShapeContext& context);
+// The same for an operand that broadcasts to `dims`.
+Dims BroadcastIndex(const Dims& operand, const Dims& dims, ShapeContext& context);
+
+}  // namespace tenuto::ir

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+#include "ir/op_kind.h"
+#include "lazy/graph_lock.h"
+#include "tenuto/error.h"
+
+namespace tenuto::lazy {
+
+// Spans one call of an op. The outermost one on a thread locks the graph, gives its name to errors
+// and to the nodes recorded, and is the only place where a long graph is cut.
+class OpScope {
+ public:
+  explicit OpScope(ir::OpKind op);
+  OpScope(const OpScope&) = delete;
+  OpScope& operator=(const OpScope&) = delete;
+  ~OpScope();
+
+  static ir::OpKind Current();
+
+ private:
+  GraphLock lock_;
+  bool outermost_;
+};
+
+#define TENUTO_OP(name)                                                               \
+  static const auto kOpKind = ::tenuto::ir::OpKind::Intern("aten::" name); \
+  const ::tenuto::lazy::OpScope op_scope(kOpKind)
+
+// Throws "<the user's op>: <cause>".
+template <typename Exception = Error, typename... Parts>
+[[noreturn]] void Fail(const Parts&... cause) {
+  throw Exception(absl::StrCat(OpScope::Current().short_name(), ": ", cause...));
+}
+
+// A dimension counted from the front. As in PyTorch, rank 0 allows 0 and -1.
+int32_t WrapDim(int64_t dim, int64_t rank);
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+namespace tenuto::runtime {
+
+// TENUTO_NUM_THREADS, or else the processors that the process may use. A bad count throws Error.
+int NumThreads();
+void SetNumThreads(int count);
+
+// Calls body(task, thread) for each task below `tasks`, and returns when all are done. The caller
+// takes part as thread 0, and `thread` is below `threads`. The first exception is thrown again here.
+void ParallelFor(int64_t tasks, int threads, absl::FunctionRef<void(int64_t task, int thread)> body);
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "symint/expr.h"
+
+namespace tenuto::symint {
+
+// Expressions compiled to straight-line integer code, for use at every launch. Equal
+// subexpressions are computed once.
+//
+//   Tape tape;
+//   Register n = tape.Input(Expr::Size(0)), half = tape.Add(FloorDiv(Expr::Size(0), 2));
+//   std::vector<int64_t> values(tape.size());
+//   values[n] = 7;
+//   tape.Run(values, 0, tape.size());   // values[half] == 3
+class Tape {
+ public:
+  // Instruction r writes register r, and reads only earlier ones.
+  using Register = int32_t;
+
+  // A register for a symbol, which the caller fills in and Run leaves alone.
+  Register Input(const Expr& symbol);
+  // Makes `symbol` another name for a register.
+  void Bind(const Expr& symbol, Register value);
+  // The register that will hold `e`. Its symbols must be inputs or bound.
+  Register Add(const Expr& e);
+  Register size() const;
+
+  // Computes the registers from `begin` up to `end`. Returns false if one overflowed. Division
+  // and modulo by zero give 0: where that is an error, a separate check says so.
+  [[nodiscard]] bool Run(std::span<int64_t> registers, Register begin, Register end) const;
+};
+
+}  // namespace tenuto::symint
