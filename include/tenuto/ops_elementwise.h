@@ -1,0 +1,107 @@
+#pragma once
+
+// Elementwise ops. Operands broadcast and promote as in PyTorch.
+
+#include <concepts>
+#include <optional>
+#include <string_view>
+
+#include "tenuto/dtype.h"
+#include "tenuto/scalar.h"
+
+namespace tenuto {
+
+class Tensor;
+
+// An argument that is either a tensor or a number. It borrows, so do not keep one.
+class Operand {
+ public:
+  Operand(const Tensor& tensor) : tensor_(&tensor) {}
+  template <std::convertible_to<Scalar> Number>
+  Operand(const Number& number) : scalar_(number) {}
+
+  bool is_tensor() const { return tensor_ != nullptr; }
+  const Tensor& tensor() const { return *tensor_; }
+  const Scalar& scalar() const { return scalar_; }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  Scalar scalar_;
+};
+
+// clang-format off
+// Each of these is a function `f(x)`, a method `x.f()` and an in-place method `x.f_()`.
+#define TENUTO_FOR_EACH_UNARY_OP(OP)                                                \
+  OP(neg) OP(abs) OP(sign) OP(reciprocal) OP(square) OP(sqrt) OP(rsqrt)             \
+  OP(floor) OP(ceil) OP(trunc) OP(round) OP(frac)                                   \
+  OP(exp) OP(exp2) OP(expm1) OP(log) OP(log2) OP(log10) OP(log1p)                   \
+  OP(sin) OP(cos) OP(tan) OP(asin) OP(acos) OP(atan)                                \
+  OP(sinh) OP(cosh) OP(tanh) OP(asinh) OP(acosh) OP(atanh)                          \
+  OP(erf) OP(erfc) OP(lgamma) OP(sigmoid) OP(relu) OP(bitwise_not) OP(logical_not)
+
+// Each of these is `f(a, b)`, `a.f(b)` and `a.f_(b)`. Either operand may be a number.
+#define TENUTO_FOR_EACH_BINARY_OP(OP)                                               \
+  OP(mul) OP(true_divide) OP(floor_divide) OP(remainder) OP(fmod) OP(pow)           \
+  OP(atan2) OP(hypot) OP(copysign) OP(eq) OP(ne) OP(lt) OP(le) OP(gt) OP(ge)        \
+  OP(logical_and) OP(logical_or) OP(logical_xor)                                    \
+  OP(bitwise_and) OP(bitwise_or) OP(bitwise_xor)                                    \
+  OP(bitwise_left_shift) OP(bitwise_right_shift)
+// clang-format on
+
+#define TENUTO_DECLARE(name) Tensor name(const Tensor& self);
+TENUTO_FOR_EACH_UNARY_OP(TENUTO_DECLARE)
+#undef TENUTO_DECLARE
+
+#define TENUTO_DECLARE(name)                             \
+  Tensor name(const Tensor& self, const Operand& other); \
+  Tensor name(const Scalar& self, const Tensor& other);
+TENUTO_FOR_EACH_BINARY_OP(TENUTO_DECLARE)
+#undef TENUTO_DECLARE
+
+// self + alpha * other.
+Tensor add(const Tensor& self, const Operand& other, const std::optional<Scalar>& alpha = {});
+// self - alpha * other.
+Tensor sub(const Tensor& self, const Operand& other, const std::optional<Scalar>& alpha = {});
+// other - alpha * self.
+Tensor rsub(const Tensor& self, const Operand& other, const std::optional<Scalar>& alpha = {});
+// True division, unless `rounding_mode` is "floor" or "trunc".
+Tensor div(const Tensor& self, const Operand& other,
+           std::optional<std::string_view> rounding_mode = {});
+
+// NaN wins.
+Tensor minimum(const Tensor& self, const Tensor& other);
+Tensor maximum(const Tensor& self, const Tensor& other);
+// minimum(maximum(self, min), max), with the bounds cast to the result's dtype first.
+Tensor clamp(const Tensor& self, const std::optional<Operand>& min,
+             const std::optional<Operand>& max = {});
+Tensor clamp_min(const Tensor& self, const Operand& min);
+Tensor clamp_max(const Tensor& self, const Operand& max);
+
+// `self` where the condition holds, and `other` elsewhere.
+Tensor where(const Tensor& condition, const Operand& self, const Operand& other);
+// `value`, a number or a zero-dimensional tensor, where the mask holds, and `self` elsewhere.
+Tensor masked_fill(const Tensor& self, const Tensor& mask, const Operand& value);
+
+Tensor isnan(const Tensor& self);
+Tensor isinf(const Tensor& self);
+Tensor isfinite(const Tensor& self);
+// Whether the two are equal, or |self - other| <= atol + rtol * |other|.
+Tensor isclose(const Tensor& self, const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
+               bool equal_nan = false);
+
+// Activations. `approximate` is "none" or "tanh".
+Tensor gelu(const Tensor& self, std::string_view approximate = "none");
+Tensor silu(const Tensor& self);
+Tensor mish(const Tensor& self);
+Tensor relu6(const Tensor& self);
+Tensor leaky_relu(const Tensor& self, const Scalar& negative_slope = 0.01);
+Tensor elu(const Tensor& self, const Scalar& alpha = 1, const Scalar& scale = 1,
+           const Scalar& input_scale = 1);
+Tensor selu(const Tensor& self);
+Tensor softplus(const Tensor& self, const Scalar& beta = 1, const Scalar& threshold = 20);
+Tensor log_sigmoid(const Tensor& self);
+Tensor hardtanh(const Tensor& self, const Scalar& min_val = -1, const Scalar& max_val = 1);
+Tensor hardsigmoid(const Tensor& self);
+Tensor hardswish(const Tensor& self);
+
+}  // namespace tenuto
