@@ -13,9 +13,26 @@ namespace tenuto::symint {
 
 enum class Truth : uint8_t { kFalse, kTrue, kUnknown };
 
+namespace internal {
+constexpr Truth Known(bool holds) { return holds ? Truth::kTrue : Truth::kFalse; }
+// The paths for symbolic operands. They never throw.
 Truth Less(const Expr& a, const Expr& b);
 Truth LessEqual(const Expr& a, const Expr& b);
 Truth Equal(const Expr& a, const Expr& b);
+}  // namespace internal
+
+inline Truth Less(const Expr& a, const Expr& b) {
+  if (a.is_constant() && b.is_constant()) return internal::Known(a.constant() < b.constant());
+  return internal::Less(a, b);
+}
+inline Truth LessEqual(const Expr& a, const Expr& b) {
+  if (a.is_constant() && b.is_constant()) return internal::Known(a.constant() <= b.constant());
+  return internal::LessEqual(a, b);
+}
+inline Truth Equal(const Expr& a, const Expr& b) {
+  if (a == b) return Truth::kTrue;
+  return a.is_constant() && b.is_constant() ? Truth::kFalse : internal::Equal(a, b);
+}
 
 inline bool IsNonNegative(const Expr& e) { return LessEqual(0, e) == Truth::kTrue; }
 

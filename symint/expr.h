@@ -30,6 +30,11 @@ enum class AtomKind : uint8_t {
   kMax,
 };
 
+// Constructors throw Error for an expression past these limits.
+inline constexpr int kMaxDepth = 1024;  // of atoms inside atoms
+inline constexpr int kMaxTerms = 4096;  // in one polynomial
+inline constexpr int kMaxDegree = 256;  // of one term
+
 struct Term;
 struct Interned;
 
@@ -112,16 +117,43 @@ struct Term {
 // divisor that is a dimension of what is read, since nothing is read from an empty tensor.
 enum class Divisors : uint8_t { kMayBeZero, kPositive };
 
-Expr operator+(const Expr& a, const Expr& b);
-Expr operator-(const Expr& a, const Expr& b);
-Expr operator-(const Expr& a);
-Expr operator*(const Expr& a, const Expr& b);
+namespace internal {
+// The paths for operands that are symbolic, or that overflow.
+Expr Add(const Expr& a, const Expr& b);
+Expr Subtract(const Expr& a, const Expr& b);
+Expr Multiply(const Expr& a, const Expr& b);
+}  // namespace internal
+
+inline Expr operator+(const Expr& a, const Expr& b) {
+  int64_t sum = 0;
+  const bool folds = a.is_constant() && b.is_constant() &&
+                     !__builtin_add_overflow(a.constant(), b.constant(), &sum);
+  return folds ? Expr(sum) : internal::Add(a, b);
+}
+inline Expr operator-(const Expr& a, const Expr& b) {
+  int64_t difference = 0;
+  const bool folds = a.is_constant() && b.is_constant() &&
+                     !__builtin_sub_overflow(a.constant(), b.constant(), &difference);
+  return folds ? Expr(difference) : internal::Subtract(a, b);
+}
+inline Expr operator-(const Expr& a) { return Expr() - a; }
+inline Expr operator*(const Expr& a, const Expr& b) {
+  int64_t product = 0;
+  const bool folds = a.is_constant() && b.is_constant() &&
+                     !__builtin_mul_overflow(a.constant(), b.constant(), &product);
+  return folds ? Expr(product) : internal::Multiply(a, b);
+}
+inline Expr Product(std::span<const Expr> factors) {
+  Expr product = 1;
+  for (const Expr& factor : factors) product = product * factor;
+  return product;
+}
+
 // A divisor that is the constant 0 throws ZeroDivisionError.
 Expr FloorDiv(const Expr& a, const Expr& b, Divisors divisors = Divisors::kMayBeZero);
 Expr Mod(const Expr& a, const Expr& b, Divisors divisors = Divisors::kMayBeZero);
 Expr Min(const Expr& a, const Expr& b);
 Expr Max(const Expr& a, const Expr& b);
-Expr Product(std::span<const Expr> factors);
 
 // a / b where the polynomial b divides the polynomial a, term by term: (2*s0*s1 + 4*s1) / (2*s1).
 std::optional<Expr> ExactQuotient(const Expr& a, const Expr& b);
@@ -129,5 +161,8 @@ std::optional<Expr> ExactQuotient(const Expr& a, const Expr& b);
 // A total order that depends on structure alone, never on addresses or on what was built before.
 // Symbols order by kind, then id.
 bool StructurallyLess(const Expr& a, const Expr& b);
+
+// How many expressions the intern table holds.
+int64_t InternedCount();
 
 }  // namespace tenuto::symint

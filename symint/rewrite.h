@@ -16,7 +16,7 @@ namespace tenuto::symint {
 using Substitution = absl::flat_hash_map<Expr, Expr>;
 
 // Replaces atoms all at once, and simplifies again. An index that is not itself replaced has its
-// extent rewritten.
+// extent rewritten. As on a Tape, a division or modulo whose divisor becomes 0 gives 0.
 Expr Substitute(const Expr& e, const Substitution& substitution,
                 Divisors divisors = Divisors::kMayBeZero);
 

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <span>
+#include <tuple>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "symint/expr.h"
 
 namespace tenuto::symint {
@@ -26,11 +29,27 @@ class Tape {
   void Bind(const Expr& symbol, Register value);
   // The register that will hold `e`. Its symbols must be inputs or bound.
   Register Add(const Expr& e);
-  Register size() const;
+  Register size() const { return static_cast<Register>(code_.size()); }
 
   // Computes the registers from `begin` up to `end`. Returns false if one overflowed. Division
   // and modulo by zero give 0: where that is an error, a separate check says so.
   [[nodiscard]] bool Run(std::span<int64_t> registers, Register begin, Register end) const;
+
+ private:
+  enum class Op : uint8_t { kInput, kConstant, kAdd, kSub, kMul, kFloorDiv, kMod, kMin, kMax };
+  // The operands are registers, except that a constant's value is `a`.
+  struct Instruction {
+    Op op;
+    int64_t a, b;
+  };
+
+  Register Emit(Op op, int64_t a, int64_t b = 0);
+  Register EmitAtom(const Expr& atom);
+  Register EmitSum(const Expr& sum);
+
+  std::vector<Instruction> code_;
+  absl::flat_hash_map<Expr, Register> expressions_;
+  absl::flat_hash_map<std::tuple<Op, int64_t, int64_t>, Register> instructions_;
 };
 
 }  // namespace tenuto::symint
