@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+
+#include "absl/functional/function_ref.h"
 
 namespace tenuto::runtime {
 
@@ -20,9 +24,25 @@ class Buffer {
   std::byte* mutable_data();
   int64_t size() const { return size_; }
 
+  // Says how a packed copy is laid out and which elements it holds.
+  using Layout = std::array<int64_t, 7>;
+  static constexpr int kMaxLayouts = 4;
+
+  // A rearranged copy of the contents, which `pack` writes and which lasts until the next
+  // `mutable_data`. A layout's first request gets null, since data that is used once does not repay
+  // a copy. So does any request past kMaxLayouts or with no memory left. Safe across threads.
+  const std::byte* PackedCopy(const Layout& layout, int64_t bytes,
+                              absl::FunctionRef<void(std::byte*)> pack) const;
+
  private:
+  struct Packing;
+
+  void DropPackings();
+
   std::byte* data_;
   int64_t size_;
+  int64_t capacity_;
+  mutable std::atomic<Packing*> packings_ = nullptr;  // a list, newest first
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;

@@ -11,7 +11,12 @@ int NumThreads();
 void SetNumThreads(int count);
 
 // Calls body(task, thread) for each task below `tasks`, and returns when all are done. The caller
-// takes part as thread 0, and `thread` is below `threads`. The first exception is thrown again here.
-void ParallelFor(int64_t tasks, int threads, absl::FunctionRef<void(int64_t task, int thread)> body);
+// takes part as thread 0, and `thread` is below `threads`. The first exception is thrown again
+// here, and tasks not yet begun are skipped.
+//
+// Each thread starts on its own run of consecutive tasks, so equal loops find their data in the
+// same core's cache. While the pool is in use, a nested or concurrent call runs on its caller.
+void ParallelFor(int64_t tasks, int threads,
+                 absl::FunctionRef<void(int64_t task, int thread)> body);
 
 }  // namespace tenuto::runtime

@@ -1,0 +1,57 @@
+package(default_visibility = [
+    "//bench:__subpackages__",
+    "//codegen:__subpackages__",
+    "//lazy:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "isa",
+    srcs = ["isa.cc"],
+    hdrs = ["isa.h"],
+    deps = ["//include:base"],
+)
+
+cc_library(
+    name = "buffer",
+    srcs = [
+        "allocator.cc",
+        "buffer.cc",
+    ],
+    hdrs = [
+        "allocator.h",
+        "buffer.h",
+    ],
+    deps = [
+        "//include:base",
+        "@tenuto_deps//:absl",
+    ],
+)
+
+cc_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = ["thread_pool.h"],
+    linkopts = ["-pthread"],
+    deps = [
+        "//include:base",
+        "@tenuto_deps//:absl",
+    ],
+)
+
+cc_library(
+    name = "selection",
+    srcs = [
+        "selection_nonzero.cc",
+        "selection_sort.cc",
+    ],
+    hdrs = ["selection.h"],
+    # The loops that make sort keys rely on the vectoriser.
+    copts = ["-O3"],
+    deps = [
+        ":buffer",
+        ":thread_pool",
+        "//include:base",
+        "@tenuto_deps//:absl",
+    ],
+)

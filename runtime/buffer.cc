@@ -1,0 +1,68 @@
+#include "runtime/buffer.h"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/allocator.h"
+#include "tenuto/error.h"
+
+namespace tenuto::runtime {
+
+struct Buffer::Packing {
+  Layout layout;
+  Packing* next;
+  std::atomic<bool> claimed = false;  // by the one thread that makes the copy
+  std::atomic<const std::byte*> finished = nullptr;
+  std::unique_ptr<Buffer> copy;
+};
+
+Buffer::Buffer(int64_t bytes) : size_(bytes) {
+  const Allocator::Block block = Allocator::Global().Allocate(bytes);
+  data_ = block.data;
+  capacity_ = block.capacity;
+}
+
+Buffer::~Buffer() {
+  DropPackings();
+  Allocator::Global().Free({data_, capacity_});
+}
+
+std::byte* Buffer::mutable_data() {
+  DropPackings();
+  return data_;
+}
+
+const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,
+                                    absl::FunctionRef<void(std::byte*)> pack) const {
+  Packing* newest = packings_.load();
+  Packing* packing = newest;
+  int others = 0;
+  for (; packing != nullptr && packing->layout != layout; packing = packing->next) ++others;
+  if (packing == nullptr) {
+    if (others == kMaxLayouts) return nullptr;
+    packing = new Packing{layout, newest};
+    if (!packings_.compare_exchange_strong(newest, packing)) delete packing;
+    return nullptr;
+  }
+  if (packing->claimed.load() || packing->claimed.exchange(true)) return packing->finished.load();
+  try {
+    packing->copy = std::make_unique<Buffer>(bytes);
+  } catch (const OutOfMemoryError&) {
+    return nullptr;
+  }
+  pack(packing->copy->data_);
+  packing->finished.store(packing->copy->data_);
+  return packing->copy->data_;
+}
+
+void Buffer::DropPackings() {
+  if (packings_.load() == nullptr) return;
+  Packing* packing = packings_.exchange(nullptr);
+  while (packing != nullptr) delete std::exchange(packing, packing->next);
+}
+
+}  // namespace tenuto::runtime
