@@ -1,0 +1,50 @@
+# The only code that includes LLVM.
+
+package(default_visibility = [
+    "//bench:__subpackages__",
+    "//codegen:__subpackages__",
+    "//lazy:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "jit",
+    srcs = [
+        "jit.cc",
+        "jit_symbols.cc",
+        "jit_symbols.h",
+    ],
+    hdrs = ["jit.h"],
+    textual_hdrs = ["math_library.def"],
+    deps = [
+        "//include:base",
+        "//runtime:isa",
+        "@tenuto_deps//:llvm",
+        "@tenuto_deps//:sleef",
+    ],
+)
+
+cc_library(
+    name = "elementwise",
+    srcs = [
+        "elementwise.cc",
+        "elementwise_casts.cc",
+        "elementwise_casts.h",
+        "math.cc",
+        "math_lanes.cc",
+        "math_random.cc",
+        "math_random.h",
+    ],
+    hdrs = [
+        "elementwise.h",
+        "math.h",
+        "math_lanes.h",
+    ],
+    textual_hdrs = ["math_library.def"],
+    deps = [
+        "//include:base",
+        "//ir:op_kind",
+        "//runtime:isa",
+        "@tenuto_deps//:llvm",
+    ],
+)
