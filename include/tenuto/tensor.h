@@ -283,8 +283,9 @@ class Tensor {
   Tensor nonzero() const { return tenuto::nonzero(*this); }
   Tensor masked_select(const Tensor& mask) const { return tenuto::masked_select(*this, mask); }
   Tensor operator[](const SymInt& position) const { return select(0, position); }
-  // A zero-dimensional integer index gives a copy, like any other tensor.
-  Tensor operator[](const Tensor& indices) const { return index(indices); }
+  // A copy. It is const so that `x[mask] = 0`, which would be lost, does not compile: use
+  // index_put_. NOLINTNEXTLINE(readability-const-return-type)
+  const Tensor operator[](const Tensor& indices) const { return index(indices); }
 
   // The tensor itself if it already has that dtype or is contiguous, and otherwise a copy.
   Tensor to(ScalarType dtype) const;
@@ -327,16 +328,16 @@ class Tensor {
   const Tensor& scatter_add_(int64_t dim, const Tensor& index, const Tensor& src) const;
   const Tensor& index_put_(TensorList indices, const Operand& values,
                            bool accumulate = false) const;
-  const Tensor& operator+=(const Operand& other) const { return add_(other); }
-  const Tensor& operator-=(const Operand& other) const { return sub_(other); }
-  const Tensor& operator*=(const Operand& other) const { return mul_(other); }
-  const Tensor& operator/=(const Operand& other) const { return div_(other); }
-  const Tensor& operator%=(const Operand& other) const { return remainder_(other); }
-  const Tensor& operator&=(const Operand& other) const { return bitwise_and_(other); }
-  const Tensor& operator|=(const Operand& other) const { return bitwise_or_(other); }
-  const Tensor& operator^=(const Operand& other) const { return bitwise_xor_(other); }
-  const Tensor& operator<<=(const Operand& other) const { return bitwise_left_shift_(other); }
-  const Tensor& operator>>=(const Operand& other) const { return bitwise_right_shift_(other); }
+  const Tensor& operator+=(const Operand& other) { return add_(other); }
+  const Tensor& operator-=(const Operand& other) { return sub_(other); }
+  const Tensor& operator*=(const Operand& other) { return mul_(other); }
+  const Tensor& operator/=(const Operand& other) { return div_(other); }
+  const Tensor& operator%=(const Operand& other) { return remainder_(other); }
+  const Tensor& operator&=(const Operand& other) { return bitwise_and_(other); }
+  const Tensor& operator|=(const Operand& other) { return bitwise_or_(other); }
+  const Tensor& operator^=(const Operand& other) { return bitwise_xor_(other); }
+  const Tensor& operator<<=(const Operand& other) { return bitwise_left_shift_(other); }
+  const Tensor& operator>>=(const Operand& other) { return bitwise_right_shift_(other); }
 
  private:
   friend struct lazy::Access;

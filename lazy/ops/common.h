@@ -1,0 +1,108 @@
+#pragma once
+
+// What the families of ops share: argument checks, sizes, and short ways to record a primitive.
+// All of it needs a TENUTO_OP in scope.
+
+// IWYU pragma: begin_exports
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/container/inlined_vector.h"
+#include "ir/dtype.h"
+#include "ir/graph.h"
+#include "ir/op_kind.h"
+#include "lazy/op_scope.h"
+#include "lazy/record.h"
+#include "tenuto/error.h"
+#include "tenuto/ops.h"
+// IWYU pragma: end_exports
+
+namespace tenuto {
+inline namespace ops {
+
+using ir::DType;
+using ir::OpKind;
+using lazy::ConstantSize;
+using lazy::ConstantTensor;
+using lazy::Copy;
+using lazy::Fail;
+using lazy::KnownSize;
+using lazy::KnownValue;
+using lazy::Record;
+using lazy::RecordView;
+using lazy::RequireAtMost;
+using lazy::ScalarTensor;
+using lazy::ShapeString;
+using lazy::WrapDim;
+
+using Sizes = absl::InlinedVector<SymInt, 8>;
+using DimList = absl::InlinedVector<int32_t, 8>;
+
+// Argument checks. `what` names the argument in the message.
+
+void RequireDtype(DType dtype, uint16_t accepted);  // an ir::DTypeSet
+void RequireSameDtype(const Tensor& a, const Tensor& b);
+void RequireRank(const Tensor& tensor, int64_t rank, std::string_view what);
+void RequireMinRank(const Tensor& tensor, int64_t rank, std::string_view what);
+// Checks the rank and the sizes that are known. The primitive that follows checks the rest.
+void RequireBroadcastsTo(const Tensor& value, const Tensor& target);
+// Gives `tensor`, provided that it has this size in `dim`.
+Tensor RequireSize(const Tensor& tensor, int64_t dim, const SymInt& size, std::string_view what);
+
+// Dimensions counted from the front, in ascending order. A tensor of rank 0 has none.
+DimList WrapDims(IntArrayRef dims, int64_t rank);
+// The dimensions in [begin, end).
+DimList DimRange(int64_t begin, int64_t end);
+
+// Size nodes for the dimensions in [begin, end), or for all.
+Sizes SizesOf(const Tensor& tensor, int64_t begin, int64_t end);
+inline Sizes SizesOf(const Tensor& tensor) { return SizesOf(tensor, 0, tensor.dim()); }
+// The product of the sizes of these dimensions.
+SymInt CountOf(const Tensor& tensor, const DimList& dims);
+// Runs what a data-dependent size needs.
+int64_t EvaluateSize(const Tensor& tensor, int64_t dim);
+
+// An elementwise primitive on operands of one dtype.
+inline Tensor Apply(OpKind kind, const Tensor& x) { return Record(kind, x.dtype(), {&x}); }
+inline Tensor Apply(OpKind kind, const Tensor& a, const Tensor& b) {
+  return Record(kind, kind.has(ir::kCompares) ? kBool : a.dtype(), {&a, &b});
+}
+// The tensor itself if it has that dtype.
+Tensor Cast(Tensor tensor, DType dtype);
+// A tensor of a half type as float32, and any other as it is.
+inline Tensor Widen(const Tensor& tensor) { return Cast(tensor, ir::ComputeType(tensor.dtype())); }
+// One of an op's own constants, in the dtype of `like`.
+inline Tensor Constant(double value, const Tensor& like) {
+  return ConstantTensor(value, like.dtype());
+}
+
+// Rearrangements that share no storage with their operand, so that an op may return one.
+Tensor Reshaped(const Tensor& tensor, SymIntArrayRef sizes);
+Tensor Expanded(const Tensor& tensor, SymIntArrayRef sizes);
+Tensor Unsqueezed(const Tensor& tensor, int64_t dim);
+Tensor Squeezed(const Tensor& tensor, int64_t dim);
+Tensor Transposed(const Tensor& tensor, int64_t dim0, int64_t dim1);
+// The first `length` positions of `dim`.
+Tensor Shortened(const Tensor& tensor, int32_t dim, const SymInt& length);
+// With `count` more dimensions of size 1 at the end.
+Tensor WithTrailingDims(Tensor tensor, int64_t count);
+inline Tensor AtLeast1d(const Tensor& tensor) {
+  return tensor.dim() == 0 ? Unsqueezed(tensor, 0) : tensor;
+}
+// Makes `dim` `times` as long: a b a b when tiled, and a a b b when interleaved.
+enum class Repetition : uint8_t { kTiled, kInterleaved };
+Tensor Repeated(const Tensor& tensor, int64_t dim, const SymInt& times, Repetition repetition);
+
+// 0, 1... size - 1, followed by `trailing_dims` dimensions of size 1.
+Tensor Positions(const SymInt& size, int64_t trailing_dims = 0);
+
+// The first attribute of a reduction.
+enum class Reduced : uint8_t { kDropped, kKept, kKeptEvenIfEmpty };
+inline Reduced KeepIf(bool keepdim) { return keepdim ? Reduced::kKept : Reduced::kDropped; }
+// With no `dims`, a copy.
+Tensor Reduce(OpKind kind, const Tensor& tensor, const DimList& dims, Reduced reduced);
+Tensor Mean(const Tensor& tensor, const DimList& dims, Reduced reduced);
+
+}  // namespace ops
+}  // namespace tenuto

@@ -1,0 +1,105 @@
+// In-place ops. Each computes out of place, and then writes a new version of the storage.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lazy/ops/common.h"
+#include "lazy/ops/promotion.h"
+
+namespace tenuto {
+namespace {
+
+const Tensor& Assign(const Tensor& target, const Tensor& value) {
+  RequireBroadcastsTo(value, target);
+  lazy::Write(target, *Converted(value, target.dtype()));
+  return target;
+}
+
+// As in eager, a result may be narrowed, but not from float to integer or from a number to bool.
+const Tensor& Update(const Tensor& target, const Tensor& result) {
+  const DType from = result.dtype();
+  const DType to = target.dtype();
+  if ((ir::IsFloat(from) && !ir::IsFloat(to)) || (from != kBool && to == kBool)) {
+    Fail("the result type ", ir::Name(from), " cannot be cast to the tensor's ", ir::Name(to));
+  }
+  return Assign(target, result);
+}
+
+DType OwnDtype(const Tensor& target, std::optional<DType> given) {
+  if (given && given != target.dtype()) Fail("the dtype must be the tensor's own");
+  return target.dtype();
+}
+
+}  // namespace
+
+// Defines `name_` with these parameters as `name` with these arguments.
+#define TENUTO_IN_PLACE(name, parameters, ...)     \
+  const Tensor& Tensor::name##_ parameters const { \
+    TENUTO_OP(#name "_");                          \
+    return Update(*this, this->name(__VA_ARGS__)); \
+  }
+#define TENUTO_UNARY(name) TENUTO_IN_PLACE(name, ())
+#define TENUTO_BINARY(name) TENUTO_IN_PLACE(name, (const Operand& other), other)
+TENUTO_FOR_EACH_UNARY_OP(TENUTO_UNARY)
+TENUTO_FOR_EACH_BINARY_OP(TENUTO_BINARY)
+TENUTO_IN_PLACE(add, (const Operand& other, const std::optional<Scalar>& alpha), other, alpha)
+TENUTO_IN_PLACE(sub, (const Operand& other, const std::optional<Scalar>& alpha), other, alpha)
+TENUTO_IN_PLACE(div, (const Operand& other, std::optional<std::string_view> rounding_mode), other,
+                rounding_mode)
+TENUTO_IN_PLACE(clamp, (const std::optional<Operand>& min, const std::optional<Operand>& max), min,
+                max)
+TENUTO_IN_PLACE(clamp_min, (const Operand& min), min)
+TENUTO_IN_PLACE(clamp_max, (const Operand& max), max)
+TENUTO_IN_PLACE(masked_fill, (const Tensor& mask, const Operand& value), mask, value)
+TENUTO_IN_PLACE(tril, (const SymInt& diagonal), diagonal)
+TENUTO_IN_PLACE(triu, (const SymInt& diagonal), diagonal)
+TENUTO_IN_PLACE(cumsum, (int64_t dim, std::optional<ScalarType> dtype), dim, OwnDtype(*this, dtype))
+TENUTO_IN_PLACE(cumprod, (int64_t dim, std::optional<ScalarType> dtype), dim,
+                OwnDtype(*this, dtype))
+TENUTO_IN_PLACE(scatter, (int64_t dim, const Tensor& index, const Operand& src), dim, index, src)
+TENUTO_IN_PLACE(scatter_add, (int64_t dim, const Tensor& index, const Tensor& src), dim, index, src)
+TENUTO_IN_PLACE(index_put, (TensorList indices, const Operand& values, bool accumulate), indices,
+                values, accumulate)
+#undef TENUTO_BINARY
+#undef TENUTO_UNARY
+#undef TENUTO_IN_PLACE
+
+const Tensor& Tensor::copy_(const Tensor& src) const {
+  TENUTO_OP("copy_");
+  return Assign(*this, src);
+}
+
+const Tensor& Tensor::fill_(const Operand& value) const {
+  TENUTO_OP("fill_");
+  return Assign(*this, FillValue(value, dtype()));
+}
+
+const Tensor& Tensor::zero_() const {
+  TENUTO_OP("zero_");
+  return Assign(*this, Constant(0, *this));
+}
+
+const Tensor& Tensor::uniform_(double from, double to) const {
+  TENUTO_OP("uniform_");
+  if (!(from <= to)) Fail("the range from ", from, " to ", to, " is empty");
+  return Assign(*this, (Widen(rand_like(*this)) * (to - from)) + from);
+}
+
+const Tensor& Tensor::normal_(double mean, double std) const {
+  TENUTO_OP("normal_");
+  if (!(std >= 0)) Fail("the standard deviation must not be negative, but is ", std);
+  return Assign(*this, (randn_like(*this, ir::ComputeType(dtype())) * std) + mean);
+}
+
+Tensor& Tensor::operator=(const Tensor& source) && {
+  copy_(source);
+  return *this;
+}
+
+Tensor& Tensor::operator=(const Scalar& value) && {
+  fill_(value);
+  return *this;
+}
+
+}  // namespace tenuto

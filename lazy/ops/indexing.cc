@@ -1,0 +1,227 @@
+// Indexing by tensors, all of it through prim::gather and prim::scatter.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "lazy/ops/common.h"
+#include "lazy/ops/promotion.h"
+
+namespace tenuto {
+namespace {
+
+using ir::Combine;
+using Tensors = absl::InlinedVector<Tensor, 4>;
+
+// Places in a tensor, in the form that the two primitives take.
+struct Places {
+  Tensors indices;  // int64, all of one shape
+  DimList axes;
+  bool wrap = false;
+};
+
+Tensor Gather(const Tensor& x, const Places& places) {
+  absl::InlinedVector<const Tensor*, 6> operands = {&x};
+  for (const Tensor& index : places.indices) operands.push_back(&index);
+  DimList attrs = {places.wrap ? 1 : 0};
+  attrs.insert(attrs.end(), places.axes.begin(), places.axes.end());
+  return Record(prim::gather, x.dtype(), operands, {}, attrs);
+}
+
+Tensor Scatter(const Tensor& x, const Places& places, const Tensor& values, Combine combine) {
+  absl::InlinedVector<const Tensor*, 6> operands = {&x, &values};
+  for (const Tensor& index : places.indices) operands.push_back(&index);
+  DimList attrs = {places.wrap ? 1 : 0, static_cast<int32_t>(combine)};
+  attrs.insert(attrs.end(), places.axes.begin(), places.axes.end());
+  return Record(prim::scatter, x.dtype(), operands, {}, attrs);
+}
+
+Tensor AsIndex(const Tensor& index) {
+  if (index.dtype() != kInt64 && index.dtype() != kInt32) {
+    Fail<IndexError>("an index must be int32 or int64, not ", ir::Name(index.dtype()));
+  }
+  return Cast(index, kInt64);
+}
+
+// The places of gather and scatter: one index for each element, along one dimension.
+Places ElementPlaces(const Tensor& x, int64_t dim, const Tensor& index) {
+  Places places = {{AsIndex(AtLeast1d(index))}, DimRange(0, x.dim())};
+  RequireRank(places.indices[0], x.dim(), "the index");
+  places.axes[WrapDim(dim, x.dim())] = ir::kIndexed;
+  return places;
+}
+
+Tensor ScatterElements(const Tensor& self, int64_t dim, const Tensor& index, const Operand& src,
+                       Combine combine) {
+  const Tensor x = AtLeast1d(self);
+  const Places places = ElementPlaces(x, dim, index);
+  const Sizes sizes = SizesOf(places.indices[0]);
+  Tensor values;
+  if (src.is_tensor()) {
+    RequireSameDtype(self, src.tensor());
+    values = AtLeast1d(src.tensor());
+    RequireRank(values, x.dim(), "src");
+    for (int32_t d = 0; d < x.dim(); ++d) values = Shortened(values, d, sizes[d]);
+  } else {
+    values = Expanded(ConvertChecked(src, x.dtype()), sizes);
+  }
+  const Tensor result = Scatter(x, places, values, combine);
+  return self.dim() == 0 ? Squeezed(result, 0) : result;
+}
+
+// The places of NumPy's advanced indexing. `by_dim` has an int64 index, or an undefined tensor,
+// for each of the first dimensions. The indices broadcast, and their shape stands where the
+// indexed dimensions did if those are neighbours, and otherwise first.
+Places SlicePlaces(const Tensor& x, const Tensors& by_dim, bool wrap) {
+  DimList indexed;
+  Tensor joint;  // only its shape is used
+  for (int32_t d = 0; d < std::ssize(by_dim); ++d) {
+    if (!by_dim[d].defined()) continue;
+    indexed.push_back(d);
+    joint = joint.defined() ? joint + by_dim[d] : by_dim[d];
+  }
+  if (indexed.empty()) Fail<IndexError>("at least one index must be given");
+  const bool are_neighbours = indexed.back() - indexed.front() + 1 == std::ssize(indexed);
+  const int32_t leading = are_neighbours ? indexed.front() : 0;
+
+  Places places = {{}, DimRange(0, leading), wrap};
+  Sizes sizes = SizesOf(x, 0, leading);
+  for (int64_t d = 0; d < joint.dim(); ++d) sizes.push_back(joint.size(d));
+  for (int32_t d = leading; d < x.dim(); ++d) {
+    const bool is_indexed = d < std::ssize(by_dim) && by_dim[d].defined();
+    places.axes.push_back(is_indexed ? ir::kIndexed : static_cast<int32_t>(sizes.size()));
+    if (!is_indexed) sizes.push_back(x.size(d));
+  }
+  const int64_t trailing = std::ssize(sizes) - leading - joint.dim();
+  for (const int32_t d : indexed) {
+    places.indices.push_back(Expanded(WithTrailingDims(by_dim[d], trailing), sizes));
+  }
+  return places;
+}
+
+Tensor TakeSlices(const Tensor& x, int32_t dim, const Tensor& index) {
+  Tensors by_dim(dim);
+  by_dim.push_back(AsIndex(index));
+  return Gather(x, SlicePlaces(x, by_dim, /*wrap=*/false));
+}
+
+bool IsMask(const Tensor& index) { return index.defined() && ir::IsUnsigned(index.dtype()); }
+
+void RequireDimsForIndices(const Tensor& x, int64_t count) {
+  if (count > x.dim()) Fail<IndexError>("too many indices for the shape ", ShapeString(x));
+}
+
+// The mask as bool, provided that it has the shape of the dimensions of x from `first` on.
+Tensor FittedMask(Tensor mask, const Tensor& x, int64_t first) {
+  RequireDimsForIndices(x, first + mask.dim());
+  for (int64_t d = 0; d < mask.dim(); ++d) {
+    const std::optional<int64_t> size = KnownSize(mask, d);
+    if (size && size != KnownSize(x, first + d).value_or(*size)) {
+      Fail<IndexError>("the mask ", ShapeString(mask), " does not match the shape ",
+                       ShapeString(x));
+    }
+    mask = RequireSize(mask, d, x.size(first + d), "the mask");
+  }
+  return Cast(std::move(mask), kBool);
+}
+
+// One column of the result of nonzero.
+Tensor Coordinate(const Tensor& coordinates, int64_t dim) {
+  return Record(aten::select, kInt64, {&coordinates}, ConstantSize(dim), {1});
+}
+
+// Each mask of rank 0 adds a dimension to x.
+Places ParseIndices(Tensor& x, TensorList indices) {
+  Tensors by_dim;
+  bool wrap = false;
+  for (const Tensor& index : indices) {
+    if (!IsMask(index)) {
+      RequireDimsForIndices(x, std::ssize(by_dim) + 1);
+      by_dim.push_back(index.defined() ? AsIndex(index) : index);
+      wrap |= index.defined();
+      continue;
+    }
+    if (index.dim() == 0) x = Unsqueezed(x, std::ssize(by_dim));
+    const Tensor mask = FittedMask(AtLeast1d(index), x, std::ssize(by_dim));
+    const Tensor coordinates = nonzero(mask);
+    for (int64_t d = 0; d < mask.dim(); ++d) by_dim.push_back(Coordinate(coordinates, d));
+  }
+  return SlicePlaces(x, by_dim, wrap);
+}
+
+Tensor Flattened(const Tensor& x) { return Reshaped(x, CountOf(x, DimRange(0, x.dim()))); }
+
+}  // namespace
+
+Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
+  TENUTO_OP("index_select");
+  if (index.dim() > 1) Fail<IndexError>("the index must be a vector, not ", ShapeString(index));
+  const Tensor slices = TakeSlices(AtLeast1d(self), WrapDim(dim, self.dim()), AtLeast1d(index));
+  return self.dim() == 0 ? Squeezed(slices, 0) : slices;
+}
+
+Tensor embedding(const Tensor& weight, const Tensor& indices) {
+  TENUTO_OP("embedding");
+  RequireRank(weight, 2, "the weight");
+  return TakeSlices(weight, 0, indices);
+}
+
+Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*sparse_grad*/) {
+  TENUTO_OP("gather");
+  const Tensor x = AtLeast1d(self);
+  const Tensor result = Gather(x, ElementPlaces(x, dim, index));
+  return index.dim() == 0 ? Squeezed(result, 0) : result;
+}
+
+Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Operand& src) {
+  TENUTO_OP("scatter");
+  return ScatterElements(self, dim, index, src, Combine::kReplace);
+}
+
+Tensor scatter_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src) {
+  TENUTO_OP("scatter_add");
+  return ScatterElements(self, dim, index, src, Combine::kSum);
+}
+
+Tensor index(const Tensor& self, TensorList indices) {
+  TENUTO_OP("index");
+  Tensor x = self;
+  const Places places = ParseIndices(x, indices);
+  return Gather(x, places);
+}
+
+Tensor index_put(const Tensor& self, TensorList indices, const Operand& values, bool accumulate) {
+  TENUTO_OP("index_put");
+  const bool is_one_value = !values.is_tensor() || values.tensor().dim() == 0;
+  if (!is_one_value) RequireSameDtype(self, values.tensor());
+  Tensor source = ConvertChecked(values, self.dtype());
+  // One value under one mask needs no count, and fuses like any elementwise op.
+  if (is_one_value && !accumulate && indices.size() == 1 && IsMask(indices[0])) {
+    const Tensor mask = FittedMask(indices[0], self, 0);
+    return where(WithTrailingDims(mask, self.dim() - mask.dim()), source, self);
+  }
+  Tensor x = self;
+  const Places places = ParseIndices(x, indices);
+  while (source.dim() > places.indices[0].dim()) source = Squeezed(source, 0);
+  source = Expanded(source, SizesOf(places.indices[0]));
+  const Tensor result = Scatter(x, places, source, accumulate ? Combine::kSum : Combine::kReplace);
+  return x.dim() == self.dim() ? result : Reshaped(result, SizesOf(self));
+}
+
+Tensor nonzero(const Tensor& self) {
+  TENUTO_OP("nonzero");
+  const Tensor mask = Cast(AtLeast1d(self), kBool);
+  const Tensor coordinates = Record(aten::nonzero, kInt64, {&mask});
+  return self.dim() == 0 ? Shortened(coordinates, 1, ConstantSize(0)) : coordinates;
+}
+
+Tensor masked_select(const Tensor& self, const Tensor& mask) {
+  TENUTO_OP("masked_select");
+  if (mask.dtype() != kBool) Fail("the mask must be bool, not ", ir::Name(mask.dtype()));
+  const Sizes joint = SizesOf(where(mask, self, self));
+  const Tensor positions = Coordinate(nonzero(Flattened(Expanded(mask, joint))), 0);
+  return Gather(Flattened(Expanded(self, joint)), {{positions}, {ir::kIndexed}});
+}
+
+}  // namespace tenuto

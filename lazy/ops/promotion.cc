@@ -1,0 +1,69 @@
+#include "lazy/ops/promotion.h"
+
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+
+namespace tenuto {
+inline namespace ops {
+namespace {
+
+double LargestFinite(DType dtype) {
+  if (dtype == kFloat16) return 65504;
+  return dtype == kBFloat16 ? 0x1.fep127 : std::numeric_limits<float>::max();
+}
+
+bool Fits(double value, DType dtype) {
+  if (ir::IsFloat(dtype)) return !std::isfinite(value) || std::abs(value) <= LargestFinite(dtype);
+  if (dtype == kUInt8) return value >= 0 && value < 256;
+  const double limit = std::ldexp(1, (8 * ir::ByteSize(dtype)) - 1);
+  return value >= -limit && value < limit;
+}
+
+}  // namespace
+
+DType ResultType(std::initializer_list<const Operand*> operands) {
+  ir::Promotion promotion;
+  for (const Operand* operand : operands) {
+    if (operand == nullptr) continue;
+    auto rank = ir::Promotion::kScalar;
+    if (operand->is_tensor()) {
+      rank = operand->tensor().dim() == 0 ? ir::Promotion::kZeroDim : ir::Promotion::kDimensioned;
+    }
+    promotion.Add(rank, DtypeOf(*operand));
+  }
+  return promotion.Result();
+}
+
+std::optional<int64_t> KnownInteger(const Scalar& value) {
+  return value.isFloatingPoint() ? std::nullopt : KnownValue(lazy::AsSymInt(value));
+}
+
+void RequireFits(const Scalar& value, DType dtype) {
+  if (dtype == kBool || dtype == kFloat64) return;
+  if (value.isFloatingPoint()) {
+    if (Fits(value.toDouble(), dtype)) return;
+    Fail(value.toDouble(), " cannot be converted to ", ir::Name(dtype), " without overflow");
+  }
+  const std::optional<int64_t> integer = KnownInteger(value);
+  if (!integer || dtype == kInt64) return;
+  const auto real = static_cast<double>(*integer);
+  if (Fits(dtype == kUInt8 ? std::abs(real) : real, dtype)) return;
+  Fail(*integer, " cannot be converted to ", ir::Name(dtype), " without overflow");
+}
+
+Tensor ConvertChecked(const Operand& operand, DType dtype) {
+  if (operand.is_tensor()) return Cast(operand.tensor(), dtype);
+  RequireFits(operand.scalar(), dtype);
+  return ScalarTensor(operand.scalar(), dtype);
+}
+
+Tensor FillValue(const Operand& value, DType dtype) {
+  if (value.is_tensor()) RequireRank(value.tensor(), 0, "the value");
+  return ConvertChecked(value, dtype);
+}
+
+}  // namespace ops
+}  // namespace tenuto

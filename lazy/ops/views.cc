@@ -1,0 +1,272 @@
+// Ops whose results share storage with their operand.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lazy/ops/common.h"
+
+namespace tenuto {
+namespace {
+
+// Each piece of a split is a handle of its own, so their number has a limit.
+constexpr int64_t kMaxPieces = int64_t{1} << 24;
+
+// For the ops that have no meaning on a tensor of rank 0.
+int32_t ExistingDim(const Tensor& tensor, int64_t dim) {
+  if (tensor.dim() == 0) Fail<IndexError>("the tensor has no dimensions");
+  return WrapDim(dim, tensor.dim());
+}
+
+bool IsPlaceholder(const SymInt& size) { return lazy::IsPlain(size) && KnownValue(size) == -1; }
+
+// The sizes of the tensor, with `middle` in place of the dimensions from `first` to `last`.
+Sizes Spliced(const Tensor& tensor, int64_t first, int64_t last, const Sizes& middle) {
+  Sizes sizes = SizesOf(tensor, 0, first);
+  sizes.insert(sizes.end(), middle.begin(), middle.end());
+  for (int64_t d = last + 1; d < tensor.dim(); ++d) sizes.push_back(tensor.size(d));
+  return sizes;
+}
+
+Tensor SqueezeOnes(const Tensor& tensor, const DimList& dims) {
+  Tensor result = tensor;
+  for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
+    if (tensor.size(*dim) == 1) result = RecordView(aten::squeeze, result, {}, {*dim});
+  }
+  return result;
+}
+
+std::vector<Tensor> RoomFor(int64_t count) {
+  if (count > kMaxPieces) Fail(count, " pieces exceed the limit of ", kMaxPieces);
+  std::vector<Tensor> pieces;
+  pieces.reserve(count);
+  return pieces;
+}
+
+// Positions are plain integers here, so that every piece is the same program.
+std::vector<Tensor> Pieces(const Tensor& tensor, int32_t dim, int64_t length, int64_t count) {
+  const int64_t size = EvaluateSize(tensor, dim);
+  std::vector<Tensor> pieces = RoomFor(count);
+  for (int64_t i = 0; i < count; ++i) {
+    pieces.push_back(narrow(tensor, dim, i * length, std::min(length, size - (i * length))));
+  }
+  return pieces;
+}
+
+int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a / b) + (a % b == 0 ? 0 : 1); }
+
+}  // namespace
+
+Tensor reshape(const Tensor& self, SymIntArrayRef shape) {
+  TENUTO_OP("reshape");
+  return lazy::RecordReshape(self, shape, /*must_alias=*/false);
+}
+
+Tensor Tensor::reshape_as(const Tensor& other) const {
+  TENUTO_OP("reshape_as");
+  return reshape(SizesOf(other));
+}
+
+Tensor Tensor::view(SymIntArrayRef size) const {
+  TENUTO_OP("view");
+  return lazy::RecordReshape(*this, size, /*must_alias=*/true);
+}
+
+Tensor Tensor::view_as(const Tensor& other) const {
+  TENUTO_OP("view_as");
+  return view(SizesOf(other));
+}
+
+Tensor Tensor::contiguous() const {
+  TENUTO_OP("contiguous");
+  return lazy::Contiguous(*this);
+}
+
+Tensor flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
+  TENUTO_OP("flatten");
+  const int32_t first = WrapDim(start_dim, self.dim());
+  const int32_t last = WrapDim(end_dim, self.dim());
+  if (first > last) Fail("start_dim cannot come after end_dim");
+  if (self.dim() == 0) return unsqueeze(self, 0);
+  if (first == last) return self;
+  return reshape(self, Spliced(self, first, last, {CountOf(self, DimRange(first, last + 1))}));
+}
+
+Tensor unflatten(const Tensor& self, int64_t dim, SymIntArrayRef sizes) {
+  TENUTO_OP("unflatten");
+  const int32_t d = ExistingDim(self, dim);
+  if (sizes.empty()) Fail("the sizes must not be empty");
+  Sizes parts;
+  SymInt product = ConstantSize(1);
+  std::optional<size_t> inferred;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    parts.push_back(sizes[i]);
+    if (!inferred && IsPlaceholder(parts[i])) {
+      inferred = i;
+    } else {
+      product *= parts[i];
+    }
+  }
+  if (inferred) {
+    if (KnownValue(product).value_or(1) <= 0) Fail("the size -1 needs the others to be positive");
+    parts[*inferred] = self.size(d) / product;
+    product *= parts[*inferred];
+  }
+  // The reshape alone would accept any parts when another dimension is empty.
+  const std::optional<int64_t> total = KnownValue(product);
+  if (total && total != KnownSize(self, d).value_or(*total)) {
+    Fail("the sizes do not multiply to dimension ", d, " of ", ShapeString(self));
+  }
+  return self.view(Spliced(self, d, d, parts));
+}
+
+Tensor permute(const Tensor& self, IntArrayRef dims) {
+  TENUTO_OP("permute");
+  if (std::ssize(dims) != self.dim()) {
+    Fail(dims.size(), " dimensions are given for the shape ", ShapeString(self));
+  }
+  DimList order = WrapDims(dims, self.dim());
+  for (size_t d = 0; d < order.size(); ++d) order[d] = WrapDim(dims[d], self.dim());
+  return order.empty() ? self : RecordView(aten::permute, self, {}, order);
+}
+
+Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
+  TENUTO_OP("transpose");
+  const int32_t first = WrapDim(dim0, self.dim());
+  const int32_t second = WrapDim(dim1, self.dim());
+  if (first == second) return self;
+  DimList order = DimRange(0, self.dim());
+  std::swap(order[first], order[second]);
+  return RecordView(aten::permute, self, {}, order);
+}
+
+Tensor t(const Tensor& self) {
+  TENUTO_OP("t");
+  if (self.dim() > 2) Fail("the rank must be at most 2, but the shape is ", ShapeString(self));
+  return transpose(self, 0, -1);
+}
+
+Tensor Tensor::expand(SymIntArrayRef size) const {
+  TENUTO_OP("expand");
+  const int64_t added = std::ssize(size) - dim();
+  if (added < 0) Fail(size.size(), " sizes are too few for the shape ", ShapeString(*this));
+  if (size.empty()) return *this;
+  Sizes sizes;
+  for (int64_t d = 0; d < std::ssize(size); ++d) {
+    sizes.push_back(size[d]);
+    if (d >= added && IsPlaceholder(sizes[d])) sizes[d] = this->size(d - added);
+  }
+  return RecordView(aten::expand, *this, sizes);
+}
+
+Tensor Tensor::expand_as(const Tensor& other) const {
+  TENUTO_OP("expand_as");
+  return expand(SizesOf(other));
+}
+
+Tensor broadcast_to(const Tensor& self, SymIntArrayRef size) {
+  TENUTO_OP("broadcast_to");
+  return self.expand(size);
+}
+
+Tensor unsqueeze(const Tensor& self, int64_t dim) {
+  TENUTO_OP("unsqueeze");
+  return RecordView(aten::unsqueeze, self, {}, {WrapDim(dim, self.dim() + 1)});
+}
+
+Tensor squeeze(const Tensor& self) {
+  TENUTO_OP("squeeze");
+  return SqueezeOnes(self, DimRange(0, self.dim()));
+}
+
+Tensor squeeze(const Tensor& self, IntArrayRef dim) {
+  TENUTO_OP("squeeze");
+  return SqueezeOnes(self, WrapDims(dim, self.dim()));
+}
+
+Tensor narrow(const Tensor& self, int64_t dim, const SymInt& start, const SymInt& length) {
+  TENUTO_OP("narrow");
+  return RecordView(aten::narrow, self, {start, length}, {ExistingDim(self, dim)});
+}
+
+Tensor slice(const Tensor& self, int64_t dim, const std::optional<SymInt>& start,
+             const std::optional<SymInt>& end, const std::optional<SymInt>& step) {
+  TENUTO_OP("slice");
+  const int32_t d = ExistingDim(self, dim);
+  return RecordView(
+      aten::slice, self,
+      {start ? *start : ConstantSize(0), end ? *end : self.size(d), step ? *step : ConstantSize(1)},
+      {d});
+}
+
+Tensor select(const Tensor& self, int64_t dim, const SymInt& index) {
+  TENUTO_OP("select");
+  return RecordView(aten::select, self, index, {ExistingDim(self, dim)});
+}
+
+Tensor Tensor::unfold(int64_t dimension, const SymInt& size, const SymInt& step) const {
+  TENUTO_OP("unfold");
+  const int32_t d = WrapDim(dimension, dim());
+  if (dim() == 0) return unsqueeze(0).unfold(0, size, step).select(0, ConstantSize(0));
+  return RecordView(aten::unfold, *this, {size, step}, {d});
+}
+
+Tensor as_strided(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
+                  const std::optional<SymInt>& storage_offset) {
+  TENUTO_OP("as_strided");
+  if (size.size() != stride.size()) Fail(size.size(), " sizes meet ", stride.size(), " strides");
+  Sizes layout;
+  for (size_t d = 0; d < size.size(); ++d) layout.push_back(size[d]);
+  for (size_t d = 0; d < stride.size(); ++d) layout.push_back(stride[d]);
+  layout.push_back(storage_offset ? *storage_offset : SymInt(self.storage_offset()));
+  return RecordView(aten::as_strided, self, layout);
+}
+
+std::vector<Tensor> split(const Tensor& self, const SymInt& split_size, int64_t dim) {
+  TENUTO_OP("split");
+  const int32_t d = ExistingDim(self, dim);
+  const int64_t size = EvaluateSize(self, d);
+  const int64_t length = split_size;
+  if (length < 0 || (length == 0 && size != 0)) {
+    Fail("a size of ", size, " cannot be split into pieces of ", length);
+  }
+  return Pieces(self, d, length, size == 0 ? 1 : DivideRoundingUp(size, length));
+}
+
+std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  TENUTO_OP("chunk");
+  const int32_t d = ExistingDim(self, dim);
+  if (chunks <= 0) Fail("the number of chunks must be positive, but is ", chunks);
+  const int64_t size = EvaluateSize(self, d);
+  const int64_t length = DivideRoundingUp(size, chunks);
+  return Pieces(self, d, length, size == 0 ? chunks : DivideRoundingUp(size, length));
+}
+
+std::vector<Tensor> split_with_sizes(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
+  TENUTO_OP("split_with_sizes");
+  const int32_t d = ExistingDim(self, dim);
+  std::vector<Tensor> pieces = RoomFor(std::ssize(split_sizes));
+  SymInt start = 0;
+  for (size_t i = 0; i < split_sizes.size(); ++i) {
+    pieces.push_back(narrow(self, d, start, split_sizes[i]));
+    start += split_sizes[i];
+  }
+  if (start != self.size(d)) {
+    Fail("the sizes do not add up to dimension ", d, " of ", ShapeString(self));
+  }
+  return pieces;
+}
+
+std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
+  TENUTO_OP("unbind");
+  const int32_t d = ExistingDim(self, dim);
+  const int64_t count = EvaluateSize(self, d);
+  std::vector<Tensor> pieces = RoomFor(count);
+  for (int64_t i = 0; i < count; ++i) pieces.push_back(select(self, d, i));
+  return pieces;
+}
+
+}  // namespace tenuto
