@@ -1,0 +1,27 @@
+# What the tests of the whole library share.
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+cc_library(
+    name = "support",
+    testonly = True,
+    srcs = [
+        "engines.cc",
+        "matchers.cc",
+        "tensors.cc",
+    ],
+    hdrs = [
+        "engines.h",
+        "matchers.h",
+        "tensors.h",
+    ],
+    deps = [
+        "//ir:interpreter",
+        "//ir:op_kind",
+        "//lazy",
+        "//lazy:inspect",
+        "//runtime:isa",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:gtest",
+    ],
+)

@@ -1,0 +1,47 @@
+#pragma once
+
+// Runs one test on every engine: the interpreter, and compiled code for each instruction set that
+// the processor has.
+//
+//   using SumTest = EngineTest;
+//   TENUTO_ON_EVERY_ENGINE(SumTest);
+//   TEST_P(SumTest, Adds) { EXPECT_THAT(sum("f32[1, 2]"_t), Is("f32(3)")); }
+
+#include <optional>
+#include <ostream>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "ir/interpreter.h"
+#include "runtime/isa.h"
+#include "tenuto/tenuto.h"
+
+namespace tenuto::test {
+
+struct Engine {
+  std::optional<runtime::Isa> isa;  // none for the interpreter
+};
+
+std::ostream& operator<<(std::ostream& out, const Engine& engine);
+std::vector<Engine> AllEngines();
+
+// Makes its parameter the engine that Evaluate and the matchers use.
+class EngineTest : public testing::TestWithParam<Engine> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+ private:
+  runtime::Isa previous_isa_ = runtime::ActiveIsa();
+};
+
+#define TENUTO_ON_EVERY_ENGINE(Suite)                                                  \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::tenuto::test::AllEngines()), \
+                           ::testing::PrintToStringParamName())
+
+// The interpreter's answer. The tensor stays pending.
+ir::Array Interpreted(const Tensor& tensor);
+// The answer of the running test's engine. Outside an EngineTest, that is compiled code.
+ir::Array Evaluate(const Tensor& tensor);
+
+}  // namespace tenuto::test

@@ -1,0 +1,28 @@
+"""A test of the whole library."""
+
+def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
+    """Builds NAME.cc against the library and the test support, with the IR verifier on.
+
+    Args:
+      name: the target.
+      srcs: the sources, if they are not just NAME.cc.
+      deps: anything more that the test needs.
+      size: Bazel's test size.
+      **kwargs: passed on to cc_test.
+    """
+    native.cc_test(
+        name = name,
+        size = size,
+        srcs = srcs or [name + ".cc"],
+        # The work is in the library, and long lists of assertions are slow to optimise.
+        copts = ["-O0", "-U_FORTIFY_SOURCE"],
+        env = {"TENUTO_VERIFY": "1"},
+        deps = deps + [
+            "//lazy",
+            "//lazy:inspect",
+            "//tests/support",
+            "@tenuto_deps//:absl",
+            "@tenuto_deps//:gtest",
+        ],
+        **kwargs
+    )
