@@ -1,0 +1,92 @@
+# Text generation with GPT-2, on the public API alone.
+
+package(default_visibility = ["//tests/examples:__pkg__"])
+
+cc_binary(
+    name = "gpt2",
+    srcs = ["gpt2_main.cc"],
+    deps = [
+        ":checkpoint",
+        ":hub",
+        ":model",
+        ":tokenizer",
+        "//:tenuto",
+        "@tenuto_deps//:absl",
+    ],
+)
+
+cc_library(
+    name = "model",
+    srcs = [
+        "generate.cc",
+        "model.cc",
+        "weights.cc",
+    ],
+    hdrs = [
+        "generate.h",
+        "model.h",
+        "weights.h",
+    ],
+    deps = [
+        ":checkpoint",
+        "//:tenuto",
+        "@tenuto_deps//:absl",
+    ],
+)
+
+cc_library(
+    name = "checkpoint",
+    srcs = [
+        "config.cc",
+        "safetensors.cc",
+    ],
+    hdrs = [
+        "config.h",
+        "safetensors.h",
+    ],
+    deps = [
+        ":input_file",
+        "//include:base",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:json",
+    ],
+)
+
+cc_library(
+    name = "tokenizer",
+    srcs = [
+        "tokenizer.cc",
+        "utf8.cc",
+        "vocabulary.cc",
+        "words.cc",
+    ],
+    hdrs = [
+        "tokenizer.h",
+        "utf8.h",
+        "vocabulary.h",
+        "words.h",
+    ],
+    deps = [
+        ":input_file",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:json",
+        "@tenuto_deps//:pcre2",
+    ],
+)
+
+cc_library(
+    name = "hub",
+    srcs = ["hub.cc"],
+    hdrs = ["hub.h"],
+    deps = ["@tenuto_deps//:absl"],
+)
+
+cc_library(
+    name = "input_file",
+    srcs = ["input_file.cc"],
+    hdrs = ["input_file.h"],
+    deps = [
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:json",
+    ],
+)

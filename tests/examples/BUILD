@@ -1,0 +1,62 @@
+cc_library(
+    name = "model_folder",
+    testonly = True,
+    srcs = ["model_folder.cc"],
+    hdrs = ["model_folder.h"],
+    deps = [
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "checkpoint_test",
+    size = "small",
+    srcs = ["checkpoint_test.cc"],
+    deps = [
+        ":model_folder",
+        "//examples/gpt2:checkpoint",
+        "@tenuto_deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "hub_test",
+    size = "small",
+    srcs = ["hub_test.cc"],
+    deps = [
+        ":model_folder",
+        "//examples/gpt2:hub",
+        "@tenuto_deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "tokenizer_test",
+    size = "small",
+    srcs = ["tokenizer_test.cc"],
+    deps = [
+        ":model_folder",
+        "//examples/gpt2:tokenizer",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "model_test",
+    size = "small",
+    srcs = [
+        "model_test.cc",
+        "reference_model.cc",
+        "reference_model.h",
+    ],
+    deps = [
+        ":model_folder",
+        "//:tenuto",
+        "//examples/gpt2:checkpoint",
+        "//examples/gpt2:model",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:gtest",
+    ],
+)
