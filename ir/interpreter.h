@@ -20,6 +20,8 @@ struct Array {
   std::vector<std::byte> data;
 };
 
+// Both verify the graph first, and give a size as a zero-dimensional int64 array.
+
 // Runs a recorded graph, which carries its own sizes and scalars.
 std::vector<Array> Interpret(const Graph& graph, std::span<const Array> inputs);
 

@@ -1,11 +1,30 @@
 #pragma once
 
+// The text form of a graph:
+//
+//   tenuto.ir 1 canonical
+//   %0 = prim::input() {0} : bool[s0]
+//   %1 = aten::nonzero(%0) : i64[u0, 1]
+//   %2 = prim::view(%1) [i0 + 1, 0] : i64[u1]
+//   %3 = prim::constant() : i64[] = 2
+//   %4 = aten::floor_divide(%2, %3) : i64[u1] from aten::div
+//   define u1 = max(u0 - 1, 0)
+//   check at_most(1, u0) "the start $0 is past the size $1" from aten::narrow
+//   return %4
+//
+// Attributes stand in braces, and a view's index in brackets. `from` gives the origin, unless that
+// is the usual one: the node's own kind, or none for a node of a canonical graph that cannot fail.
+// A parser also takes any names for the nodes, blank lines, and comments that start with #.
+
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 #include "ir/graph.h"
 
 namespace tenuto::ir {
+
+inline constexpr size_t kMaxTextBytes = size_t{1} << 26;
 
 // Parse(Print(graph)) == graph.
 std::string Print(const Graph& graph);
