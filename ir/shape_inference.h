@@ -32,9 +32,16 @@ class ShapeContext {
   // A symbol for a size that only running can tell.
   virtual Expr NewCount();
 
+  // Requires that an integer is at least 0, and gives it as a dimension.
+  Expr Dimension(const Expr& size);
+
   OpKind origin() const { return origin_; }
 
  protected:
+  static constexpr std::string_view kBroadcastFailure =
+      "the sizes $0 and $1 must match, or one of them must be 1";
+  static constexpr std::string_view kExpansionFailure = "a size of $0 cannot expand to $1";
+
   OpKind origin_;
 };
 
@@ -49,5 +56,14 @@ Dims ViewIndex(OpKind kind, Operands operands, std::span<const int32_t> attrs, c
                ShapeContext& context);
 // The same for an operand that broadcasts to `dims`.
 Dims BroadcastIndex(const Dims& operand, const Dims& dims, ShapeContext& context);
+
+// The part of one dimension that an aten::narrow, aten::slice or aten::select keeps.
+struct Window {
+  Expr start, length, step;
+};
+Window WindowOf(OpKind kind, Operands operands, int dim, ShapeContext& context);
+
+// Throws if dimensions that are all constants exceed kMaxRank or kMaxElements.
+void RequireWithinLimits(const Dims& dims, OpKind origin);
 
 }  // namespace tenuto::ir

@@ -1,0 +1,172 @@
+#include "ir/canonicalize.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "ir/graph_builder.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::ir {
+namespace {
+
+using symint::AtomKind;
+
+void ForEachExpr(const Node& node, absl::FunctionRef<void(const Expr&)> visit) {
+  for (const Expr& e : node.type.dims) visit(e);
+  for (const Expr& e : node.index) visit(e);
+  visit(node.type.size);
+}
+
+Graph Simplify(const Graph& graph) {
+  GraphBuilder builder;
+  std::vector<NodeId> renamed;
+  for (Node node : graph.nodes) {
+    for (NodeId& operand : node.operands) operand = renamed[operand];
+    renamed.push_back(builder.Add(std::move(node)));
+  }
+  Graph result = std::move(builder.graph());
+  for (const NodeId output : graph.outputs) result.outputs.push_back(renamed[output]);
+  result.definitions = graph.definitions;
+  result.checks = graph.checks;
+  return result;
+}
+
+// Puts commuting operands in an order that ignores how the program numbered anything. The mix is
+// fixed, unlike Abseil's, so that dumps repeat from run to run.
+void OrderCommutingOperands(Graph& graph) {
+  std::vector<uint64_t> fingerprints;
+  for (Node& node : graph.nodes) {
+    auto& operands = node.operands;
+    if (node.kind.has(kCommutes) && operands.size() == 2 &&
+        fingerprints[operands[0]] < fingerprints[operands[1]]) {
+      std::swap(operands[0], operands[1]);
+    }
+    // The height leads, so the deeper operand goes first and few values are alive at once.
+    uint64_t height = 0;
+    uint32_t mix = (node.kind.index() * 64) + node.type.rank();
+    for (const NodeId operand : operands) {
+      height = std::max(height, (fingerprints[operand] >> 32) + 1);
+      mix = (mix * 0x9e3779b1) + static_cast<uint32_t>(fingerprints[operand]);
+    }
+    fingerprints.push_back(height << 32 | (operands.empty() ? ~mix : mix));
+  }
+}
+
+// The live nodes, each after everything it needs.
+std::vector<NodeId> PostOrder(const Graph& graph) {
+  const CountSources sources(graph);
+  std::vector<NodeId> roots = graph.outputs;
+  for (const Check& check : graph.checks) {
+    sources.AppendTo(roots, check.a);
+    sources.AppendTo(roots, check.b);
+  }
+  enum State : uint8_t { kNew, kOpen, kDone };
+  std::vector<State> states(graph.size(), kNew);
+  std::vector<NodeId> order, stack(roots.rbegin(), roots.rend());
+  while (!stack.empty()) {
+    const NodeId id = stack.back();
+    if (states[id] != kNew) {
+      if (std::exchange(states[id], kDone) == kOpen) order.push_back(id);
+      stack.pop_back();
+      continue;
+    }
+    states[id] = kOpen;
+    std::vector<NodeId> needs(graph[id].operands.begin(), graph[id].operands.end());
+    ForEachExpr(graph[id], [&](const Expr& e) { sources.AppendTo(needs, e); });
+    std::copy_if(needs.rbegin(), needs.rend(), std::back_inserter(stack),
+                 [&](NodeId need) { return states[need] == kNew; });
+  }
+  return order;
+}
+
+class SymbolNumbering {
+ public:
+  explicit SymbolNumbering(const Graph& graph) {
+    for (const Definition& entry : graph.definitions) defined_.emplace(entry.symbol, entry.value);
+  }
+
+  void Meet(const Expr& e) {
+    ForEachAtom(e, [&](const Expr& atom) {
+      if (!atom.is_symbol() || atom.is(AtomKind::kIndex) || renaming.contains(atom)) return;
+      if (!atom.is(AtomKind::kCount)) {
+        const auto id = std::ssize(launch_symbols);
+        renaming.emplace(atom, atom.is(AtomKind::kSize) ? Expr::Size(id) : Expr::Integer(id));
+        launch_symbols.push_back(atom);
+        return;
+      }
+      const Expr count = renaming.emplace(atom, Expr::Count(counts_++)).first->second;
+      if (auto found = defined_.find(atom); found != defined_.end()) {
+        Meet(found->second);
+        definitions.push_back({count, Substitute(found->second, renaming)});
+      }
+    });
+  }
+
+  symint::Substitution renaming;
+  std::vector<Expr> launch_symbols;
+  std::vector<Definition> definitions;
+
+ private:
+  symint::Substitution defined_;
+  int64_t counts_ = 0;
+};
+
+}  // namespace
+
+CountSources::CountSources(const Graph& graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].kind == aten::nonzero) sources_[graph[id].type.dims[0]] = {id};
+  }
+  for (const Definition& definition : graph.definitions) {
+    std::vector<NodeId> nodes;
+    AppendTo(nodes, definition.value);
+    std::ranges::sort(nodes);
+    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+    sources_[definition.symbol] = std::move(nodes);
+  }
+}
+
+void CountSources::AppendTo(std::vector<NodeId>& nodes, const Expr& e) const {
+  if (sources_.empty()) return;
+  ForEachAtom(e, [&](const Expr& atom) {
+    const auto found = sources_.find(atom);
+    if (found != sources_.end()) nodes.insert(nodes.end(), found->second.begin(), found->second.end());
+  });
+}
+
+Canonical Canonicalize(const Graph& graph) {
+  Graph simple = Simplify(graph);
+  OrderCommutingOperands(simple);
+
+  Canonical result;
+  SymbolNumbering numbering(simple);
+  std::vector<NodeId> renamed(simple.size());
+  for (const NodeId id : PostOrder(simple)) {
+    Node node = simple[id];
+    for (NodeId& operand : node.operands) operand = renamed[operand];
+    if (node.kind == prim::input || node.kind == prim::scalar) {
+      std::vector<int32_t>& numbers = node.kind == prim::input ? result.inputs : result.scalars;
+      numbers.push_back(std::exchange(node.attrs[0], static_cast<int32_t>(numbers.size())));
+    }
+    ForEachExpr(node, [&](const Expr& e) { numbering.Meet(e); });
+    SubstituteInto(node, numbering.renaming);
+    renamed[id] = result.graph.Add(std::move(node));
+  }
+  for (const NodeId output : simple.outputs) result.graph.outputs.push_back(renamed[output]);
+  for (Check check : simple.checks) {
+    for (Expr* side : {&check.a, &check.b}) {
+      numbering.Meet(*side);
+      *side = Substitute(*side, numbering.renaming);
+    }
+    result.graph.checks.push_back(std::move(check));
+  }
+  result.graph.definitions = std::move(numbering.definitions);
+  result.symbols = std::move(numbering.launch_symbols);
+  return result;
+}
+
+}  // namespace tenuto::ir

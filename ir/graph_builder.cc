@@ -1,0 +1,117 @@
+#include "ir/graph_builder.h"
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
+#include "ir/element_ops.h"
+
+namespace tenuto::ir {
+namespace {
+
+// The operands carry explicit casts, so swapping them cannot change a promotion.
+constexpr std::pair<OpKind, OpKind> kSwappedSpellings[] = {
+    {aten::rsub, aten::sub},  // rsub(a, b, alpha) is b - alpha * a
+    {aten::gt, aten::lt},
+    {aten::ge, aten::le},
+};
+
+void Respell(Node& node) {
+  for (const auto& [alias, kind] : kSwappedSpellings) {
+    if (node.kind != alias) continue;
+    node.kind = kind;
+    std::swap(node.operands[0], node.operands[1]);
+  }
+  if (!CanFail(node.kind, node.type.dtype)) node.origin = {};
+}
+
+bool Commutes(const Node& node) { return node.kind.has(kCommutes) && node.operands.size() == 2; }
+
+}  // namespace
+
+Dims IndexAt(const Node& view, std::span<const Expr> at) {
+  const Dims axes = Axes(view.type.dims);
+  symint::Substitution substitution;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    if (!axes[d].is_constant() && axes[d] != at[d]) substitution.emplace(axes[d], at[d]);
+  }
+  Dims index = view.index;
+  if (substitution.empty()) return index;
+  for (Expr& e : index) e = Substitute(e, substitution, symint::Divisors::kPositive);
+  return index;
+}
+
+void SubstituteInto(Node& node, const symint::Substitution& substitution) {
+  for (Expr& e : node.type.dims) e = Substitute(e, substitution);
+  for (Expr& e : node.index) e = Substitute(e, substitution, symint::Divisors::kPositive);
+  node.type.size = Substitute(node.type.size, substitution);
+}
+
+NodeId GraphBuilder::Add(Node node) {
+  Respell(node);
+  if (node.kind == prim::view) {
+    return AddView(node.operands[0], std::move(node.type.dims), std::move(node.index));
+  }
+  const bool is_identity =
+      (node.kind == aten::to && graph_[node.operands[0]].type.dtype == node.type.dtype) ||
+      (node.kind == aten::cat && node.operands.size() == 1);
+  if (is_identity) return node.operands[0];
+  return Intern(Fold(node).value_or(node));
+}
+
+NodeId GraphBuilder::AddSize(const Expr& value) {
+  return Intern({.kind = prim::size_value, .type = {.is_size = true, .size = value}});
+}
+
+NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index) {
+  if (const Node& inner = graph_[operand]; inner.kind == prim::view) {
+    index = IndexAt(inner, index);
+    operand = inner.operands[0];
+  }
+  const Type& from = graph_[operand].type;
+  if (from.dims == dims && index == Axes(dims)) return operand;
+  return Intern({.kind = prim::view,
+                 .type = {.dtype = from.dtype, .dims = std::move(dims)},
+                 .operands = {operand},
+                 .index = std::move(index)});
+}
+
+std::optional<Node> GraphBuilder::Fold(const Node& node) const {
+  std::optional<Bits> value;
+  if (node.kind == prim::size_to_tensor) {
+    const Expr& size = graph_[node.operands[0]].type.size;
+    if (size.is_constant()) value = FromInt(size.constant(), kInt64);
+  } else if (node.kind.is(OpClass::kElementwise) && !node.kind.has(kSlow)) {
+    // Slow ops stay, since the host's library could round them unlike a kernel.
+    absl::InlinedVector<Bits, 3> operands;
+    for (const NodeId operand : node.operands) {
+      if (graph_[operand].kind != prim::constant) return std::nullopt;
+      operands.push_back(graph_[operand].bits);
+    }
+    const DType from = graph_[node.operands.back()].type.dtype;
+    value = EvaluateElement(node.kind, from, node.type.dtype, operands);
+  }
+  if (!value) return std::nullopt;
+  return Node{.kind = prim::constant, .type = node.type, .bits = *value};
+}
+
+NodeId GraphBuilder::Intern(Node node) {
+  Node swapped;
+  auto unordered = node.operands;
+  if (Commutes(node)) {
+    swapped = node;
+    std::swap(swapped.operands[0], swapped.operands[1]);
+    if (unordered[1] < unordered[0]) unordered = swapped.operands;
+  }
+  auto& bucket = by_hash_[absl::HashOf(node.kind, node.type.dtype, node.type.dims, node.type.size,
+                                       unordered, node.attrs, node.bits, node.index)];
+  for (const NodeId id : bucket) {
+    if (graph_[id] == node || graph_[id] == swapped) return id;
+  }
+  return bucket.emplace_back(graph_.Add(std::move(node)));
+}
+
+}  // namespace tenuto::ir

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "ir/graph.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::ir {
+
+// Builds a canonical graph. As each node arrives, it respells aliases, folds constants, joins
+// views, and reuses an equal node where there is one.
+class GraphBuilder {
+ public:
+  // The node, or an earlier or simpler one with the same value.
+  NodeId Add(Node node);
+  NodeId AddSize(const Expr& value);
+  NodeId AddView(NodeId operand, Dims dims, Dims index);
+
+  Graph& graph() { return graph_; }
+  const Node& operator[](NodeId id) const { return graph_[id]; }
+
+ private:
+  std::optional<Node> Fold(const Node& node) const;
+  NodeId Intern(Node node);
+
+  Graph graph_;
+  absl::flat_hash_map<size_t, absl::InlinedVector<NodeId, 1>> by_hash_;
+};
+
+// A view's index, at the position `at` of the view.
+Dims IndexAt(const Node& view, std::span<const Expr> at);
+
+// Rewrites the symbols in all of a node's expressions.
+void SubstituteInto(Node& node, const symint::Substitution& substitution);
+
+}  // namespace tenuto::ir
