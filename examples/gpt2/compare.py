@@ -118,7 +118,8 @@ def main() -> None:
     parser.add_argument("--runs", type=positive, default=3, help="a speed is their median")
     options = parser.parse_args()
 
-    rows, faults = [], []
+    rows: list[str] = []
+    faults: list[str] = []
     for name in options.models:
         tokenizer = AutoTokenizer.from_pretrained(name)
         model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)

@@ -22,7 +22,7 @@ void CheckRequest(const Config& config, const std::vector<int64_t>& prompt, int6
            config.context);
   }
   if (count > room) {
-    refuse("the prompt's ", prompt.size(), " tokens and ", count,
+    refuse("the prompt (", prompt.size(), " tokens) and ", count,
            " more are past the model's context of ", config.context, "; --tokens can be at most ",
            room);
   }

@@ -72,7 +72,8 @@ std::filesystem::path LocateModel(const std::string& name_or_folder) {
   if (!folder) {
     throw std::runtime_error(
         absl::StrCat("'", name_or_folder,
-                     "' is not a folder, and the hub client could not fetch it as a model"));
+                     "' is not a folder, and the hub client could not fetch it as a model; to use "
+                     "a cached copy, set HF_HUB_OFFLINE=1"));
   }
   return absl::StripTrailingAsciiWhitespace(*folder);
 }

@@ -109,6 +109,7 @@ void Tokenizer::EncodeWord(std::string_view word, std::vector<int64_t>& tokens) 
     int64_t next;  // kNone for the last part, and for one that has been merged away
   };
   std::vector<Part> parts;
+  parts.reserve(word.size());
   for (int64_t i = 0; i < std::ssize(word); ++i) {
     parts.push_back({TokenOfByte(word[i]), i - 1, i + 1});
   }

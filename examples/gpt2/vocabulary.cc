@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "examples/gpt2/input_file.h"
@@ -78,14 +77,12 @@ void ReadIds(const InputFile& file, Vocabulary& vocabulary) {
   file.ParseObject().get_to(vocabulary.ids);
 }
 
-// A merge's rank is its line number.
 void ReadMerges(const InputFile& file, Vocabulary& vocabulary) {
-  int64_t number = 0;
-  for (std::string_view line : absl::StrSplit(file.bytes(), '\n')) {
-    ++number;
-    line = absl::StripAsciiWhitespace(line);
-    if (line.empty() || line.starts_with("#version")) continue;
-    AddMerge(file, absl::StrSplit(line, ' '), number, vocabulary);
+  int64_t rank = 0;
+  for (const std::string_view line :
+       absl::StrSplit(file.bytes(), absl::ByAnyChar("\r\n"), absl::SkipWhitespace())) {
+    if (line.starts_with("#version")) continue;
+    AddMerge(file, absl::StrSplit(line, ' ', absl::SkipEmpty()), ++rank, vocabulary);
   }
 }
 

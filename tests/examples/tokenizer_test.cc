@@ -63,6 +63,10 @@ TEST(TokenizerTest, ReadsMergesWithCrlfAndNoVersion) {
   ExpectEncodesLikeTransformers(PlainFolder("b c\r\na b\r\na a\r\nĠ a\r\nÃ ©\r\na bc\r\n# #"));
 }
 
+TEST(TokenizerTest, TheVersionLineEndsAtAnyLineEnding) {
+  EXPECT_THAT(Tokenizer(PlainFolder("#version: 0.2\ra b\r").path()).Encode("ab"), ElementsAre(9));
+}
+
 TEST(TokenizerTest, ReadsBothFormsOfTokenizerJson) {
   for (const char* merges :
        {R"(["b c", "a b", "a a", "Ġ a", "Ã ©", "a bc", "# #"])",
