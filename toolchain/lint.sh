@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# ./run lint [--fix] [FILE...]: checks the files named from the repository's root, or else all
+# that Git does not ignore. Every linter runs, whichever fail.
+set -uo pipefail
+
+clang_format=(clang-format --dry-run --Werror)
+buildifier=(buildifier -mode=check -lint=warn)
+ruff_check=(ruff check --quiet)
+ruff_format=(ruff format --quiet --diff)
+named=()
+for argument; do
+  if [[ $argument == --fix ]]; then
+    clang_format=(clang-format -i)
+    buildifier=(buildifier -mode=fix -lint=warn)
+    ruff_check=(ruff check --quiet --fix)
+    ruff_format=(ruff format --quiet)
+  else
+    named+=("$argument")
+  fi
+done
+
+files=$(git -c core.quotePath=false ls-files --cached --others --exclude-standard \
+  --error-unmatch -- "${named[@]}") || exit
+failures=()
+
+# each PATTERN COMMAND...: gives COMMAND the files whose paths match the Perl-style PATTERN.
+each() {
+  local file matching=()
+  while read -r file; do
+    [[ -f $file ]] && matching+=("$file")
+  done < <(grep -P "$1" <<<"$files")
+  ((${#matching[@]} > 0)) || return 0
+  echo "Running $2 on ${#matching[@]} file(s)" >&2
+  "${@:2}" "${matching[@]}" || failures+=("$2")
+}
+
+# A header is checked through the sources that include it. Every source compiles with these
+# flags, so there is no compilation database to keep fresh.
+tidy() {
+  local target=x86_64-conda-linux-gnu
+  printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
+    -std=c++20 -fno-caret-diagnostics -I. -Iinclude -isystem "$TENUTO_PREFIX/include" \
+    --target=$target --gcc-toolchain="$TENUTO_PREFIX" --sysroot="$TENUTO_PREFIX/$target/sysroot"
+}
+
+# The C++ rules are Bazel's native ones, as the build downloads no rules_cc.
+native_rules=-native-cc-binary,-native-cc-library,-native-cc-test
+
+each '\.(cc|h)$' "${clang_format[@]}"
+each '^(?!toolchain/stubs/).*((^|/)(BUILD|WORKSPACE)|\.bzl)$' \
+  "${buildifier[@]}" -warnings=$native_rules
+each '\.pyi?$' "${ruff_check[@]}"
+each '\.pyi?$' "${ruff_format[@]}"
+each '^(?!tests/).*\.py$' mypy
+each '\.cc$' tidy
+
+if ((${#failures[@]} > 0)); then
+  echo "Lint failed: ${failures[*]}" >&2
+  exit 1
+fi
