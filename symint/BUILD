@@ -36,6 +36,7 @@ cc_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
+    linkopts = ["-pthread"],
     deps = [
         "//include:base",
         "@tenuto_deps//:absl",

@@ -101,6 +101,7 @@ std::vector<Polynomial> CandidateFactors(const Polynomial& x, const Polynomial& 
 }
 
 Result CommonFactor(const Site& site) {
+  if (!ProverOf(site).Positive(site.y)) return std::nullopt;
   for (const Polynomial& factor : CandidateFactors(site.x, site.y)) {
     const std::optional<Polynomial> divisor = site.y.ExactlyDividedBy(factor);
     if (!divisor) continue;
@@ -230,8 +231,8 @@ constexpr Rule kRules[] = {
     {kDivision, kFloorDiv, Multiples, "(q*d + x) / d", "q + x / d", "d != 0"},
     {kDivision, kMod, Multiples, "(q*d + x) % d", "x % d", "d != 0"},
     {kDivision, kMod, KnownResidue, "x % d", "r % d", "0 < d, x == q*d + r"},
-    {kDivision, kFloorDiv, CommonFactor, "(a*x + r) / (a*d)", "x / d", "0 <= r, r < a, d != 0"},
-    {kDivision, kMod, CommonFactor, "(a*x + r) % (a*d)", "a*(x % d) + r", "0 <= r, r < a, d != 0"},
+    {kDivision, kFloorDiv, CommonFactor, "(a*x + r) / (a*d)", "x / d", "0 <= r, r < a, 0 < d"},
+    {kDivision, kMod, CommonFactor, "(a*x + r) % (a*d)", "a*(x % d) + r", "0 <= r, r < a, 0 < d"},
     {kDivision, kFloorDiv, NestedQuotient, "(x / a + y) / d", "(x + a*y) / (a*d)", "0 < a, 0 < d"},
     {kDivision, kFloorDiv, QuotientOfModulo, "(x % (a*d)) / d", "(x / d) % a", "0 < a, 0 < d"},
     {kDivision, kMod, NestedModulo, "(q*(x % (a*d)) + y) % d", "(q*x + y) % d", "a*d != 0"},
