@@ -55,3 +55,23 @@ cc_library(
         "@tenuto_deps//:absl",
     ],
 )
+
+cc_library(
+    name = "matmul",
+    srcs = [
+        "matmul.cc",
+        "matmul_block.cc",
+        "matmul_block.h",
+        "matmul_packing.cc",
+        "matmul_packing.h",
+    ],
+    hdrs = [
+        "matmul.h",
+        "matmul_tiles.h",
+    ],
+    deps = [
+        ":buffer",
+        ":thread_pool",
+        "@tenuto_deps//:absl",
+    ],
+)

@@ -34,11 +34,12 @@ struct MatmulBlock {
   int64_t batch;  // a row-major position in the leading extents
   int64_t row, rows, column, columns;
   const std::byte* data;
-  int64_t row_stride;
+  int64_t row_stride;  // in elements; columns are contiguous
 };
 
-// Hands each element of the product to `epilogue` once, from up to `threads` threads. The bits do
-// not depend on the number of threads, or on whether a packed copy was already there.
+// Hands each element of the product to `epilogue` once, from up to `threads` threads. An element's
+// bits depend only on its row of a, its column of b and the instruction set: not on threads,
+// strides, the other rows and columns, or whether a packed copy was already there.
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                absl::FunctionRef<void(const MatmulBlock&, int thread)> epilogue);
 

@@ -48,3 +48,18 @@ cc_library(
         "@tenuto_deps//:llvm",
     ],
 )
+
+cc_library(
+    name = "matmul_tiles",
+    srcs = ["matmul_tiles.cc"],
+    hdrs = ["matmul_tiles.h"],
+    deps = [
+        ":elementwise",
+        ":jit",
+        "//include:base",
+        "//ir:op_kind",
+        "//runtime:isa",
+        "//runtime:matmul",
+        "@tenuto_deps//:llvm",
+    ],
+)

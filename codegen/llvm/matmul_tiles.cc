@@ -1,0 +1,315 @@
+#include "codegen/llvm/matmul_tiles.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "codegen/llvm/elementwise.h"
+#include "codegen/llvm/jit.h"
+#include "ir/dtype.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "runtime/isa.h"
+#include "runtime/matmul_tiles.h"
+#include "tenuto/error.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using llvm::Value;
+using runtime::Isa;
+using runtime::MatmulTiles;
+using runtime::TileArguments;
+using runtime::TransposeArguments;
+using Values = std::vector<Value*>;
+
+// Writes the functions that runtime/matmul_tiles.h describes.
+class TileEmitter {
+ public:
+  TileEmitter(llvm::Module& module, ir::DType dtype, Isa isa)
+      : module_(module),
+        builder_(module.getContext()),
+        isa_(isa),
+        element_(MemoryType(module.getContext(), dtype)),
+        alignment_(ir::ByteSize(dtype)),
+        lanes_(runtime::VectorBytes(isa) / ir::ByteSize(dtype)),
+        vector_(llvm::FixedVectorType::get(element_, lanes_)) {}
+
+  void EmitTile(const std::string& name, int rows, int vectors) {
+    Begin(name);
+    const auto load_tile = [&](Value* base) {
+      Values tile;
+      for (Value* address : TileAddresses(base, rows, vectors)) tile.push_back(LoadVector(address));
+      return tile;
+    };
+    Value* initial = Pointer(offsetof(TileArguments, initial));
+    const Values zeros(static_cast<size_t>(rows) * vectors, llvm::Constant::getNullValue(vector_));
+    Values sums =
+        ReplaceIf(builder_.CreateIsNotNull(initial), zeros, [&] { return load_tile(initial); });
+
+    sums = AddProducts(sums, rows, vectors);
+
+    Value* addend = Pointer(offsetof(TileArguments, addend));
+    sums = ReplaceIf(builder_.CreateIsNotNull(addend), sums, [&] {
+      Values totals = load_tile(addend);
+      for (size_t i = 0; i < sums.size(); ++i) totals[i] = builder_.CreateFAdd(totals[i], sums[i]);
+      return totals;
+    });
+    const Values addresses = TileAddresses(Pointer(offsetof(TileArguments, c)), rows, vectors);
+    for (size_t i = 0; i < sums.size(); ++i) {
+      builder_.CreateAlignedStore(sums[i], addresses[i], alignment_);
+    }
+    builder_.CreateRetVoid();
+  }
+
+  void EmitTranspose(const std::string& name) {
+    Begin(name);
+    Value* from = Pointer(offsetof(TransposeArguments, from));
+    Value* from_stride = Integer(offsetof(TransposeArguments, from_column_stride));
+    Value* last_column =
+        builder_.CreateSub(Integer(offsetof(TransposeArguments, columns)), Constant(1));
+    Value* depth = Integer(offsetof(TransposeArguments, depth));
+    Value* to = Pointer(offsetof(TransposeArguments, to));
+    Value* to_stride = Integer(offsetof(TransposeArguments, to_depth_stride));
+    Value* distance = Integer(offsetof(TransposeArguments, prefetch_distance));
+    Values offsets;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      offsets.push_back(builder_.CreateMul(Min(Constant(lane), last_column), from_stride));
+    }
+    Value* last_square = builder_.CreateSub(depth, Constant(lanes_));
+
+    Loop({Constant(0)}, [&](Values& carried) {
+      // The last square overlaps the one before it, so that no load runs past the end.
+      Value* position = Min(carried[0], last_square);
+      Value* source = builder_.CreateGEP(element_, from, position);
+      Value* ahead = builder_.CreatePtrAdd(source, distance);
+      Values square;
+      for (Value* offset : offsets) {
+        square.push_back(LoadVector(builder_.CreatePtrAdd(source, offset)));
+        Prefetch(builder_.CreatePtrAdd(ahead, offset));
+      }
+      Value* target = builder_.CreatePtrAdd(to, builder_.CreateMul(position, to_stride));
+      for (Value* vector : Transposed(square)) {
+        builder_.CreateAlignedStore(vector, target, alignment_);
+        target = builder_.CreatePtrAdd(target, to_stride);
+      }
+      carried[0] = builder_.CreateAdd(carried[0], Constant(lanes_));
+      return builder_.CreateICmpSLT(carried[0], depth);
+    });
+    builder_.CreateRetVoid();
+  }
+
+ private:
+  // The inner loop, with the whole tile in registers.
+  Values AddProducts(Values sums, int rows, int vectors) {
+    Value* a_row_stride = Integer(offsetof(TileArguments, a_row_stride));
+    Values a_offsets;
+    for (int row = 0; row < rows; ++row)
+      a_offsets.push_back(builder_.CreateMul(a_row_stride, Constant(row)));
+    Value* a_stride = Integer(offsetof(TileArguments, a_depth_stride));
+    Value* b_stride = Integer(offsetof(TileArguments, b_depth_stride));
+    Value* prefetch_stride = Integer(offsetof(TileArguments, prefetch_stride));
+
+    enum : uint8_t { kA, kB, kPrefetch, kRemaining, kSums };
+    sums.insert(
+        sums.begin(),
+        {Pointer(offsetof(TileArguments, a)), Pointer(offsetof(TileArguments, b)),
+         Pointer(offsetof(TileArguments, prefetch)), Integer(offsetof(TileArguments, depth))});
+    const Values results = Loop(sums, [&](Values& carried) {
+      Values b;
+      for (int i = 0; i < vectors; ++i)
+        b.push_back(LoadVector(builder_.CreateConstGEP1_64(vector_, carried[kB], i)));
+      Prefetch(carried[kPrefetch]);
+      for (int row = 0; row < rows; ++row) {
+        Value* address = builder_.CreatePtrAdd(carried[kA], a_offsets[row]);
+        Value* a = builder_.CreateVectorSplat(lanes_, builder_.CreateLoad(element_, address));
+        for (int i = 0; i < vectors; ++i) {
+          Value*& sum = carried[kSums + (row * vectors) + i];
+          sum = MulAdd(a, b[i], sum);
+        }
+      }
+      carried[kA] = builder_.CreatePtrAdd(carried[kA], a_stride);
+      carried[kB] = builder_.CreatePtrAdd(carried[kB], b_stride);
+      carried[kPrefetch] = builder_.CreatePtrAdd(carried[kPrefetch], prefetch_stride);
+      carried[kRemaining] = builder_.CreateSub(carried[kRemaining], Constant(1));
+      return builder_.CreateIsNotNull(carried[kRemaining]);
+    });
+    return {results.begin() + kSums, results.end()};
+  }
+
+  // Each stage swaps one bit of the vector's number with one bit of the lane's.
+  Values Transposed(Values square) {
+    for (int bit = 1; bit < lanes_; bit *= 2) {
+      std::vector<int> low_lanes;
+      std::vector<int> high_lanes;
+      for (int lane = 0; lane < lanes_; ++lane) {
+        const int source = (lane & bit) == 0 ? 0 : lanes_;
+        low_lanes.push_back(source + (lane & ~bit));
+        high_lanes.push_back(source + (lane | bit));
+      }
+      for (int i = 0; i < lanes_; ++i) {
+        if ((i & bit) != 0) continue;
+        Value* low = square[i];
+        Value* high = square[i | bit];
+        square[i] = builder_.CreateShuffleVector(low, high, low_lanes);
+        square[i | bit] = builder_.CreateShuffleVector(low, high, high_lanes);
+      }
+    }
+    return square;
+  }
+
+  Values TileAddresses(Value* row_start, int rows, int vectors) {
+    Value* stride = Integer(offsetof(TileArguments, c_row_stride));
+    Values addresses;
+    for (int row = 0; row < rows; ++row) {
+      if (row > 0) row_start = builder_.CreatePtrAdd(row_start, stride);
+      for (int i = 0; i < vectors; ++i) {
+        addresses.push_back(builder_.CreateConstGEP1_64(vector_, row_start, i));
+      }
+    }
+    return addresses;
+  }
+
+  // Runs `body` at least once. It updates the carried values, and returns whether to go on.
+  Values Loop(const Values& initial, llvm::function_ref<Value*(Values&)> body) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* loop = NewBlock("loop");
+    builder_.CreateBr(loop);
+    builder_.SetInsertPoint(loop);
+    const Values phis = Phis(initial, before);
+    Values carried = phis;
+    Value* again = body(carried);
+    AddIncoming(phis, carried, loop);
+    llvm::BasicBlock* after = NewBlock("after");
+    builder_.CreateCondBr(again, loop, after);
+    builder_.SetInsertPoint(after);
+    return carried;
+  }
+
+  Values ReplaceIf(Value* condition, const Values& values, llvm::function_ref<Values()> replace) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* then = NewBlock("then");
+    llvm::BasicBlock* after = NewBlock("after");
+    builder_.CreateCondBr(condition, then, after);
+    builder_.SetInsertPoint(then);
+    const Values replacements = replace();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+    Values phis = Phis(values, before);
+    AddIncoming(phis, replacements, then);
+    return phis;
+  }
+
+  Values Phis(const Values& values, llvm::BasicBlock* from) {
+    Values phis;
+    for (Value* value : values) phis.push_back(builder_.CreatePHI(value->getType(), 2));
+    AddIncoming(phis, values, from);
+    return phis;
+  }
+
+  static void AddIncoming(const Values& phis, const Values& values, llvm::BasicBlock* from) {
+    for (size_t i = 0; i < phis.size(); ++i) {
+      llvm::cast<llvm::PHINode>(phis[i])->addIncoming(values[i], from);
+    }
+  }
+
+  void Begin(const std::string& name) {
+    auto* type = llvm::FunctionType::get(builder_.getVoidTy(), {builder_.getPtrTy()}, false);
+    function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module_);
+    builder_.SetInsertPoint(NewBlock("entry"));
+  }
+
+  llvm::BasicBlock* NewBlock(const char* name) {
+    return llvm::BasicBlock::Create(module_.getContext(), name, function_);
+  }
+
+  Value* Argument(llvm::Type* type, size_t offset) {
+    return builder_.CreateLoad(
+        type, builder_.CreatePtrAdd(function_->getArg(0), builder_.getInt64(offset)));
+  }
+  Value* Pointer(size_t offset) { return Argument(builder_.getPtrTy(), offset); }
+  Value* Integer(size_t offset) { return Argument(builder_.getInt64Ty(), offset); }
+  Value* Constant(int value) { return builder_.getInt64(value); }
+  Value* Min(Value* a, Value* b) {
+    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
+  }
+  Value* LoadVector(Value* address) {
+    return builder_.CreateAlignedLoad(vector_, address, alignment_);
+  }
+
+  Value* MulAdd(Value* a, Value* b, Value* sum) {
+    if (isa_ == Isa::kSse2) return builder_.CreateFAdd(builder_.CreateFMul(a, b), sum);
+    return builder_.CreateFMA(a, b, sum);
+  }
+
+  // Into the L2 cache, since the L1 cache is full of the present panel.
+  void Prefetch(Value* address) {
+    constexpr int kRead = 0, kLocality = 2, kData = 1;
+    builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+                             {address, builder_.getInt32(kRead), builder_.getInt32(kLocality),
+                              builder_.getInt32(kData)});
+  }
+
+  llvm::Module& module_;
+  llvm::IRBuilder<> builder_;
+  const Isa isa_;
+  llvm::Type* const element_;
+  const llvm::Align alignment_;
+  const int lanes_;
+  llvm::Type* const vector_;
+  llvm::Function* function_ = nullptr;
+};
+
+struct GeneratedTiles {
+  MatmulTiles tiles;
+  std::shared_ptr<const LoadedCode> code;
+};
+
+GeneratedTiles Generate(ir::DType dtype, Isa isa) {
+  // The sums take three quarters of the registers, and the rest hold b and one element of a.
+  const int vectors = isa == Isa::kAvx512 ? 4 : 2;
+  const auto tile_name = [](int rows, int vectors) {
+    return "matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
+  };
+  llvm::LLVMContext context;
+  llvm::Module module("matmul_tiles", context);
+  TileEmitter emitter(module, dtype, isa);
+  for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
+    emitter.EmitTile(tile_name(rows, vectors), rows, vectors);
+    emitter.EmitTile(tile_name(rows, vectors / 2), rows, vectors / 2);
+  }
+  emitter.EmitTranspose("matmul_transpose");
+  const std::shared_ptr<const LoadedCode> code = Load(module, isa);
+
+  const int64_t lanes = runtime::VectorBytes(isa) / ir::ByteSize(dtype);
+  MatmulTiles tiles = {ir::ByteSize(dtype), lanes, lanes * vectors};
+  for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
+    tiles.full[rows - 1] =
+        reinterpret_cast<MatmulTiles::Tile>(code->Find(tile_name(rows, vectors)));
+    tiles.half[rows - 1] =
+        reinterpret_cast<MatmulTiles::Tile>(code->Find(tile_name(rows, vectors / 2)));
+  }
+  tiles.transpose = reinterpret_cast<decltype(tiles.transpose)>(code->Find("matmul_transpose"));
+  return {tiles, code};
+}
+
+}  // namespace
+
+const MatmulTiles& GetMatmulTiles(ir::DType dtype, Isa isa) {
+  if (dtype != kFloat32 && dtype != kFloat64) {
+    throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
+  }
+  struct Slot {
+    std::once_flag once;
+    const GeneratedTiles* generated = nullptr;  // never freed, so it can be used during exit
+  };
+  static constinit Slot slots[2][3];
+  Slot& slot = slots[dtype == kFloat32 ? 0 : 1][static_cast<int>(isa)];
+  std::call_once(slot.once, [&] { slot.generated = new GeneratedTiles(Generate(dtype, isa)); });
+  return slot.generated->tiles;
+}
+
+}  // namespace tenuto::codegen

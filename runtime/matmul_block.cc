@@ -1,0 +1,147 @@
+#include "runtime/matmul_block.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/matmul_packing.h"
+#include "runtime/matmul_tiles.h"
+
+namespace tenuto::runtime {
+namespace {
+
+// A chunk of a panel stays in the L1 cache while all the rows pass over it.
+constexpr int64_t kChunkDepth = 128;
+// How many rows of an unpacked b are read side by side: few enough for the hardware to prefetch.
+constexpr int64_t kStreams = 8;
+constexpr int64_t kMaxRows = MatmulTiles::kMaxRows;
+constexpr int64_t kCacheLine = 64;
+
+class BlockComputation {
+ public:
+  BlockComputation(const MatmulTiles& tiles, const BlockProblem& block)
+      : tiles_(tiles), block_(block), row_tiles_((block.rows + kMaxRows - 1) / kMaxRows) {}
+
+  void Run() const {
+    if (block_.depth == 0) {
+      std::memset(block_.c, 0, block_.rows * block_.c_row_stride);
+    } else if (block_.panels != nullptr) {
+      MultiplyPanels(block_.panels, 0, block_.depth, 0, block_.columns);
+    } else {
+      // Reading in place stops where a tile would run past the last column.
+      const int64_t half = tiles_.width / 2;
+      const int64_t in_place = ReadsInPlace() ? block_.columns / half * half : 0;
+      if (in_place > 0) MultiplyInPlace(in_place);
+      if (in_place < block_.columns) PackAndMultiply(in_place);
+    }
+  }
+
+ private:
+  bool HasContiguousRows() const { return block_.b.column_stride == tiles_.element_bytes; }
+  bool IsAlmostAPanel() const { return std::abs(block_.b.row_stride) <= tiles_.width_bytes(); }
+  // Packing pays only when many tiles read b again.
+  bool ReadsInPlace() const { return HasContiguousRows() && (row_tiles_ <= 2 || IsAlmostAPanel()); }
+
+  // Sets up the tiles for a stretch of depth within one chunk. The caller gives b.
+  TileArguments Arguments(int64_t first_depth, int64_t depth, int64_t column) const {
+    std::byte* c = block_.c + (column * tiles_.element_bytes);
+    return {.a = block_.a.From(0, first_depth).data,
+            .a_row_stride = block_.a.row_stride,
+            .a_depth_stride = block_.a.column_stride,
+            .depth = depth,
+            .addend = first_depth >= kChunkDepth ? c : nullptr,
+            .c = c,
+            .c_row_stride = block_.c_row_stride};
+  }
+
+  void RunTiles(TileArguments& arguments, int64_t columns) const {
+    const auto& tiles = 2 * columns > tiles_.width ? tiles_.full : tiles_.half;
+    int64_t remaining = block_.rows;
+    while (remaining > kMaxRows) {
+      // Two middling tiles are faster than a full one and a thin one.
+      const int64_t rows = std::min(kMaxRows, (remaining + 1) / 2);
+      tiles[rows - 1](&arguments);
+      remaining -= rows;
+      const int64_t c_step = rows * arguments.c_row_stride;
+      arguments.a += rows * arguments.a_row_stride;
+      arguments.c += c_step;
+      if (arguments.initial != nullptr) arguments.initial += c_step;
+      if (arguments.addend != nullptr) arguments.addend += c_step;
+      arguments.prefetch += arguments.depth * arguments.prefetch_stride;
+    }
+    tiles[remaining - 1](&arguments);
+  }
+
+  // Reads the panels from start to end, fetching each chunk during the one before.
+  void MultiplyPanels(const std::byte* panels, int64_t first_depth, int64_t end_depth,
+                      int64_t first_column, int64_t end_column) const {
+    const int64_t width_bytes = tiles_.width_bytes();
+    const int64_t prefetch_stride =
+        std::min(kCacheLine, (width_bytes + row_tiles_ - 1) / row_tiles_);
+    for (int64_t column = first_column; column < end_column; column += tiles_.width) {
+      for (int64_t chunk = first_depth; chunk < end_depth; chunk += kChunkDepth) {
+        TileArguments arguments =
+            Arguments(chunk, std::min(kChunkDepth, end_depth - chunk), column);
+        arguments.b = panels;
+        arguments.b_depth_stride = width_bytes;
+        panels += arguments.depth * width_bytes;
+        arguments.prefetch = reinterpret_cast<uintptr_t>(panels);
+        arguments.prefetch_stride = prefetch_stride;
+        RunTiles(arguments, end_column - column);
+      }
+    }
+  }
+
+  // Packs a part of b at a time, which is long in the direction that b is contiguous in.
+  void PackAndMultiply(int64_t first_column) const {
+    const int64_t chunks = kBlockScratchBytes / (kChunkDepth * tiles_.width_bytes());
+    const int64_t part_depth = kChunkDepth * (HasContiguousRows() ? 1 : chunks);
+    const int64_t part_columns = tiles_.width * (HasContiguousRows() ? chunks : 1);
+    for (int64_t column = first_column; column < block_.columns; column += part_columns) {
+      const int64_t columns = std::min(part_columns, block_.columns - column);
+      for (int64_t first = 0; first < block_.depth; first += part_depth) {
+        const int64_t depth = std::min(part_depth, block_.depth - first);
+        PackPanels(tiles_, block_.b.From(first, column), depth, columns, block_.scratch);
+        MultiplyPanels(block_.scratch, first, first + depth, column, column + columns);
+      }
+    }
+  }
+
+  // Sweeps a few rows of b at a time across the columns. A chunk's sums wait in the scratch memory
+  // between sweeps.
+  void MultiplyInPlace(int64_t columns) const {
+    const int64_t sweep_depth = columns <= tiles_.width ? kChunkDepth : kStreams;
+    for (int64_t first = 0; first < block_.depth; first += sweep_depth) {
+      const int64_t end = std::min(block_.depth, first + sweep_depth);
+      for (int64_t column = 0; column < columns; column += tiles_.width) {
+        TileArguments arguments = Arguments(first, end - first, column);
+        arguments.b = block_.b.From(first, column).data;
+        arguments.b_depth_stride = block_.b.row_stride;
+        arguments.prefetch = reinterpret_cast<uintptr_t>(arguments.b);
+        std::byte* partial_sums = block_.scratch + (column * tiles_.element_bytes);
+        if (first % kChunkDepth != 0) arguments.initial = partial_sums;
+        if (end % kChunkDepth != 0 && end != block_.depth) {
+          arguments.addend = nullptr;
+          arguments.c = partial_sums;
+        }
+        RunTiles(arguments, columns - column);
+      }
+    }
+  }
+
+  const MatmulTiles& tiles_;
+  const BlockProblem& block_;
+  const int64_t row_tiles_;
+};
+
+static_assert(kChunkDepth % kStreams == 0 && kBlockScratchBytes >= kMaxBlockBytes);
+
+}  // namespace
+
+void ComputeBlock(const MatmulTiles& tiles, const BlockProblem& block) {
+  BlockComputation(tiles, block).Run();
+}
+
+}  // namespace tenuto::runtime

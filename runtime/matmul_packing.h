@@ -1,0 +1,28 @@
+#pragma once
+
+// Rearranges the right operand of a product into panels: runs of a tile's width of columns, stored
+// one step of depth after another.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/matmul_tiles.h"
+
+namespace tenuto::runtime {
+
+// One matrix. Strides count bytes.
+struct Matrix {
+  const std::byte* data;
+  int64_t row_stride, column_stride;
+
+  Matrix From(int64_t row, int64_t column) const {
+    return {data + (row * row_stride) + (column * column_stride), row_stride, column_stride};
+  }
+};
+
+// Writes the panels of the first `depth` rows and `columns` columns, one after another. The last is
+// padded to the width of the tile that will read it, half or full.
+void PackPanels(const MatmulTiles& tiles, const Matrix& b, int64_t depth, int64_t columns,
+                std::byte* panels);
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,54 @@
+#pragma once
+
+// The contract between the matmul driver and the generated code. Strides here count bytes.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tenuto::runtime {
+
+// For a few rows and a few vectors of columns: c = addend + (initial + a b), with the products
+// added in order of depth. A null `initial` is zero, and a null `addend` is left out.
+struct TileArguments {
+  const std::byte* a;
+  int64_t a_row_stride, a_depth_stride;
+  const std::byte* b;  // its columns are contiguous
+  int64_t b_depth_stride;
+  int64_t depth;  // at least 1
+  const std::byte* initial;
+  const std::byte* addend;
+  std::byte* c;
+  int64_t c_row_stride;  // also that of `initial` and `addend`
+  // Memory to fetch for a later tile, moving on at each step of depth. It need not exist.
+  uintptr_t prefetch;
+  int64_t prefetch_stride;
+};
+
+// Copies columns that are contiguous in depth into one vector for each step of depth. Lanes past
+// the last column repeat it.
+struct TransposeArguments {
+  const std::byte* from;
+  int64_t from_column_stride;
+  int64_t columns;  // from 1 to the lanes of a vector
+  int64_t depth;    // at least the lanes of a vector
+  std::byte* to;
+  int64_t to_depth_stride;
+  int64_t prefetch_distance;  // from each load, to memory that a later call will read
+};
+
+struct MatmulTiles {
+  using Tile = void (*)(const TileArguments*);
+  static constexpr int64_t kMaxRows = 6;
+
+  int64_t element_bytes;
+  int64_t lanes;  // of one vector
+  int64_t width;  // the columns of a full tile, and of a packed panel
+  // By rows, less one.
+  Tile full[kMaxRows];
+  Tile half[kMaxRows];
+  void (*transpose)(const TransposeArguments*);
+
+  int64_t width_bytes() const { return width * element_bytes; }
+};
+
+}  // namespace tenuto::runtime
