@@ -22,6 +22,7 @@ cc_library(
         "allocator.h",
         "buffer.h",
     ],
+    linkopts = ["-pthread"],
     deps = [
         "//include:base",
         "@tenuto_deps//:absl",

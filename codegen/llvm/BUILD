@@ -15,6 +15,7 @@ cc_library(
         "jit_symbols.h",
     ],
     hdrs = ["jit.h"],
+    linkopts = ["-pthread"],
     textual_hdrs = ["math_library.def"],
     deps = [
         "//include:base",

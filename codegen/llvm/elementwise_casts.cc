@@ -65,20 +65,21 @@ Lanes SaturateToInt64(Lanes x) {
   return Select(Abs(x) < 0x1p63, in_range, Select(IsNan(x), in_range.Splat(0), limit));
 }
 
+// Subtracts a multiple of 2^32, exactly.
+Lanes ReduceToInt32Range(Lanes x) {
+  const Lanes whole = x.bits() == 64 ? Trunc(x) : x;
+  const Lanes reduced = whole - (RoundEven(whole * 0x1p-32) * 0x1p32);
+  return Select(reduced == 0x1p31, x.Splat(-0x1p31), reduced);
+}
+
 // The low bits of SaturateToInt64, by 32-bit conversions, which every instruction set has.
 Lanes WrapToInteger(Lanes x, int bits) {
-  Lanes reduced = x;
   // A float32 beyond int32 is a multiple of 256, so its low byte needs no reduction.
-  if (x.bits() == 64 || bits > 8) {
-    const Lanes whole = x.bits() == 64 ? Trunc(x) : x;
-    reduced = whole - (RoundEven(whole * 0x1p-32) * 0x1p32);
-  }
-  const Lanes converted = reduced.ToInteger(32);
-  Lanes beyond = Select(x >= 0x1p63, converted.Splat(-1), converted.Splat(0));
-  if (bits == 32) beyond = Select(Abs(reduced) == 0x1p31, converted.Splat(0x80000000), beyond);
-  Lanes in_range = Abs(reduced) < 0x1p31;
-  if (reduced.value() != x.value()) in_range = in_range & (x < 0x1p63);
-  return Select(in_range, converted, beyond).ToInteger(bits);
+  const bool reduces = x.bits() == 64 || bits > 8;
+  const double limit = reduces ? 0x1p63 : 0x1p31;
+  const Lanes converted = (reduces ? ReduceToInt32Range(x) : x).ToInteger(32);
+  const Lanes beyond = Select(x >= 0x1p63, converted.Splat(-1), converted.Splat(0));
+  return Select(Abs(x) < limit, converted, beyond).ToInteger(bits);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "codegen/llvm/math.h"
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -51,6 +50,10 @@ constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 constexpr double kRounder = 0x1.8p23;
 constexpr int kExponentBias = 127;
 constexpr int kFractionBits = 23;
+
+// Where SLEEF changes its way of reducing an angle.
+constexpr double kFloat32AngleLimits[] = {125};
+constexpr double kFloat64AngleLimits[] = {15, 1e14};
 
 bool IsPlainX86(Lanes x) { return x.isa() == Isa::kSse2; }
 
@@ -124,6 +127,19 @@ Lanes CallSleef(ir::OpKind kind, std::span<const Lanes> operands) {
   symbol.append(std::to_string(x.native_count())).append("_").append(SleefBound(kind));
   symbol.append(kSuffixes[static_cast<int>(x.isa())]);
   return CallInPieces(symbol, x.native_count(), operands);
+}
+
+// SLEEF picks one way to reduce angles for a whole vector, by its largest lane. So that a result
+// cannot depend on its neighbours, lanes go in separate calls if one of `limits` lies between them.
+Lanes CallTrigonometric(ir::OpKind kind, Lanes x, std::span<const double> limits) {
+  const auto together = [&] { return CallSleef(kind, {{x}}); };
+  if (limits.empty()) return together();
+  const Lanes below = Abs(x) < limits.front();
+  return Branch(AllOf(below), together, [&] {
+    const Lanes small = CallSleef(kind, {{Select(below, x, x.Splat(0))}});
+    const Lanes large = Select(below, x.Splat(limits.front()), x);
+    return Select(below, small, CallTrigonometric(kind, large, limits.subspan(1)));
+  });
 }
 
 }  // namespace
@@ -221,12 +237,23 @@ Lanes Erf(Lanes x) {
 Lanes Sigmoid(Lanes x) { return 1 / (1 + Exp(-x)); }
 
 Lanes CallLibrary(ir::OpKind kind, std::span<const Lanes> operands) {
-  // SLEEF overflows early in these. Its float64 range covers all of float32.
-  constexpr ir::OpKind kNarrowInSleef[] = {aten::sinh, aten::cosh, aten::asinh, aten::acosh};
-  if (std::ranges::count(kNarrowInSleef, kind) == 0) return CallSleef(kind, operands);
   const Lanes x = operands.front();
-  if (x.bits() == 32) return CallSleef(kind, {{x.ToFloat(64)}}).ToFloat(32);
-  return CallInPieces(std::string(kind.short_name()), 1, operands);
+  switch (kind) {
+    case aten::sin:
+    case aten::cos:
+    case aten::tan:
+      if (x.bits() == 32) return CallTrigonometric(kind, x, kFloat32AngleLimits);
+      return CallTrigonometric(kind, x, kFloat64AngleLimits);
+    case aten::sinh:
+    case aten::cosh:
+    case aten::asinh:
+    case aten::acosh:
+      // SLEEF overflows early in these, but its float64 range covers all of float32.
+      if (x.bits() == 32) return CallSleef(kind, {{x.ToFloat(64)}}).ToFloat(32);
+      return CallInPieces(std::string(kind.short_name()), 1, operands);
+    default:
+      return CallSleef(kind, operands);
+  }
 }
 
 }  // namespace tenuto::codegen

@@ -21,9 +21,9 @@ Lanes OddSeries(Lanes x, const std::vector<double>& terms) {
   return sum * x;
 }
 
-// -log((h + 1) / 2^32), from log(1 + r) = 2 atanh(r / (2 + r)). The reduction to r is exact in
+// log((h + 1) / 2^32), from log(1 + r) = 2 atanh(r / (2 + r)). The reduction to r is exact in
 // float64, which keeps the result accurate where it is near zero.
-Lanes NegativeLogOfUniform(Lanes word, int bits) {
+Lanes LogOfUniform(Lanes word, int bits) {
   constexpr int kFractionBits = 52;
   constexpr auto kLowest = std::bit_cast<int64_t>(std::numbers::sqrt2 / 2);
   const Lanes h_plus_one =
@@ -35,7 +35,7 @@ Lanes NegativeLogOfUniform(Lanes word, int bits) {
 
   std::vector<double> terms;
   for (int power = 1; power <= (bits == 32 ? 9 : 21); power += 2) terms.push_back(2.0 / power);
-  return (halvings.ToFloat(bits) * std::numbers::ln2) - OddSeries(r / (2 + r), terms);
+  return OddSeries(r / (2 + r), terms) - (halvings.ToFloat(bits) * std::numbers::ln2);
 }
 
 // cos(2 pi l / 2^32) as sin(pi y / 2), with y from -1 to 1 found exactly in integers.
@@ -72,7 +72,7 @@ Lanes RandomBits(Lanes counter, Lanes key) {
 }
 
 Lanes NormalFromBits(Lanes word, int bits) {
-  const Lanes radius = Intrinsic(llvm::Intrinsic::sqrt, {2 * NegativeLogOfUniform(word, bits)});
+  const Lanes radius = Intrinsic(llvm::Intrinsic::sqrt, {-2 * LogOfUniform(word, bits)});
   return radius * CosineOfTurn(word, bits);
 }
 

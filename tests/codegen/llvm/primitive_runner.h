@@ -1,0 +1,42 @@
+#pragma once
+
+// Compiles one elementwise primitive by itself, and applies it to columns of elements.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "codegen/llvm/jit.h"
+#include "ir/dtype.h"
+#include "ir/op_kind.h"
+#include "runtime/isa.h"
+
+namespace tenuto::codegen {
+
+using Column = std::vector<ir::Bits>;
+
+struct Primitive {
+  ir::OpKind kind;
+  std::vector<ir::DType> operands;
+  ir::DType result;
+  // If set, the last operand is this constant in the code, and its column is ignored.
+  std::optional<ir::Bits> constant;
+};
+
+class PrimitiveRunner {
+ public:
+  // One lane means scalars.
+  PrimitiveRunner(Primitive primitive, runtime::Isa isa, int lanes);
+
+  Column Run(const std::vector<Column>& operands) const;
+
+ private:
+  Primitive primitive_;
+  int lanes_;
+  std::shared_ptr<const LoadedCode> code_;
+};
+
+// The size of the last place of a float dtype, at this magnitude.
+double Ulp(double value, ir::DType dtype);
+
+}  // namespace tenuto::codegen

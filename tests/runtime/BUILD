@@ -1,0 +1,23 @@
+# The matmul driver needs generated tiles, so its test is in //tests/codegen/llvm.
+
+[
+    cc_test(
+        name = name + "_test",
+        size = "small",
+        srcs = [name + "_test.cc"],
+        deps = deps + [
+            "//include:base",
+            "//runtime:" + name,
+            "@tenuto_deps//:gtest",
+        ],
+    )
+    for name, deps in {
+        "buffer": [],
+        "isa": [],
+        "selection": [
+            "//ir:op_kind",
+            "//runtime:thread_pool",
+        ],
+        "thread_pool": ["@tenuto_deps//:absl"],
+    }.items()
+]
