@@ -203,7 +203,6 @@ Tensor index_put(const Tensor& self, TensorList indices, const Operand& values, 
   }
   Tensor x = self;
   const Places places = ParseIndices(x, indices);
-  while (source.dim() > places.indices[0].dim()) source = Squeezed(source, 0);
   source = Expanded(source, SizesOf(places.indices[0]));
   const Tensor result = Scatter(x, places, source, accumulate ? Combine::kSum : Combine::kReplace);
   return x.dim() == self.dim() ? result : Reshaped(result, SizesOf(self));

@@ -1,0 +1,18 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(
+    name = "semantics_test",
+    size = "medium",
+    srcs = [
+        "arithmetic_test.cc",
+        "rules_test.cc",
+    ],
+    deps = [":lanes"],
+)
+
+cc_library(
+    name = "lanes",
+    testonly = True,
+    hdrs = ["lanes.h"],
+    deps = ["//tests/support"],
+)
