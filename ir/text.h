@@ -13,8 +13,8 @@
 //   return %4
 //
 // Attributes stand in braces, and a view's index in brackets. `from` gives the origin, unless that
-// is the usual one: the node's own kind, or none for a node of a canonical graph that cannot fail.
-// A parser also takes any names for the nodes, blank lines, and comments that start with #.
+// is the usual one: none for an input and for a canonical node that cannot fail, and otherwise the
+// node's own kind. Parse also takes any names for the nodes, blank lines, and comments after a #.
 
 #include <cstddef>
 #include <string>

@@ -26,6 +26,7 @@ inline bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_' 
 
 // The origin that needs no mention.
 inline OpKind UsualOrigin(const Node& node, Form form) {
+  if (node.kind == prim::input) return {};
   const bool can_fail = node.kind.is_primitive() && CanFail(node.kind, node.type.dtype);
   return form == Form::kRecorded || can_fail ? node.kind : OpKind();
 }
