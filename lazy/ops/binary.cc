@@ -32,13 +32,30 @@ Tensor OnTruthValues(OpKind kind, const Operand& a, const Operand& b) {
   return Apply(kind, left, Cast(*Converted(b, dtype), kBool));
 }
 
+// Python's floor division of floats. On a half type eager rounds after each of these steps, where
+// the primitive would round once.
+Tensor FloorDivideInSteps(const Tensor& a, const Tensor& b) {
+  const Tensor zero = Constant(0, a);
+  const Tensor one = Constant(1, a);
+  const Tensor rest = fmod(a, b);
+  const Tensor truncated = (a - rest) / b;
+  const Tensor whole =
+      where((rest != zero) & ((b < zero) != (rest < zero)), truncated - one, truncated);
+  const Tensor below = floor(whole);
+  const Tensor nearest = where(whole - below > Constant(0.5, a), below + one, below);
+  const Tensor exact = a / b;
+  return where(b == zero, exact, where(whole == zero, copysign(zero, exact), nearest));
+}
+
 // A product or a quotient, not yet rounded to `dtype`. With a half type, eager takes a second
 // operand that has no dimensions in float32.
 Tensor ScaleIn(DType dtype, OpKind kind, const Operand& a, const Operand& b) {
-  if (!ir::IsHalf(dtype) || (b.is_tensor() && b.tensor().dim() > 0)) {
-    return ApplyIn(dtype, kind, a, b);
-  }
-  return ApplyIn(kFloat32, kind, *Converted(a, dtype), b);
+  if (!ir::IsHalf(dtype)) return ApplyIn(dtype, kind, a, b);
+  const Converted left(a, dtype);
+  if (!b.is_tensor() || b.tensor().dim() == 0) return ApplyIn(kFloat32, kind, *left, b);
+  const Converted right(b, dtype);
+  return kind == aten::floor_divide ? FloorDivideInSteps(*left, *right)
+                                    : Apply(kind, *left, *right);
 }
 
 Tensor Scales(OpKind kind, const Operand& a, const Operand& b) {
@@ -96,7 +113,10 @@ Tensor AddScaled(OpKind kind, const Operand& a, const Operand& b,
   CheckAlpha(kind, *alpha, dtype);
   const Converted left(a, dtype);
   const Converted right(b, dtype);
-  const Tensor factor = ScalarTensor(*alpha, dtype);
+  // An integer 0 has no sign to flip, so there eager adds +0 times the operand.
+  const bool adds_zero =
+      kind != aten::add && KnownInteger(*alpha) == 0 && lazy::IsPlain(lazy::AsSymInt(*alpha));
+  const Tensor factor = ScalarTensor(adds_zero ? Scalar(-0.0) : *alpha, dtype);
   return Record(kind, dtype, {left.get(), right.get(), &factor});
 }
 

@@ -28,6 +28,14 @@ int64_t PaddedDimCount(const Tensor& tensor, SymIntArrayRef amounts) {
   return count;
 }
 
+void RequireRoomToCrop(std::optional<int64_t> size, const SymInt& before, const SymInt& after) {
+  if (!size) return;
+  for (const SymInt* amount : {&before, &after}) {
+    *size += std::min<int64_t>(KnownValue(*amount).value_or(0), 0);
+    if (*size < 0) Fail("the negative amounts crop more than the dimension holds");
+  }
+}
+
 // The positions that a dimension of `size` is read at, when padded by `before` and `after`.
 using PadRule = Tensor (*)(const SymInt& size, const SymInt& before, const SymInt& after);
 
@@ -134,6 +142,7 @@ Tensor constant_pad_nd(const Tensor& self, SymIntArrayRef pad, const Scalar& val
   for (int64_t pair = count - 1; pair >= 0; --pair) {
     amounts.push_back(pad[2 * pair]);
     amounts.push_back(pad[(2 * pair) + 1]);
+    RequireRoomToCrop(KnownSize(self, self.dim() - 1 - pair), pad[2 * pair], pad[(2 * pair) + 1]);
   }
   const Tensor fill = ConvertChecked(value, self.dtype());
   return Record(aten::constant_pad_nd, self.dtype(), {&self, &fill}, amounts, dims);

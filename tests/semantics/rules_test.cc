@@ -82,13 +82,13 @@ TEST_P(RulesTest, AnIndexOutOfRangeNamesItsOp) {
   const Tensor x = "f32[1, 2]"_t;
   for (const Tensor& bad :
        {"i64[0, 2]"_lanes, "i64[0, -3]"_lanes, "i64[4611686018427387904]"_lanes}) {
-    EXPECT_FAILS(Evaluate(gather(x, 0, bad)), "gather", "range");
-    EXPECT_FAILS(Evaluate(index_select(x, 0, bad)), "index_select", "range");
-    EXPECT_FAILS(Evaluate(embedding(x.unsqueeze(1), bad)), "embedding", "range");
-    EXPECT_FAILS(Evaluate(x[bad]), "index", "range");
-    EXPECT_FAILS(Evaluate(scatter(x, 0, bad, 0)), "scatter", "range");
+    EXPECT_FAILS(Evaluate(gather(x, 0, bad)), "gather", "out of");
+    EXPECT_FAILS(Evaluate(index_select(x, 0, bad)), "index_select", "out of");
+    EXPECT_FAILS(Evaluate(embedding(x.unsqueeze(1), bad)), "embedding", "out of");
+    EXPECT_FAILS(Evaluate(x[bad]), "index", "out of");
+    EXPECT_FAILS(Evaluate(scatter(x, 0, bad, 0)), "scatter", "out of");
   }
-  EXPECT_FAILS(Evaluate(gather("f32[]"_t, 0, "i64[0]"_t)), "gather", "range");
+  EXPECT_FAILS(Evaluate(gather("f32[]"_t, 0, "i64[0]"_t)), "gather", "out of");
 }
 
 TEST_P(RulesTest, AnErrorWaitsForTheReadAndSparesEverythingElse) {

@@ -89,7 +89,7 @@ const Program kPrograms[] = {
     // Views and layout.
     PROGRAM(x.reshape({n * 2, 2}) + 1),
     PROGRAM(x.view({-1, 2}).t() + 1),
-    PROGRAM(x.t().flatten()),
+    PROGRAM(x.t().flatten() + 1),
     PROGRAM(x.unflatten(1, {2, -1}).permute({2, 0, 1}) + 1),
     PROGRAM(x.unsqueeze(0).expand({k, -1, -1}) + 1),
     PROGRAM(x.narrow(0, k, n - k) + 1),

@@ -146,6 +146,9 @@ TEST_P(ElementwiseTest, Arithmetic) {
   EXPECT_THAT("bool[0, 1]"_t + "bool[1, 1]"_t, Is("bool[1, 1]"));
   EXPECT_THAT("bool[0, 1]"_t * true, Is("bool[0, 1]"));
   EXPECT_THAT("f32<0, 1>"_t + b, Is("f32<0, 2>"));
+  EXPECT_THAT(floor_divide("f16[700.5, -1, 0.1, 1]"_t, "f16[0.37, 3, 2, 0]"_t),
+              Is("f16[1893, -1, 0, inf]"));
+  EXPECT_THAT(sub("f32[-0.0]"_t, "f32[3]"_t, 0), Is("f32[0]"));
   EXPECT_FAILS(b + "i32[1, 2, 3]"_t, "add", "3");
   EXPECT_FAILS(add("u8[1]"_t, 1, 300), "add", "overflow");
   EXPECT_FAILS(add(b, 1, true), "add", "alpha");

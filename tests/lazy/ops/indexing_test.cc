@@ -22,8 +22,8 @@ TEST_P(IndexingTest, SelectsSlices) {
   EXPECT_FAILS(index_select(x, 0, "f32[0]"_t), "index_select", "int32 or int64");
   EXPECT_FAILS(index_select(x, 0, "i64[[0]]"_t), "index_select", "vector");
   EXPECT_FAILS(embedding(x[0], "i64[0]"_t), "embedding", "rank 2");
-  EXPECT_FAILS(Evaluate(index_select(x, 1, "i64[-1]"_t)), "index_select", "range");
-  EXPECT_FAILS(Evaluate(embedding(x, "i64[2]"_t)), "embedding", "range");
+  EXPECT_FAILS(Evaluate(index_select(x, 1, "i64[-1]"_t)), "index_select", "out of");
+  EXPECT_FAILS(Evaluate(embedding(x, "i64[2]"_t)), "embedding", "out of");
 }
 
 TEST_P(IndexingTest, Gathers) {
@@ -33,7 +33,7 @@ TEST_P(IndexingTest, Gathers) {
   EXPECT_THAT(gather(x[0], 0, "i64(2)"_t), Is("f32(3)"));
   EXPECT_FAILS(gather(x, 0, "i64[0]"_t), "gather", "rank 2");
   EXPECT_FAILS(gather(x, 0, "i64[[0, 0, 0, 0]]"_t), "gather", "only 3");
-  EXPECT_FAILS(Evaluate(gather(x, 0, "i64[[2]]"_t)), "gather", "range");
+  EXPECT_FAILS(Evaluate(gather(x, 0, "i64[[2]]"_t)), "gather", "out of");
 }
 
 TEST_P(IndexingTest, Scatters) {
@@ -47,7 +47,7 @@ TEST_P(IndexingTest, Scatters) {
   EXPECT_THAT("i64[0, 0]"_t.scatter_add_(0, "i64[1, 1]"_t, "i64[3, 4]"_t), Is("i64[0, 7]"));
   EXPECT_FAILS(scatter(x, 0, "i64[[0]]"_t, "f64[[1]]"_t), "scatter", "dtypes must match");
   EXPECT_FAILS(scatter(x, 0, "i64[[0, 0]]"_t, "f32[[1]]"_t), "scatter", "exceeds");
-  EXPECT_FAILS(Evaluate(scatter(x, 0, "i64[[2]]"_t, 1)), "scatter", "range");
+  EXPECT_FAILS(Evaluate(scatter(x, 0, "i64[[2]]"_t, 1)), "scatter", "out of");
 }
 
 TEST_P(IndexingTest, IndexesAsNumPyDoes) {
@@ -65,7 +65,7 @@ TEST_P(IndexingTest, IndexesAsNumPyDoes) {
   EXPECT_THAT("i32[1, 2]"_t["bool(0)"_t], Is("i32<0, 2>"));
   EXPECT_FAILS(x["bool[1]"_t], "index", "does not match");
   EXPECT_FAILS(index("i32[1]"_t, {"i64[0]"_t, "i64[0]"_t}), "index", "too many");
-  EXPECT_FAILS(Evaluate(x["i64[-3]"_t]), "index", "range");
+  EXPECT_FAILS(Evaluate(x["i64[-3]"_t]), "index", "out of");
 }
 
 TEST_P(IndexingTest, PutsWhereIndexReads) {

@@ -132,6 +132,7 @@ TEST_P(LayoutTest, Pads) {
   EXPECT_THAT(pad(x, {-1, 2}, "circular"), Is("f32[[2, 3, 2, 3]]"));
   EXPECT_THAT(pad("f32[[[1, 2], [3, 4]]]"_t, {1, 0, 0, 1}, "reflect"),
               Is("f32[[[2, 1, 2], [4, 3, 4], [2, 1, 2]]]"));
+  EXPECT_FAILS(pad(x, {2, -4}), "pad", "crop");
   EXPECT_FAILS(pad(x, {1}), "pad", "pairs");
   EXPECT_FAILS(pad(x, {-2, -2}), "pad", "negative");
   EXPECT_FAILS(pad(x, {3, 0}, "reflect"), "pad", "less than the size");
