@@ -10,20 +10,19 @@
 namespace tenuto {
 namespace {
 
-const Tensor& Assign(const Tensor& target, const Tensor& value) {
+void Assign(const Tensor& target, const Tensor& value) {
   RequireBroadcastsTo(value, target);
   lazy::Write(target, *Converted(value, target.dtype()));
-  return target;
 }
 
 // As in eager, a result may be narrowed, but not from float to integer or from a number to bool.
-const Tensor& Update(const Tensor& target, const Tensor& result) {
+void Update(const Tensor& target, const Tensor& result) {
   const DType from = result.dtype();
   const DType to = target.dtype();
   if ((ir::IsFloat(from) && !ir::IsFloat(to)) || (from != kBool && to == kBool)) {
     Fail("the result type ", ir::Name(from), " cannot be cast to the tensor's ", ir::Name(to));
   }
-  return Assign(target, result);
+  Assign(target, result);
 }
 
 DType OwnDtype(const Tensor& target, std::optional<DType> given) {
@@ -37,7 +36,8 @@ DType OwnDtype(const Tensor& target, std::optional<DType> given) {
 #define TENUTO_IN_PLACE(name, parameters, ...)     \
   const Tensor& Tensor::name##_ parameters const { \
     TENUTO_OP(#name "_");                          \
-    return Update(*this, this->name(__VA_ARGS__)); \
+    Update(*this, this->name(__VA_ARGS__));        \
+    return *this;                                  \
   }
 #define TENUTO_UNARY(name) TENUTO_IN_PLACE(name, ())
 #define TENUTO_BINARY(name) TENUTO_IN_PLACE(name, (const Operand& other), other)
@@ -67,31 +67,37 @@ TENUTO_IN_PLACE(index_put, (TensorList indices, const Operand& values, bool accu
 
 const Tensor& Tensor::copy_(const Tensor& src) const {
   TENUTO_OP("copy_");
-  return Assign(*this, src);
+  Assign(*this, src);
+  return *this;
 }
 
 const Tensor& Tensor::fill_(const Operand& value) const {
   TENUTO_OP("fill_");
-  return Assign(*this, FillValue(value, dtype()));
+  Assign(*this, FillValue(value, dtype()));
+  return *this;
 }
 
 const Tensor& Tensor::zero_() const {
   TENUTO_OP("zero_");
-  return Assign(*this, Constant(0, *this));
+  Assign(*this, Constant(0, *this));
+  return *this;
 }
 
 const Tensor& Tensor::uniform_(double from, double to) const {
   TENUTO_OP("uniform_");
   if (!(from <= to)) Fail("the range from ", from, " to ", to, " is empty");
-  return Assign(*this, (Widen(rand_like(*this)) * (to - from)) + from);
+  Assign(*this, (Widen(rand_like(*this)) * (to - from)) + from);
+  return *this;
 }
 
 const Tensor& Tensor::normal_(double mean, double std) const {
   TENUTO_OP("normal_");
   if (!(std >= 0)) Fail("the standard deviation must not be negative, but is ", std);
-  return Assign(*this, (randn_like(*this, ir::ComputeType(dtype())) * std) + mean);
+  Assign(*this, (randn_like(*this, ir::ComputeType(dtype())) * std) + mean);
+  return *this;
 }
 
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copy_ reads before it writes.
 Tensor& Tensor::operator=(const Tensor& source) && {
   copy_(source);
   return *this;
