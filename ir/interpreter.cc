@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ir/interpreter_ops.h"
@@ -50,6 +51,7 @@ class Interpreter {
     }
     if (!checks_.empty()) throw Error("interpreter: a check mentions a symbol that has no value");
     std::vector<Array> outputs;
+    outputs.reserve(graph_.outputs.size());
     for (const NodeId output : graph_.outputs) outputs.push_back(arrays_[output]);
     return outputs;
   }
@@ -203,6 +205,7 @@ class Interpreter {
     const Array& source = *call.tensors[0];
     Array result = MakeArray(source.dtype, call.result_sizes);
     std::vector<int64_t> registers(tape.size());
+    std::vector<bool> was_read(CountElements(source.sizes));
     for (int64_t i = 0, count = CountElements(result.sizes); i < count; ++i) {
       if (!tape.Run(registers, rank, tape.size())) Fail("the index overflows");
       int64_t position = 0;
@@ -214,8 +217,12 @@ class Interpreter {
         position = (position * source.sizes[d]) + at;
       }
       Set(result, i, Get(source, position));
+      was_read[position] = true;
       Advance(std::span(registers).first(rank), result.sizes);
     }
+    const bool is_one_to_one =
+        result.data.size() == source.data.size() && !absl::c_linear_search(was_read, false);
+    if (!node().attrs.empty() && !is_one_to_one) Fail("the view is not one to one, as it claims");
     return result;
   }
 

@@ -29,6 +29,7 @@ Bits Apply(OpKind kind, DType dtype, Bits a, Bits b) {
 Array Elementwise(const Call& call) {
   Array result = MakeResult(call);
   std::vector<Array> operands;
+  operands.reserve(call.tensors.size());
   for (const Array* tensor : call.tensors) operands.push_back(Broadcast(*tensor, result.sizes));
   std::vector<Bits> elements(operands.size());
   for (int64_t i = 0, count = CountElements(result.sizes); i < count; ++i) {

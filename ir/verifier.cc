@@ -139,7 +139,8 @@ class SignatureVerifier {
       default:
         Demand(std::ssize(node_.index) == rank(), "an operand of rank ", rank(), " has ",
                node_.index.size(), " index expressions");
-        return DemandCounts(0, 0);
+        Demand(attrs_.empty() || attrs_[0] == 1, "the attribute, if any, must be 1");
+        return DemandCounts(0, attrs_.empty() ? 0 : 1);
     }
   }
 

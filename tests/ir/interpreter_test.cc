@@ -153,6 +153,12 @@ TEST(InterpreterTest, ErrorsNameTheOrigin) {
               FailsWith("reads at 2 in a size of 2"));
 }
 
+TEST(InterpreterTest, AViewThatClaimsToBeOneToOneMustBe) {
+  EXPECT_EQ(RunNode("prim::view(%column) {1} [1 - i0, 0] : f32[2]"), "f32[2] 20 10");
+  EXPECT_THAT([] { RunNode("prim::view(%column) {1} [0, 0] : f32[2]"); }, FailsWith("one to one"));
+  EXPECT_THAT([] { RunNode("prim::view(%x) {1} [i0, 0] : f32[2]"); }, FailsWith("one to one"));
+}
+
 TEST(InterpreterTest, ARecordedGraphFindsItsCounts) {
   const Graph graph = RecordedGraph(R"(
     %mask = prim::input() {0} : bool[3]

@@ -48,6 +48,7 @@ TEST(VerifierTest, RefusesEachKindOfFault) {
       {"prim::gather(%x, %i) {0, -1, -1} : f32[2, 3]", "2 dimensions are indexed, by 1"},
       {"prim::gather(%x, %i) {0, -1, 2} : f32[2, 3]", "attribute 2 is 2"},
       {"prim::scatter(%x, %x, %i) {0, 5, -1, 1} : f32[2, 3]", "attribute 1 is 5"},
+      {"prim::view(%b) {2} [i0] : bool[s0]", "must be 1"},
       {"prim::view(%x) [i0] : f32[2]", "has 1 index expressions"},
       {"prim::view(%x) [i0 + 2, 0] : f32[2]", "is outside a size of 2"},
       {"aten::neg(%x) [i0] : f32[2, 3]", "only a view has an index"},
