@@ -28,6 +28,7 @@ cc_library(
         "rules.h",
         "tape.h",
     ],
+    linkopts = ["-pthread"],
     visibility = [
         "//bench:__pkg__",
         "//codegen:__subpackages__",
@@ -36,7 +37,6 @@ cc_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    linkopts = ["-pthread"],
     deps = [
         "//include:base",
         "@tenuto_deps//:absl",

@@ -76,8 +76,14 @@ Expr Interned::Intern(Interned& key) {
     result.word_ = reinterpret_cast<int64_t>(*found);
     return result;
   }
-  made.reset(new Interned{key.is_atom, key.kind, key.id, std::move(key.lhs), std::move(key.rhs),
-                          std::move(key.sum), key.hash});
+  made = std::make_unique<Interned>();
+  made->is_atom = key.is_atom;
+  made->kind = key.kind;
+  made->id = key.id;
+  made->lhs = std::move(key.lhs);
+  made->rhs = std::move(key.rhs);
+  made->sum = std::move(key.sum);
+  made->hash = key.hash;
   made->Summarize();
   table.nodes.insert(made.get());
   result.word_ = reinterpret_cast<int64_t>(made.release());

@@ -3,6 +3,7 @@
 // What an Expr points to, unless it is a constant that fits its word.
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -22,7 +23,7 @@ struct Interned {
   static Expr Sum(Polynomial sum);
 
   // `e` must not be an inline constant.
-  static const Interned& Of(const Expr& e) { return *reinterpret_cast<const Interned*>(e.word_); }
+  static const Interned& Of(const Expr& e) { return *std::bit_cast<const Interned*>(e.word_); }
   static Range RangeOf(const Expr& e) {
     return e.is_inline() ? Range::Of(e.constant()) : Of(e).range;
   }
