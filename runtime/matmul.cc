@@ -133,34 +133,44 @@ class Partition {
   int64_t extent_, unit_, units_, parts_;
 };
 
+struct Blocking {
+  Partition rows, columns;
+};
+
+// Blocks as large as the cache allows, cut further if the threads could not share them evenly.
+Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                      bool is_packed) {
+  Partition rows(problem.m, MatmulTiles::kMaxRows, kMaxBlockRows);
+  const int64_t column_bytes = rows.longest() * tiles.element_bytes;
+  Partition columns(problem.n, tiles.width, kMaxBlockBytes / column_bytes);
+  const int64_t row_blocks = Product(problem.batch) * rows.parts();
+  const int64_t plenty = threads * kTasksPerThread;
+  if (threads == 1 || row_blocks >= plenty) return {rows, columns};
+
+  // Columns are cut first, since then no thread reads another's part of b. But the rows of an
+  // unpacked b are best read in long runs.
+  const bool streams_rows = !is_packed && problem.b.column_stride == 1;
+  const int64_t parts =
+      std::max(columns.parts(), CeilDivide(streams_rows ? threads : plenty, row_blocks));
+  const int64_t step = threads / std::gcd<int64_t>(row_blocks, threads);
+  columns.Refine(CeilDivide(parts, step) * step);
+  const int64_t tasks = row_blocks * columns.parts();
+  if (tasks < plenty) rows.Refine(rows.parts() * threads / std::gcd<int64_t>(tasks, threads));
+  return {rows, columns};
+}
+
 void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                Epilogue epilogue) {
   threads = UsefulThreads(problem, threads);
   const std::byte* kept = KeptPanels(tiles, problem, threads);
-  const int64_t batches = Product(problem.batch);
-
-  Partition rows(problem.m, MatmulTiles::kMaxRows, kMaxBlockRows);
-  Partition columns(problem.n, tiles.width,
-                    kMaxBlockBytes / (rows.longest() * tiles.element_bytes));
-  if (threads > 1 && batches * rows.parts() < threads * kTasksPerThread) {
-    // Columns are split first, since then no thread reads another's part of b. Unpacked rows are
-    // best read in long runs.
-    const bool streams_rows = kept == nullptr && problem.b.column_stride == 1;
-    const int64_t wanted = CeilDivide(threads * (streams_rows ? 1 : kTasksPerThread), batches);
-    const int64_t parts = std::max(columns.parts(), CeilDivide(wanted, rows.parts()));
-    columns.Refine(CeilDivide(parts, threads) * threads);
-    const int64_t tasks = batches * columns.parts() * rows.parts();
-    if (tasks % threads != 0 && tasks < threads * kTasksPerThread) {
-      rows.Refine(rows.parts() * CeilDivide(threads, std::gcd<int64_t>(tasks, threads)));
-    }
-  }
+  const auto [rows, columns] = ChooseBlocks(tiles, problem, threads, kept != nullptr);
 
   constexpr int64_t kThreadBytes = kMaxBlockBytes + kBlockScratchBytes;
   Buffer memory(threads * kThreadBytes);
   std::byte* const thread_memory = memory.mutable_data();
   const int64_t blocks = rows.parts() * columns.parts();
   const int64_t c_row_stride = columns.longest();
-  ParallelFor(batches * blocks, threads, [&](int64_t task, int thread) {
+  ParallelFor(Product(problem.batch) * blocks, threads, [&](int64_t task, int thread) {
     const int64_t batch = task / blocks;
     const Partition::Part row = rows[task % rows.parts()];
     const Partition::Part column = columns[task % blocks / rows.parts()];

@@ -14,8 +14,6 @@ namespace {
 
 // A chunk of a panel stays in the L1 cache while all the rows pass over it.
 constexpr int64_t kChunkDepth = 128;
-// How many rows of an unpacked b are read side by side: few enough for the hardware to prefetch.
-constexpr int64_t kStreams = 8;
 constexpr int64_t kMaxRows = MatmulTiles::kMaxRows;
 constexpr int64_t kCacheLine = 64;
 
@@ -29,6 +27,8 @@ class BlockComputation {
       std::memset(block_.c, 0, block_.rows * block_.c_row_stride);
     } else if (block_.panels != nullptr) {
       MultiplyPanels(block_.panels, 0, block_.depth, 0, block_.columns);
+    } else if (SuitsDotProducts()) {
+      MultiplyOneRow();
     } else {
       // Reading in place stops where a tile would run past the last column.
       const int64_t half = tiles_.width / 2;
@@ -43,6 +43,11 @@ class BlockComputation {
   bool IsAlmostAPanel() const { return std::abs(block_.b.row_stride) <= tiles_.width_bytes(); }
   // Packing pays only when many tiles read b again.
   bool ReadsInPlace() const { return HasContiguousRows() && (row_tiles_ <= 2 || IsAlmostAPanel()); }
+
+  bool SuitsDotProducts() const {
+    return block_.rows == 1 && block_.b.row_stride == tiles_.element_bytes &&
+           block_.depth % tiles_.lanes == 0;
+  }
 
   // Sets up the tiles for a stretch of depth within one chunk. The caller gives b.
   TileArguments Arguments(int64_t first_depth, int64_t depth, int64_t column) const {
@@ -112,14 +117,19 @@ class BlockComputation {
   // Sweeps a few rows of b at a time across the columns. A chunk's sums wait in the scratch memory
   // between sweeps.
   void MultiplyInPlace(int64_t columns) const {
-    const int64_t sweep_depth = columns <= tiles_.width ? kChunkDepth : kStreams;
+    // Few enough rows for the hardware to prefetch. It divides the depth of a chunk.
+    const int64_t streams = std::max<int64_t>(tiles_.lanes, 8);
+    const bool short_rows = columns * tiles_.element_bytes <= 8 * kCacheLine;
+    const int64_t sweep_depth = short_rows ? kChunkDepth : streams;
     for (int64_t first = 0; first < block_.depth; first += sweep_depth) {
       const int64_t end = std::min(block_.depth, first + sweep_depth);
       for (int64_t column = 0; column < columns; column += tiles_.width) {
         TileArguments arguments = Arguments(first, end - first, column);
         arguments.b = block_.b.From(first, column).data;
         arguments.b_depth_stride = block_.b.row_stride;
-        arguments.prefetch = reinterpret_cast<uintptr_t>(arguments.b);
+        arguments.prefetch =
+            reinterpret_cast<uintptr_t>(arguments.b) + (streams * block_.b.row_stride);
+        arguments.prefetch_stride = block_.b.row_stride;
         std::byte* partial_sums = block_.scratch + (column * tiles_.element_bytes);
         if (first % kChunkDepth != 0) arguments.initial = partial_sums;
         if (end % kChunkDepth != 0 && end != block_.depth) {
@@ -131,12 +141,26 @@ class BlockComputation {
     }
   }
 
+  // With one row, nothing would read a packed b twice.
+  void MultiplyOneRow() const {
+    for (int64_t column = 0; column < block_.columns; column += tiles_.dot_width) {
+      for (int64_t chunk = 0; chunk < block_.depth; chunk += kChunkDepth) {
+        const TileArguments tile =
+            Arguments(chunk, std::min(kChunkDepth, block_.depth - chunk), column);
+        const Strip strip = {block_.b.From(chunk, column).data, block_.b.column_stride,
+                             block_.columns - column, tile.depth};
+        const DotArguments arguments = {strip, tile.a, tile.a_depth_stride, tile.addend, tile.c};
+        tiles_.dot(&arguments);
+      }
+    }
+  }
+
   const MatmulTiles& tiles_;
   const BlockProblem& block_;
   const int64_t row_tiles_;
 };
 
-static_assert(kChunkDepth % kStreams == 0 && kBlockScratchBytes >= kMaxBlockBytes);
+static_assert(kBlockScratchBytes >= kMaxBlockBytes);
 
 }  // namespace
 

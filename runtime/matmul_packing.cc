@@ -22,13 +22,17 @@ void CopyRows(const MatmulTiles& tiles, const Matrix& b, int64_t depth, int64_t 
   constexpr int64_t kRowsAtATime = 8;
   constexpr int64_t kPiece = 32;  // divides every panel's width in bytes
   const int64_t width_bytes = tiles.width_bytes();
+  const int64_t ahead = kRowsAtATime * b.row_stride;
   for (int64_t first = 0; first < depth; first += kRowsAtATime) {
     const int64_t end = std::min(depth, first + kRowsAtATime);
     for (int64_t panel = 0; panel < panel_count; ++panel) {
       const std::byte* from = b.From(first, panel * tiles.width).data;
       std::byte* to = panels + (((panel * depth) + first) * width_bytes);
       for (int64_t row = first; row < end; ++row, from += b.row_stride, to += width_bytes) {
-        for (int64_t i = 0; i < width_bytes; i += kPiece) std::memcpy(to + i, from + i, kPiece);
+        for (int64_t i = 0; i < width_bytes; i += kPiece) {
+          std::memcpy(to + i, from + i, kPiece);
+          __builtin_prefetch(from + i + ahead, /*write=*/0, /*locality=*/2);
+        }
       }
     }
   }
@@ -39,13 +43,9 @@ void TransposePanel(const MatmulTiles& tiles, const Matrix& b, int64_t depth, in
   for (int64_t column = 0; column < PaddedColumns(tiles, columns); column += tiles.lanes) {
     const int64_t source = std::min(column, columns - 1);
     const TransposeArguments arguments = {
-        .from = b.From(0, source).data,
-        .from_column_stride = b.column_stride,
-        .columns = std::min(tiles.lanes, columns - source),
-        .depth = depth,
+        .b = {b.From(0, source).data, b.column_stride, columns - source, depth},
         .to = panel + (column * tiles.element_bytes),
         .to_depth_stride = tiles.width_bytes(),
-        .prefetch_distance = tiles.lanes * b.column_stride,
     };
     tiles.transpose(&arguments);
   }

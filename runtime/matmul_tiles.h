@@ -24,16 +24,29 @@ struct TileArguments {
   int64_t prefetch_stride;
 };
 
-// Copies columns that are contiguous in depth into one vector for each step of depth. Lanes past
-// the last column repeat it.
-struct TransposeArguments {
-  const std::byte* from;
-  int64_t from_column_stride;
-  int64_t columns;  // from 1 to the lanes of a vector
+// A few columns of b that are each contiguous in depth. They are transposed in registers, a square
+// at a time. Lanes past the last column repeat it.
+struct Strip {
+  const std::byte* data;
+  int64_t column_stride;
+  int64_t columns;  // at least 1
   int64_t depth;    // at least the lanes of a vector
+};
+
+// Stores a strip as one vector for each step of depth.
+struct TransposeArguments {
+  Strip b;
   std::byte* to;
   int64_t to_depth_stride;
-  int64_t prefetch_distance;  // from each load, to memory that a later call will read
+};
+
+// As a tile of one row, for a strip whose depth is a multiple of the lanes.
+struct DotArguments {
+  Strip b;
+  const std::byte* a;
+  int64_t a_depth_stride;
+  const std::byte* addend;
+  std::byte* c;
 };
 
 struct MatmulTiles {
@@ -41,12 +54,14 @@ struct MatmulTiles {
   static constexpr int64_t kMaxRows = 6;
 
   int64_t element_bytes;
-  int64_t lanes;  // of one vector
-  int64_t width;  // the columns of a full tile, and of a packed panel
+  int64_t lanes;      // of one vector
+  int64_t width;      // the columns of a full tile, and of a packed panel
+  int64_t dot_width;  // the columns that `dot` takes at once
   // By rows, less one.
   Tile full[kMaxRows];
   Tile half[kMaxRows];
   void (*transpose)(const TransposeArguments*);
+  void (*dot)(const DotArguments*);
 
   int64_t width_bytes() const { return width * element_bytes; }
 };

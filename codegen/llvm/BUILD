@@ -61,6 +61,7 @@ cc_library(
         "//ir:op_kind",
         "//runtime:isa",
         "//runtime:matmul",
+        "//runtime:thread_pool",
         "@tenuto_deps//:llvm",
     ],
 )

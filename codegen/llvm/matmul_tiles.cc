@@ -14,14 +14,17 @@
 #include "llvm/IR/Module.h"
 #include "runtime/isa.h"
 #include "runtime/matmul_tiles.h"
+#include "runtime/thread_pool.h"
 #include "tenuto/error.h"
 
 namespace tenuto::codegen {
 namespace {
 
 using llvm::Value;
+using runtime::DotArguments;
 using runtime::Isa;
 using runtime::MatmulTiles;
+using runtime::Strip;
 using runtime::TileArguments;
 using runtime::TransposeArguments;
 using Values = std::vector<Value*>;
@@ -40,75 +43,121 @@ class TileEmitter {
 
   void EmitTile(const std::string& name, int rows, int vectors) {
     Begin(name);
-    const auto load_tile = [&](Value* base) {
-      Values tile;
-      for (Value* address : TileAddresses(base, rows, vectors)) tile.push_back(LoadVector(address));
-      return tile;
+    const auto addresses = [&](Value* base) {
+      return TileAddresses(base, Integer(offsetof(TileArguments, c_row_stride)), rows, vectors);
     };
     Value* initial = Pointer(offsetof(TileArguments, initial));
-    const Values zeros(static_cast<size_t>(rows) * vectors, llvm::Constant::getNullValue(vector_));
-    Values sums =
-        ReplaceIf(builder_.CreateIsNotNull(initial), zeros, [&] { return load_tile(initial); });
-
-    sums = AddProducts(sums, rows, vectors);
-
-    Value* addend = Pointer(offsetof(TileArguments, addend));
-    sums = ReplaceIf(builder_.CreateIsNotNull(addend), sums, [&] {
-      Values totals = load_tile(addend);
-      for (size_t i = 0; i < sums.size(); ++i) totals[i] = builder_.CreateFAdd(totals[i], sums[i]);
-      return totals;
+    Values sums = ReplaceIf(builder_.CreateIsNotNull(initial), Zeros(rows * vectors), [&] {
+      Values loaded = addresses(initial);
+      for (Value*& value : loaded) value = LoadVector(value);
+      return loaded;
     });
-    const Values addresses = TileAddresses(Pointer(offsetof(TileArguments, c)), rows, vectors);
-    for (size_t i = 0; i < sums.size(); ++i) {
-      builder_.CreateAlignedStore(sums[i], addresses[i], alignment_);
-    }
-    builder_.CreateRetVoid();
+    sums = AddProducts(sums, rows, vectors);
+    Finish(sums, Pointer(offsetof(TileArguments, addend)), Pointer(offsetof(TileArguments, c)),
+           addresses);
   }
 
   void EmitTranspose(const std::string& name) {
     Begin(name);
-    Value* from = Pointer(offsetof(TransposeArguments, from));
-    Value* from_stride = Integer(offsetof(TransposeArguments, from_column_stride));
-    Value* last_column =
-        builder_.CreateSub(Integer(offsetof(TransposeArguments, columns)), Constant(1));
-    Value* depth = Integer(offsetof(TransposeArguments, depth));
+    const StripReader strip = ReadStrip(lanes_);
     Value* to = Pointer(offsetof(TransposeArguments, to));
     Value* to_stride = Integer(offsetof(TransposeArguments, to_depth_stride));
-    Value* distance = Integer(offsetof(TransposeArguments, prefetch_distance));
-    Values offsets;
-    for (int lane = 0; lane < lanes_; ++lane) {
-      offsets.push_back(builder_.CreateMul(Min(Constant(lane), last_column), from_stride));
-    }
-    Value* last_square = builder_.CreateSub(depth, Constant(lanes_));
-
+    Value* last_square = builder_.CreateSub(strip.depth, Constant(lanes_));
     Loop({Constant(0)}, [&](Values& carried) {
       // The last square overlaps the one before it, so that no load runs past the end.
       Value* position = Min(carried[0], last_square);
-      Value* source = builder_.CreateGEP(element_, from, position);
-      Value* ahead = builder_.CreatePtrAdd(source, distance);
-      Values square;
-      for (Value* offset : offsets) {
-        square.push_back(LoadVector(builder_.CreatePtrAdd(source, offset)));
-        Prefetch(builder_.CreatePtrAdd(ahead, offset));
-      }
       Value* target = builder_.CreatePtrAdd(to, builder_.CreateMul(position, to_stride));
-      for (Value* vector : Transposed(square)) {
+      for (Value* vector : LoadSquare(strip, position, 0)) {
         builder_.CreateAlignedStore(vector, target, alignment_);
         target = builder_.CreatePtrAdd(target, to_stride);
       }
       carried[0] = builder_.CreateAdd(carried[0], Constant(lanes_));
-      return builder_.CreateICmpSLT(carried[0], depth);
+      return builder_.CreateICmpSLT(carried[0], strip.depth);
     });
     builder_.CreateRetVoid();
   }
 
+  void EmitDot(const std::string& name, int vectors) {
+    Begin(name);
+    const StripReader strip = ReadStrip(vectors * lanes_);
+    Value* a_stride = Integer(offsetof(DotArguments, a_depth_stride));
+    enum : uint8_t { kPosition, kA, kSums };
+    Values state = Zeros(vectors);
+    state.insert(state.begin(), {Constant(0), Pointer(offsetof(DotArguments, a))});
+    state = Loop(state, [&](Values& carried) {
+      std::vector<Values> squares;
+      for (int i = 0; i < vectors; ++i)
+        squares.push_back(LoadSquare(strip, carried[kPosition], i * lanes_));
+      for (int step = 0; step < lanes_; ++step) {
+        Value* a = LoadBroadcast(carried[kA]);
+        carried[kA] = builder_.CreatePtrAdd(carried[kA], a_stride);
+        for (int i = 0; i < vectors; ++i) {
+          carried[kSums + i] = MulAdd(a, squares[i][step], carried[kSums + i]);
+        }
+      }
+      carried[kPosition] = builder_.CreateAdd(carried[kPosition], Constant(lanes_));
+      return builder_.CreateICmpSLT(carried[kPosition], strip.depth);
+    });
+    Finish({state.begin() + kSums, state.end()}, Pointer(offsetof(DotArguments, addend)),
+           Pointer(offsetof(DotArguments, c)),
+           [&](Value* base) { return TileAddresses(base, Constant(0), 1, vectors); });
+  }
+
  private:
+  struct StripReader {
+    Value* data;
+    Value* depth;
+    Values column_offsets;
+    Value* next_strip_offset;
+  };
+
+  StripReader ReadStrip(int columns) {
+    static_assert(offsetof(TransposeArguments, b) == 0 && offsetof(DotArguments, b) == 0);
+    Value* stride = Integer(offsetof(Strip, column_stride));
+    Value* last_column = builder_.CreateSub(Integer(offsetof(Strip, columns)), Constant(1));
+    Values offsets;
+    for (int column = 0; column < columns; ++column) {
+      offsets.push_back(Opaque(builder_.CreateMul(Min(Constant(column), last_column), stride)));
+    }
+    return {Pointer(offsetof(Strip, data)), Integer(offsetof(Strip, depth)), offsets,
+            builder_.CreateMul(stride, Constant(columns))};
+  }
+
+  // One vector of columns for each of the next steps of depth.
+  Values LoadSquare(const StripReader& strip, Value* position, int first_column) {
+    Value* source = Opaque(builder_.CreateGEP(element_, strip.data, position));
+    Value* ahead = Opaque(builder_.CreatePtrAdd(source, strip.next_strip_offset));
+    Values square;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      Value* offset = strip.column_offsets[first_column + lane];
+      square.push_back(LoadVector(builder_.CreatePtrAdd(source, offset)));
+      Prefetch(builder_.CreatePtrAdd(ahead, offset));
+    }
+    return Transposed(square);
+  }
+
+  // Adds the addend, if there is one, stores the sums and returns.
+  void Finish(const Values& sums, Value* addend, Value* c,
+              llvm::function_ref<Values(Value*)> addresses) {
+    const Values totals = ReplaceIf(builder_.CreateIsNotNull(addend), sums, [&] {
+      Values added = addresses(addend);
+      for (size_t i = 0; i < sums.size(); ++i)
+        added[i] = builder_.CreateFAdd(LoadVector(added[i]), sums[i]);
+      return added;
+    });
+    const Values targets = addresses(c);
+    for (size_t i = 0; i < totals.size(); ++i)
+      builder_.CreateAlignedStore(totals[i], targets[i], alignment_);
+    builder_.CreateRetVoid();
+  }
+
   // The inner loop, with the whole tile in registers.
   Values AddProducts(Values sums, int rows, int vectors) {
     Value* a_row_stride = Integer(offsetof(TileArguments, a_row_stride));
-    Values a_offsets;
-    for (int row = 0; row < rows; ++row)
-      a_offsets.push_back(builder_.CreateMul(a_row_stride, Constant(row)));
+    Values a_offsets = {Constant(0)};
+    for (int row = 1; row < rows; ++row) {
+      a_offsets.push_back(Opaque(builder_.CreateMul(a_row_stride, Constant(row))));
+    }
     Value* a_stride = Integer(offsetof(TileArguments, a_depth_stride));
     Value* b_stride = Integer(offsetof(TileArguments, b_depth_stride));
     Value* prefetch_stride = Integer(offsetof(TileArguments, prefetch_stride));
@@ -120,12 +169,12 @@ class TileEmitter {
          Pointer(offsetof(TileArguments, prefetch)), Integer(offsetof(TileArguments, depth))});
     const Values results = Loop(sums, [&](Values& carried) {
       Values b;
-      for (int i = 0; i < vectors; ++i)
-        b.push_back(LoadVector(builder_.CreateConstGEP1_64(vector_, carried[kB], i)));
+      for (Value* address : TileAddresses(carried[kB], Constant(0), 1, vectors)) {
+        b.push_back(LoadVector(address));
+      }
       Prefetch(carried[kPrefetch]);
       for (int row = 0; row < rows; ++row) {
-        Value* address = builder_.CreatePtrAdd(carried[kA], a_offsets[row]);
-        Value* a = builder_.CreateVectorSplat(lanes_, builder_.CreateLoad(element_, address));
+        Value* a = LoadBroadcast(builder_.CreatePtrAdd(carried[kA], a_offsets[row]));
         for (int i = 0; i < vectors; ++i) {
           Value*& sum = carried[kSums + (row * vectors) + i];
           sum = MulAdd(a, b[i], sum);
@@ -161,8 +210,7 @@ class TileEmitter {
     return square;
   }
 
-  Values TileAddresses(Value* row_start, int rows, int vectors) {
-    Value* stride = Integer(offsetof(TileArguments, c_row_stride));
+  Values TileAddresses(Value* row_start, Value* stride, int rows, int vectors) {
     Values addresses;
     for (int row = 0; row < rows; ++row) {
       if (row > 0) row_start = builder_.CreatePtrAdd(row_start, stride);
@@ -240,6 +288,13 @@ class TileEmitter {
     return builder_.CreateAlignedLoad(vector_, address, alignment_);
   }
 
+  Value* LoadBroadcast(Value* address) {
+    return builder_.CreateVectorSplat(lanes_, builder_.CreateLoad(element_, address));
+  }
+  Values Zeros(int count) { return Values(count, llvm::Constant::getNullValue(vector_)); }
+  // Hides how a value was made. LLVM would otherwise chain each address onto the one before.
+  Value* Opaque(Value* value) { return builder_.CreateFreeze(value); }
+
   Value* MulAdd(Value* a, Value* b, Value* sum) {
     if (isa_ == Isa::kSse2) return builder_.CreateFAdd(builder_.CreateFMul(a, b), sum);
     return builder_.CreateFMA(a, b, sum);
@@ -265,35 +320,52 @@ class TileEmitter {
 
 struct GeneratedTiles {
   MatmulTiles tiles;
-  std::shared_ptr<const LoadedCode> code;
+  std::shared_ptr<const LoadedCode> tile_code, strip_code;
 };
+
+template <typename Function>
+void Bind(Function*& function, const LoadedCode& code, const std::string& name) {
+  function = reinterpret_cast<Function*>(code.Find(name));
+}
+
+std::string TileName(int rows, int vectors) {
+  return "matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
+}
 
 GeneratedTiles Generate(ir::DType dtype, Isa isa) {
   // The sums take three quarters of the registers, and the rest hold b and one element of a.
   const int vectors = isa == Isa::kAvx512 ? 4 : 2;
-  const auto tile_name = [](int rows, int vectors) {
-    return "matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
-  };
-  llvm::LLVMContext context;
-  llvm::Module module("matmul_tiles", context);
-  TileEmitter emitter(module, dtype, isa);
-  for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
-    emitter.EmitTile(tile_name(rows, vectors), rows, vectors);
-    emitter.EmitTile(tile_name(rows, vectors / 2), rows, vectors / 2);
-  }
-  emitter.EmitTranspose("matmul_transpose");
-  const std::shared_ptr<const LoadedCode> code = Load(module, isa);
-
+  // Narrow vectors need two chains of sums to keep up with memory.
+  const int dot_vectors = isa == Isa::kAvx512 ? 1 : 2;
   const int64_t lanes = runtime::VectorBytes(isa) / ir::ByteSize(dtype);
-  MatmulTiles tiles = {ir::ByteSize(dtype), lanes, lanes * vectors};
+  GeneratedTiles generated = {{ir::ByteSize(dtype), lanes, lanes * vectors, lanes * dot_vectors}};
+
+  // The two halves take about as long to compile.
+  runtime::ParallelFor(2, runtime::NumThreads(), [&](int64_t half, int /*thread*/) {
+    llvm::LLVMContext context;
+    llvm::Module module("matmul_tiles", context);
+    TileEmitter emitter(module, dtype, isa);
+    if (half == 0) {
+      for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
+        for (const int width : {vectors, vectors / 2})
+          emitter.EmitTile(TileName(rows, width), rows, width);
+      }
+      generated.tile_code = Load(module, isa);
+    } else {
+      emitter.EmitTranspose("matmul_transpose");
+      emitter.EmitDot("matmul_dot", dot_vectors);
+      generated.strip_code = Load(module, isa);
+    }
+  });
+
+  MatmulTiles& tiles = generated.tiles;
   for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
-    tiles.full[rows - 1] =
-        reinterpret_cast<MatmulTiles::Tile>(code->Find(tile_name(rows, vectors)));
-    tiles.half[rows - 1] =
-        reinterpret_cast<MatmulTiles::Tile>(code->Find(tile_name(rows, vectors / 2)));
+    Bind(tiles.full[rows - 1], *generated.tile_code, TileName(rows, vectors));
+    Bind(tiles.half[rows - 1], *generated.tile_code, TileName(rows, vectors / 2));
   }
-  tiles.transpose = reinterpret_cast<decltype(tiles.transpose)>(code->Find("matmul_transpose"));
-  return {tiles, code};
+  Bind(tiles.transpose, *generated.strip_code, "matmul_transpose");
+  Bind(tiles.dot, *generated.strip_code, "matmul_dot");
+  return generated;
 }
 
 }  // namespace
