@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "ir/graph_builder.h"
 #include "symint/rewrite.h"
 
@@ -14,12 +13,6 @@ namespace tenuto::ir {
 namespace {
 
 using symint::AtomKind;
-
-void ForEachExpr(const Node& node, absl::FunctionRef<void(const Expr&)> visit) {
-  for (const Expr& e : node.type.dims) visit(e);
-  for (const Expr& e : node.index) visit(e);
-  visit(node.type.size);
-}
 
 Graph Simplify(const Graph& graph) {
   GraphBuilder builder;
@@ -76,7 +69,7 @@ std::vector<NodeId> PostOrder(const Graph& graph) {
     }
     states[id] = kOpen;
     std::vector<NodeId> needs(graph[id].operands.begin(), graph[id].operands.end());
-    ForEachExpr(graph[id], [&](const Expr& e) { sources.AppendTo(needs, e); });
+    sources.AppendTo(needs, graph[id]);
     std::copy_if(needs.rbegin(), needs.rend(), std::back_inserter(stack),
                  [&](NodeId need) { return states[need] == kNew; });
   }
@@ -119,7 +112,7 @@ class SymbolNumbering {
 
 CountSources::CountSources(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].kind == aten::nonzero) sources_[graph[id].type.dims[0]] = {id};
+    if (graph[id].kind == aten::nonzero) sources_[graph[id].type.dims[0]].push_back(id);
   }
   for (const Definition& definition : graph.definitions) {
     std::vector<NodeId> nodes;
@@ -134,8 +127,13 @@ void CountSources::AppendTo(std::vector<NodeId>& nodes, const Expr& e) const {
   if (sources_.empty()) return;
   ForEachAtom(e, [&](const Expr& atom) {
     const auto found = sources_.find(atom);
-    if (found != sources_.end()) nodes.insert(nodes.end(), found->second.begin(), found->second.end());
+    if (found != sources_.end())
+      nodes.insert(nodes.end(), found->second.begin(), found->second.end());
   });
+}
+
+void CountSources::AppendTo(std::vector<NodeId>& nodes, const Node& node) const {
+  ForEachExpr(node, [&](const Expr& e) { AppendTo(nodes, e); });
 }
 
 Canonical Canonicalize(const Graph& graph) {

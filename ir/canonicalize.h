@@ -25,6 +25,8 @@ class CountSources {
  public:
   explicit CountSources(const Graph& graph);
   void AppendTo(std::vector<NodeId>& nodes, const Expr& e) const;
+  // Those of all the node's own expressions.
+  void AppendTo(std::vector<NodeId>& nodes, const Node& node) const;
 
  private:
   absl::flat_hash_map<Expr, std::vector<NodeId>> sources_;

@@ -120,7 +120,8 @@ double ToDouble(Bits bits, DType dtype) {
 
 Bits LoadElement(const void* data, int64_t position, DType dtype) {
   Bits bits = 0;
-  std::memcpy(&bits, static_cast<const char*>(data) + (position * ByteSize(dtype)), ByteSize(dtype));
+  std::memcpy(&bits, static_cast<const char*>(data) + (position * ByteSize(dtype)),
+              ByteSize(dtype));
   return bits;
 }
 

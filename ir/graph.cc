@@ -43,6 +43,21 @@ void ThrowFailedCheck(const Check& check, int64_t a, int64_t b) {
   throw Error(message);
 }
 
+void ForEachExpr(const Node& node, absl::FunctionRef<void(const Expr&)> visit) {
+  for (const Expr& e : node.type.dims) visit(e);
+  for (const Expr& e : node.index) visit(e);
+  visit(node.type.size);
+}
+
+void ForEachExpr(const Graph& graph, absl::FunctionRef<void(const Expr&)> visit) {
+  for (const Node& node : graph.nodes) ForEachExpr(node, visit);
+  for (const Definition& definition : graph.definitions) visit(definition.value);
+  for (const Check& check : graph.checks) {
+    visit(check.a);
+    visit(check.b);
+  }
+}
+
 bool CanFail(OpKind kind, DType dtype) {
   return kind == prim::gather || kind == prim::scatter || (kind.has(kDivides) && !IsFloat(dtype));
 }

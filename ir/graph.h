@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
 #include "symint/expr.h"
@@ -110,6 +111,12 @@ struct Graph {
   const Node& operator[](NodeId id) const { return nodes[id]; }
   bool operator==(const Graph&) const = default;
 };
+
+void ForEachExpr(const Node& node, absl::FunctionRef<void(const Expr&)> visit);
+void ForEachExpr(const Graph& graph, absl::FunctionRef<void(const Expr&)> visit);
+
+// Whether a prim::view is known to read each element of its operand exactly once.
+inline bool IsBijection(const Node& view) { return !view.attrs.empty(); }
 
 // Whether running the node can fail on its data: a bad index, or an integer division by zero.
 bool CanFail(OpKind kind, DType dtype);

@@ -1,5 +1,6 @@
 #include "ir/graph_builder.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -53,7 +54,7 @@ void SubstituteInto(Node& node, const symint::Substitution& substitution) {
 NodeId GraphBuilder::Add(Node node) {
   Respell(node);
   if (node.kind == prim::view) {
-    return AddView(node.operands[0], std::move(node.type.dims), std::move(node.index));
+    return AddView(node.operands[0], node.type.dims, node.index, IsBijection(node));
   }
   const bool is_identity =
       (node.kind == aten::to && graph_[node.operands[0]].type.dtype == node.type.dtype) ||
@@ -66,8 +67,14 @@ NodeId GraphBuilder::AddSize(const Expr& value) {
   return Intern({.kind = prim::size_value, .type = {.is_size = true, .size = value}});
 }
 
-NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index) {
-  if (const Node& inner = graph_[operand]; inner.kind == prim::view) {
+NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index, bool is_bijection) {
+  // A view with a count for a size stays, so that what reads it waits for the count's checks.
+  const auto has_count = [](const Expr& size) {
+    return ContainsKind(size, symint::AtomKind::kCount);
+  };
+  if (const Node& inner = graph_[operand];
+      inner.kind == prim::view && std::ranges::none_of(inner.type.dims, has_count)) {
+    is_bijection &= IsBijection(inner);
     index = IndexAt(inner, index);
     operand = inner.operands[0];
   }
@@ -76,6 +83,7 @@ NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index) {
   return Intern({.kind = prim::view,
                  .type = {.dtype = from.dtype, .dims = std::move(dims)},
                  .operands = {operand},
+                 .attrs = is_bijection ? Attrs{1} : Attrs{},
                  .index = std::move(index)});
 }
 

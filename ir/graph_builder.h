@@ -16,7 +16,7 @@ class GraphBuilder {
   // The node, or an earlier or simpler one with the same value.
   NodeId Add(Node node);
   NodeId AddSize(const Expr& value);
-  NodeId AddView(NodeId operand, Dims dims, Dims index);
+  NodeId AddView(NodeId operand, Dims dims, Dims index, bool is_bijection = false);
 
   Graph& graph() { return graph_; }
   const Node& operator[](NodeId id) const { return graph_[id]; }

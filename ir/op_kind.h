@@ -42,7 +42,9 @@ struct OpInfo {
   DTypeSet accepted;
   uint16_t traits;
 
-  constexpr bool Accepts(DType dtype) const { return (accepted >> static_cast<int>(dtype) & 1) != 0; }
+  constexpr bool Accepts(DType dtype) const {
+    return (accepted >> static_cast<int>(dtype) & 1) != 0;
+  }
 };
 
 inline constexpr OpInfo kPrimitives[] = {
@@ -94,8 +96,8 @@ class OpKind {
 }  // namespace tenuto::ir
 
 namespace tenuto {
-#define OP(space, name, ...)                                            \
-  namespace space {                                                     \
+#define OP(space, name, ...)                                        \
+  namespace space {                                                 \
   inline constexpr ir::OpKind name{ir::OpKind::Id::space##_##name}; \
   }
 #include "ir/ops.def"

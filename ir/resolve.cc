@@ -19,11 +19,17 @@ namespace {
 // A longer cat becomes a tree of cats, so that no size is a sum of very many terms.
 constexpr size_t kMaxCatPieces = 8;
 
+bool Rearranges(OpKind view) {
+  return view == aten::reshape || view == aten::permute || view == aten::unsqueeze ||
+         view == aten::squeeze || view == aten::flip;
+}
+
 class Resolver {
  public:
   explicit Resolver(const Graph& recorded) : recorded_(recorded) {
     for (const Node& node : recorded.nodes) {
-      if (node.kind == prim::integer) slots_.push_back(solver_.NewInteger(node.type.size.constant()));
+      if (node.kind == prim::integer)
+        slots_.push_back(solver_.NewInteger(node.type.size.constant()));
       if (node.kind != prim::input) continue;
       for (const Expr& size : node.type.dims) slots_.push_back(solver_.NewSize(size.constant()));
     }
@@ -77,7 +83,8 @@ class Resolver {
       case prim::size_value:
         return builder_.AddSize(recorded.type.size);
       case prim::input:
-        for (int d = 0; d < recorded.type.rank(); ++d) node.type.dims.push_back(slots_[next_slot_++]);
+        for (int d = 0; d < recorded.type.rank(); ++d)
+          node.type.dims.push_back(slots_[next_slot_++]);
         return builder_.Add(std::move(node));
       case prim::constant:
         node.bits = recorded.bits;
@@ -101,7 +108,8 @@ class Resolver {
     const Node empty = cat;
     for (size_t first = 0; first < pieces.size(); first += kMaxCatPieces) {
       Node group = empty;
-      const auto part = std::span(pieces).subspan(first, std::min(kMaxCatPieces, pieces.size() - first));
+      const auto part =
+          std::span(pieces).subspan(first, std::min(kMaxCatPieces, pieces.size() - first));
       group.operands.assign(part.begin(), part.end());
       cat.operands.push_back(Infer(std::move(group)));
     }
@@ -118,7 +126,8 @@ class Resolver {
     const Dims& dims = node.type.dims;
     if (node.kind.is(OpClass::kView)) {
       return builder_.AddView(node.operands[0], dims,
-                              ViewIndex(node.kind, operands, node.attrs, dims, solver_));
+                              ViewIndex(node.kind, operands, node.attrs, dims, solver_),
+                              Rearranges(node.kind));
     }
     if (node.kind.is(OpClass::kElementwise)) {
       for (NodeId& operand : node.operands) operand = Expand(operand, dims);

@@ -24,6 +24,10 @@ using Kind = Check::Kind;
 Expr SizeArithmetic(OpKind kind, const Expr& a, const Expr& b, ShapeContext& context) {
   if (kind == aten::size_div || kind == aten::size_mod) {
     context.Require(Kind::kNonZero, b, 0, "a size is divided by zero");
+    const Expr result = kind == aten::size_div ? FloorDiv(a, b) : Mod(a, b);
+    if (result.is_constant() || symint::IsNonNegative(b)) return result;
+    // Index arithmetic takes every divisor in sight to be positive.
+    return context.Abbreviate(Max(result, 0)) - context.Abbreviate(Max(-result, 0));
   }
   switch (kind) {
     case aten::size_add:
@@ -32,10 +36,6 @@ Expr SizeArithmetic(OpKind kind, const Expr& a, const Expr& b, ShapeContext& con
       return a - b;
     case aten::size_mul:
       return a * b;
-    case aten::size_div:
-      return FloorDiv(a, b);
-    case aten::size_mod:
-      return Mod(a, b);
     case aten::size_min:
       return Min(a, b);
     default:

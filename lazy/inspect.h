@@ -1,6 +1,6 @@
 #pragma once
 
-// A second opinion for tests.
+// Looking at pending work without running it, for dumps and tests.
 
 #include <vector>
 
@@ -9,6 +9,8 @@
 #include "tenuto/tensor.h"
 
 namespace tenuto::lazy {
+
+ir::Graph RecordedGraph(TensorList tensors);
 
 // The pending work behind some tensors, with copies of the buffers that it reads.
 struct Snapshot {

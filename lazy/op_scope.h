@@ -13,21 +13,27 @@ namespace tenuto::lazy {
 // and to the nodes recorded, and is the only place where a long graph is cut.
 class OpScope {
  public:
-  explicit OpScope(ir::OpKind op);
+  // Asking for a size or a value never cuts the graph.
+  enum class Role : uint8_t { kRecords, kAsks };
+
+  explicit OpScope(ir::OpKind op, Role role = Role::kRecords);
   OpScope(const OpScope&) = delete;
   OpScope& operator=(const OpScope&) = delete;
   ~OpScope();
 
   static ir::OpKind Current();
+  static bool IsActive();
 
  private:
   GraphLock lock_;
   bool outermost_;
 };
 
-#define TENUTO_OP(name)                                                               \
+#define TENUTO_SCOPE(name, role)                                           \
   static const auto kOpKind = ::tenuto::ir::OpKind::Intern("aten::" name); \
-  const ::tenuto::lazy::OpScope op_scope(kOpKind)
+  const ::tenuto::lazy::OpScope op_scope(kOpKind, ::tenuto::lazy::OpScope::Role::role)
+#define TENUTO_OP(name) TENUTO_SCOPE(name, kRecords)
+#define TENUTO_QUERY(name) TENUTO_SCOPE(name, kAsks)
 
 // Throws "<the user's op>: <cause>".
 template <typename Exception = Error, typename... Parts>

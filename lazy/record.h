@@ -74,6 +74,7 @@ std::string ShapeString(const Tensor& tensor);
 
 // Gives `tensor` if a <= b. Otherwise it fails with `cause`, or where a size is data-dependent,
 // reading the result fails.
-Tensor RequireAtMost(const Tensor& tensor, const SymInt& a, const SymInt& b, std::string_view cause);
+Tensor RequireAtMost(const Tensor& tensor, const SymInt& a, const SymInt& b,
+                     std::string_view cause);
 
 }  // namespace tenuto::lazy

@@ -76,3 +76,20 @@ cc_library(
         "@tenuto_deps//:absl",
     ],
 )
+
+cc_library(
+    name = "executor",
+    srcs = ["executor.cc"],
+    hdrs = [
+        "executor.h",
+        "program.h",
+    ],
+    deps = [
+        ":buffer",
+        ":isa",
+        ":matmul",
+        ":selection",
+        ":thread_pool",
+        "//ir:graph",
+    ],
+)

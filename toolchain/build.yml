@@ -5,6 +5,7 @@ dependencies:
   - bazel=7.7.1
   - benchmark=1.9.5
   - buildifier=8.5.1
+  - clang-22=22.1.0  # for the headers that clang-tidy needs
   - clang-tools=22.1.0
   - gtest=1.18.0
   - gxx_linux-64=14.4.0

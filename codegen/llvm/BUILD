@@ -65,3 +65,18 @@ cc_library(
         "@tenuto_deps//:llvm",
     ],
 )
+
+cc_library(
+    name = "kernel_compiler",
+    srcs = glob(
+        ["kernel_*"],
+        exclude = ["kernel_compiler.h"],
+    ),
+    hdrs = ["kernel_compiler.h"],
+    deps = [
+        ":elementwise",
+        ":jit",
+        "//codegen:kernel",
+        "@tenuto_deps//:llvm",
+    ],
+)

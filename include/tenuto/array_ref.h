@@ -19,7 +19,8 @@ class ArrayRef : public std::span<const T> {
  public:
   using std::span<const T>::span;
   ArrayRef(std::span<const T> list) : std::span<const T>(list) {}
-  ArrayRef(const std::initializer_list<T>& list) : std::span<const T>(std::data(list), list.size()) {}
+  ArrayRef(const std::initializer_list<T>& list)
+      : std::span<const T>(std::data(list), list.size()) {}
   ArrayRef(const T& element) : std::span<const T>(&element, 1) {}
 
   std::vector<T> vec() const { return {this->begin(), this->end()}; }

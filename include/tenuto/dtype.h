@@ -6,7 +6,18 @@
 
 namespace tenuto {
 
-enum class ScalarType : uint8_t { Bool, Byte, Char, Short, Int, Long, Half, BFloat16, Float, Double };
+enum class ScalarType : uint8_t {
+  Bool,
+  Byte,
+  Char,
+  Short,
+  Int,
+  Long,
+  Half,
+  BFloat16,
+  Float,
+  Double
+};
 using Dtype = ScalarType;
 
 inline constexpr ScalarType kBool = ScalarType::Bool;
@@ -42,10 +53,10 @@ struct BFloat16 {
 namespace detail {
 
 template <typename T>
-concept Element = std::is_same_v<T, bool> || std::is_same_v<T, uint8_t> ||
-                  (std::is_integral_v<T> && std::is_signed_v<T>) || std::is_same_v<T, Half> ||
-                  std::is_same_v<T, BFloat16> || std::is_same_v<T, float> ||
-                  std::is_same_v<T, double>;
+concept Element =
+    std::is_same_v<T, bool> || std::is_same_v<T, uint8_t> ||
+    (std::is_integral_v<T> && std::is_signed_v<T>) || std::is_same_v<T, Half> ||
+    std::is_same_v<T, BFloat16> || std::is_same_v<T, float> || std::is_same_v<T, double>;
 
 template <Element T>
 constexpr ScalarType DtypeOf() {

@@ -22,8 +22,8 @@ struct Metrics {
   int64_t fallbacks = 0;         // ops run by anything but Tenuto
   int64_t kernels_compiled = 0;  // distinct kernels turned into machine code
   int64_t kernel_launches = 0;
-  int64_t cuts = 0;              // graphs run because they had grown long with no read
-  int64_t memory_cuts = 0;       // graphs run because they kept too much memory alive
+  int64_t cuts = 0;         // graphs run because they had grown long with no read
+  int64_t memory_cuts = 0;  // graphs run because they kept too much memory alive
   double compile_seconds = 0;
   // Nodes recorded, by kind: "aten::add", "aten::size_sub" and so on.
   std::map<std::string, int64_t, std::less<>> counters;

@@ -25,7 +25,9 @@ class Scalar {
   ScalarType type() const { return type_; }
   bool isBoolean() const { return type_ == kBool; }
   bool isFloatingPoint() const { return type_ == kFloat64; }
-  bool isIntegral(bool includeBool) const { return type_ == kInt64 || (includeBool && isBoolean()); }
+  bool isIntegral(bool includeBool) const {
+    return type_ == kInt64 || (includeBool && isBoolean());
+  }
 
   // Throws if the value does not fit in T.
   template <detail::Element T>

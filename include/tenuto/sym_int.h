@@ -53,8 +53,8 @@ class SymInt {
   SymInt& operator%=(const SymInt& other) { return *this = Modulo(*this, other); }
 
 // The integer overloads outrank the built-in operators, which would run the graph.
-#define TENUTO_SYM_INT_OPERATOR(Result, op, body)                         \
-  friend Result operator op(const SymInt& a, const SymInt& b) { return body; } \
+#define TENUTO_SYM_INT_OPERATOR(Result, op, body)                                             \
+  friend Result operator op(const SymInt& a, const SymInt& b) { return body; }                \
   friend Result operator op(const SymInt& a, std::integral auto b) { return a op SymInt(b); } \
   friend Result operator op(std::integral auto a, const SymInt& b) { return SymInt(a) op b; }
   TENUTO_SYM_INT_OPERATOR(SymInt, +, Add(a, b))

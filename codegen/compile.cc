@@ -1,0 +1,99 @@
+#include "codegen/compile.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/synchronization/mutex.h"
+#include "codegen/llvm/kernel_compiler.h"
+#include "codegen/llvm/matmul_tiles.h"
+#include "codegen/schedule.h"
+#include "runtime/thread_pool.h"
+
+namespace tenuto::codegen {
+namespace {
+
+// The kernels that some program still holds, by their text.
+class KernelCache {
+ public:
+  static KernelCache& Get() {
+    static absl::NoDestructor<KernelCache> cache;
+    return *cache;
+  }
+
+  std::shared_ptr<const CompiledKernel> Find(runtime::Isa isa, const std::string& text) {
+    const absl::MutexLock lock(mutex_);
+    const auto found = kernels_.find(std::pair(isa, text));
+    return found == kernels_.end() ? nullptr : found->second.lock();
+  }
+
+  void Add(runtime::Isa isa, const std::string& text,
+           const std::shared_ptr<const CompiledKernel>& kernel) {
+    const absl::MutexLock lock(mutex_);
+    kernels_[{isa, text}] = kernel;
+    if (kernels_.size() < sweep_at_) return;
+    absl::erase_if(kernels_, [](const auto& entry) { return entry.second.expired(); });
+    sweep_at_ = 2 * kernels_.size();
+  }
+
+ private:
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::pair<runtime::Isa, std::string>, std::weak_ptr<const CompiledKernel>>
+      kernels_;
+  size_t sweep_at_ = 0;
+};
+
+}  // namespace
+
+Compilation Compile(const ir::Graph& graph, runtime::Isa isa) {
+  Schedule schedule = MakeSchedule(graph);
+  runtime::Program& program = schedule.program;
+
+  std::vector<runtime::MatmulStep*> matmuls;
+  for (runtime::Segment& segment : program.segments) {
+    for (runtime::Step& step : segment.steps) {
+      if (auto* matmul = std::get_if<runtime::MatmulStep>(&step)) matmuls.push_back(matmul);
+    }
+  }
+  std::vector<std::shared_ptr<const CompiledKernel>> kernels;
+  std::vector<size_t> missing;
+  for (const AbstractKernel& kernel : schedule.kernels) {
+    kernels.push_back(KernelCache::Get().Find(isa, kernel.text));
+    if (kernels.back() == nullptr) missing.push_back(kernels.size() - 1);
+  }
+  // The tiles, which may have to be generated, are one more task.
+  const int64_t tile_tasks = matmuls.empty() ? 0 : 1;
+  runtime::ParallelFor(tile_tasks + std::ssize(missing), runtime::NumThreads(),
+                       [&](int64_t task, int) {
+                         if (task < tile_tasks) {
+                           for (runtime::MatmulStep* matmul : matmuls)
+                             matmul->tiles = &GetMatmulTiles(matmul->dtype, isa);
+                           return;
+                         }
+                         const size_t i = missing[task - tile_tasks];
+                         kernels[i] = CompileKernel(schedule.kernels[i], isa);
+                         KernelCache::Get().Add(isa, schedule.kernels[i].text, kernels[i]);
+                       });
+
+  for (std::shared_ptr<const CompiledKernel>& kernel : kernels) {
+    program.functions.push_back(kernel->function);
+    program.code.push_back(std::move(kernel));
+  }
+  return {std::move(program), std::ssize(missing)};
+}
+
+std::string PrintKernels(const ir::Graph& graph) {
+  std::string listing;
+  MakeSchedule(graph, &listing);
+  return listing;
+}
+
+}  // namespace tenuto::codegen

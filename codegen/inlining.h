@@ -1,0 +1,45 @@
+#pragma once
+
+// The first half of fusion: which nodes get memory, and which are computed where they are read.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace tenuto::codegen {
+
+// A tensor as strides over a buffer.
+struct StridedAccess {
+  ir::NodeId buffer;
+  ir::Expr offset;
+  ir::Dims strides;
+};
+
+// Stored are: outputs; what cannot be computed element by element; what matmul, sorting and
+// compaction read; a costly value that would be computed more than once; and enough of a long
+// chain to keep kernels small. A view is only stored if its elements have to move.
+class Inlining {
+ public:
+  explicit Inlining(const ir::Graph& graph);
+
+  bool IsStored(ir::NodeId id) const { return is_stored_[id]; }
+  void Store(ir::NodeId id) { is_stored_[id] = true; }
+  // The stored node that holds these elements in this order.
+  ir::NodeId StorageOf(ir::NodeId id) const;
+  // For an operand of a matmul.
+  StridedAccess StridesOf(ir::NodeId id) const;
+
+ private:
+  void ChooseByUse();
+  void DropNeedlessCopies();
+  // Looks through views down to a node that is stored or no view. Gives nothing if the address is
+  // not linear in the axes.
+  std::optional<StridedAccess> Follow(ir::NodeId id) const;
+
+  const ir::Graph& graph_;
+  std::vector<bool> is_stored_;
+};
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,42 @@
+#pragma once
+
+// Writes out the loops of a group. A node's buffer has the node's id.
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/fusion.h"
+#include "codegen/inlining.h"
+#include "codegen/kernel.h"
+#include "ir/graph.h"
+
+namespace tenuto::codegen {
+
+class KernelBuilder {
+ public:
+  KernelBuilder(const ir::Graph& graph, const Inlining& inlining, const std::vector<Group>& groups);
+
+  // For a pointwise group, a group of rows, or a total.
+  Kernel Loops(const Group& group);
+  Kernel Epilogue(const Group& group) const;
+  Kernel CatPiece(ir::NodeId cat, const Piece& piece) const;
+  // Writes into the node's buffer, which starts as a copy of its first operand.
+  Kernel Assign(ir::NodeId id) const;
+  Kernel Scatter(ir::NodeId id) const;
+
+  // The buffers that hold just one row for each thread, with the elements that each thread gets.
+  const absl::flat_hash_map<BufferId, Expr>& row_buffers() const { return row_buffers_; }
+
+ private:
+  class RowKernel;
+
+  Lowering PlainLowering(Kernel& kernel) const;
+
+  const ir::Graph& graph_;
+  const Inlining& inlining_;
+  std::vector<bool> escapes_;  // is an output, or is read by another group
+  absl::flat_hash_map<BufferId, Expr> row_buffers_;
+};
+
+}  // namespace tenuto::codegen

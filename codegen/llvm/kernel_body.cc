@@ -1,0 +1,272 @@
+#include "codegen/llvm/kernel_body.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "codegen/llvm/kernel_memory.h"
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/MDBuilder.h"
+#include "runtime/program.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using Op = Value::Op;
+
+bool IsVector(const llvm::Value* value) { return value->getType()->isVectorTy(); }
+
+// A float maximum that carries NaN along is slow to depend on. It keeps any NaN apart instead.
+bool KeepsNanApart(const Statement& statement) {
+  return statement.op == Statement::Op::kReduce && ir::IsFloat(statement.accumulator) &&
+         (statement.combine == aten::maximum || statement.combine == aten::minimum);
+}
+
+size_t AccumulatorCount(const Statement& statement) {
+  if (KeepsNanApart(statement)) return 2;
+  return statement.op == Statement::Op::kReduce || statement.op == Statement::Op::kScan ? 1 : 0;
+}
+
+ir::Bits Identity(ir::OpKind combine, DType dtype) {
+  if (combine == aten::add || combine == aten::mul)
+    return ir::FromInt(combine == aten::mul ? 1 : 0, dtype);
+  const bool is_highest = combine == aten::minimum;
+  if (ir::IsFloat(dtype)) {
+    return ir::FromDouble(std::numeric_limits<double>::infinity() * (is_highest ? 1 : -1), dtype);
+  }
+  if (ir::IsUnsigned(dtype)) return ir::FromInt(is_highest ? -1 : 0, dtype);
+  const ir::Bits lowest = ir::Bits{1} << ((8 * ir::ByteSize(dtype)) - 1);
+  return is_highest ? lowest - 1 : lowest;
+}
+
+}  // namespace
+
+StageEmitter::StageEmitter(KernelContext& context, const Stage& stage, bool accumulates_in_lanes)
+    : context_(context),
+      builder_(context.emitter.builder),
+      stage_(stage),
+      accumulates_in_lanes_(accumulates_in_lanes) {}
+
+void StageEmitter::EmitValues(Position& at) {
+  at.values.resize(stage_.values.size());
+  at.splats.resize(stage_.values.size());
+  const auto is_ready = [&](ValueId id) { return id == kNone || at.values[id] != nullptr; };
+  for (ValueId id = 0; id < std::ssize(stage_.values); ++id) {
+    const Value& value = stage_.values[id];
+    if (is_ready(id)) continue;
+    if (!std::ranges::all_of(value.operands, is_ready) || !is_ready(value.guard) ||
+        !at.index.IsBound(value.expr)) {
+      at.index.Hoist(value.expr);
+      continue;
+    }
+    at.values[id] = EmitValue(value, at);
+    at.splats[id] = Splat(builder_, context_.lanes, at.values[id]);
+    if (value.op == Op::kIndirect) at.index.Bind(Variable(kFirstIndirectId + id), at.values[id]);
+  }
+  for (const Statement& statement : stage_.statements) {
+    if (!at.index.IsBound(statement.address)) at.index.Hoist(statement.address);
+  }
+}
+
+llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
+  switch (value.op) {
+    case Op::kConstant:
+      return Constant(value.bits, value.dtype);
+    case Op::kScalar:
+      return FromBits(context_.scalars[value.source], value.dtype);
+    case Op::kRowValue:
+      return context_.row_registers.at(value.source);
+    case Op::kCompute:
+      return EmitCompute(value, at);
+    case Op::kIndirect:
+      return EmitIndirect(value, at);
+    default:
+      break;
+  }
+  const Offsets offsets = at.index.Evaluate(value.expr);
+  if (value.op == Op::kLoad) {
+    llvm::Value* buffer =
+        value.source == kProductBlock ? context_.product_block : context_.buffers[value.source];
+    return EmitLoad(context_.emitter, {buffer, value.dtype, offsets, context_.lanes,
+                                       Live(value.guard, !offsets.is_uniform(), at)});
+  }
+  llvm::Value* index =
+      offsets.is_uniform() ? offsets.first : offsets.AsVector(builder_, context_.lanes);
+  return value.op == Op::kIndex ? index : builder_.CreateIsNotNeg(index);
+}
+
+// The tail only matters where the lanes differ, since its first lane is always live.
+llvm::Value* StageEmitter::Live(ValueId guard, bool in_lanes, const Position& at) {
+  llvm::Value* condition = guard == kNone ? nullptr : at.values[guard];
+  in_lanes |= condition != nullptr && IsVector(condition);
+  return Both(builder_, context_.lanes, condition, in_lanes ? at.tail : nullptr);
+}
+
+llvm::Value* StageEmitter::EmitCompute(const Value& value, Position& at) {
+  const bool in_lanes =
+      std::ranges::any_of(value.operands, [&](ValueId id) { return IsVector(at.values[id]); });
+  State operands;
+  for (const ValueId id : value.operands)
+    operands.push_back(in_lanes ? at.splats[id] : at.values[id]);
+  if (value.fault != kNone) {
+    ReportFault(value, builder_.CreateIsNull(at.values[value.operands[1]]), nullptr, at);
+  }
+  return EmitElementwise(context_.emitter, value.kind, stage_.values[value.operands.back()].dtype,
+                         value.dtype, operands);
+}
+
+llvm::Value* StageEmitter::EmitIndirect(const Value& value, Position& at) {
+  llvm::Value* given = at.values[value.operands[0]];
+  llvm::Value* size = at.index.Scalar(value.expr);
+  if (IsVector(given)) size = Splat(builder_, context_.lanes, size);
+  llvm::Value* index = given;
+  if (value.bits != 0) {
+    index =
+        builder_.CreateSelect(builder_.CreateIsNeg(given), builder_.CreateAdd(given, size), given);
+  }
+  llvm::Value* is_bad = builder_.CreateICmpUGE(index, size);
+  ReportFault(value, is_bad, given, at);
+  return builder_.CreateSelect(is_bad, llvm::Constant::getNullValue(index->getType()), index);
+}
+
+void StageEmitter::ReportFault(const Value& value, llvm::Value* is_bad, llvm::Value* index,
+                               const Position& at) {
+  is_bad = Both(builder_, context_.lanes, is_bad, Live(value.guard, IsVector(is_bad), at));
+  const auto set = [&](size_t offset, llvm::Value* word) {
+    llvm::Value* field =
+        builder_.CreateConstGEP1_64(builder_.getInt8Ty(), context_.faults[value.fault], offset);
+    builder_.CreateAlignedStore(word, field, llvm::Align(8))
+        ->setAtomic(llvm::AtomicOrdering::Monotonic);
+  };
+  const auto report = [&] {
+    set(offsetof(runtime::Fault, happened), builder_.getInt64(1));
+    if (index != nullptr && IsVector(index)) {
+      llvm::Value* bits = builder_.CreateBitCast(is_bad, builder_.getIntNTy(context_.lanes));
+      llvm::Value* lane =
+          builder_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, builder_.getTrue());
+      index =
+          builder_.CreateExtractElement(index, builder_.CreateZExt(lane, builder_.getInt64Ty()));
+    }
+    if (index != nullptr) set(offsetof(runtime::Fault, index), index);
+    return State();
+  };
+  If(
+      builder_, Any(builder_, is_bad), report, [] { return State(); },
+      llvm::MDBuilder(builder_.getContext()).createUnlikelyBranchWeights());
+}
+
+llvm::Value* StageEmitter::Constant(ir::Bits bits, DType dtype) {
+  llvm::Type* type = RegisterType(builder_.getContext(), dtype);
+  if (ir::IsFloat(dtype)) return llvm::ConstantFP::get(type, ir::ToDouble(bits, dtype));
+  return llvm::ConstantInt::get(type, bits);
+}
+
+llvm::Value* StageEmitter::FromBits(llvm::Value* word, DType dtype) {
+  llvm::Value* bits = builder_.CreateTrunc(word, builder_.getIntNTy(8 * ir::ByteSize(dtype)));
+  return FromMemory(context_.emitter,
+                    builder_.CreateBitCast(bits, MemoryType(builder_.getContext(), dtype)), dtype);
+}
+
+llvm::Value* StageEmitter::Convert(llvm::Value* value, DType from, DType to) {
+  return from == to ? value : EmitElementwise(context_.emitter, aten::to, from, to, {&value, 1});
+}
+
+llvm::Value* StageEmitter::Combine(const Statement& statement, llvm::Value* a, llvm::Value* b) {
+  if (KeepsNanApart(statement)) {
+    const bool is_max = statement.combine == aten::maximum;
+    return builder_.CreateSelect(
+        is_max ? builder_.CreateFCmpOGT(b, a) : builder_.CreateFCmpOLT(b, a), b, a);
+  }
+  llvm::Value* const operands[] = {a, b};
+  return EmitElementwise(context_.emitter, statement.combine, statement.accumulator,
+                         statement.accumulator, operands);
+}
+
+llvm::Value* StageEmitter::CombineLanes(const Statement& statement, llvm::Value* vector) {
+  for (int half = context_.lanes / 2; half > 1; half /= 2) {
+    vector = Combine(
+        statement, builder_.CreateShuffleVector(vector, llvm::createSequentialMask(0, half, 0)),
+        builder_.CreateShuffleVector(vector, llvm::createSequentialMask(half, half, 0)));
+  }
+  return Combine(statement, builder_.CreateExtractElement(vector, uint64_t{0}),
+                 builder_.CreateExtractElement(vector, 1));
+}
+
+State StageEmitter::InitialAccumulators() {
+  State accumulators;
+  for (const Statement& statement : stage_.statements) {
+    if (AccumulatorCount(statement) == 0) continue;
+    llvm::Value* identity =
+        Constant(Identity(statement.combine, statement.accumulator), statement.accumulator);
+    accumulators.append(AccumulatorCount(statement), accumulates_in_lanes_
+                                                         ? Splat(builder_, context_.lanes, identity)
+                                                         : identity);
+  }
+  return accumulators;
+}
+
+void StageEmitter::Accumulate(const Statement& statement, Position& at,
+                              std::span<llvm::Value*> accumulator) {
+  llvm::Value* value = (accumulates_in_lanes_ ? at.splats : at.values)[statement.value];
+  value = Convert(value, stage_.values[statement.value].dtype, statement.accumulator);
+  const auto update = [&](llvm::Value*& total, llvm::Value* next) {
+    total = at.tail != nullptr ? builder_.CreateSelect(at.tail, next, total) : next;
+  };
+  update(accumulator[0], Combine(statement, accumulator[0], value));
+  if (!KeepsNanApart(statement)) return;
+  llvm::Value* is_nan =
+      Both(builder_, context_.lanes, builder_.CreateFCmpUNO(value, value), at.tail);
+  accumulator[1] = builder_.CreateSelect(is_nan, value, accumulator[1]);
+}
+
+void StageEmitter::Store(const Statement& statement, llvm::Value* value, Position& at) {
+  if (statement.row_register != kNone) context_.row_registers[statement.row_register] = value;
+  if (statement.buffer == kNone) return;
+  Offsets offsets = at.index.Evaluate(statement.address);
+  if (offsets.is_uniform() && at.has_lanes) offsets.stride = builder_.getInt64(0);
+  const MemoryAccess access = {context_.buffers[statement.buffer], statement.dtype, offsets,
+                               context_.lanes, Live(statement.guard, at.has_lanes, at)};
+  if (statement.op == Statement::Op::kUpdate) {
+    value = Combine(statement, EmitLoad(context_.emitter, access),
+                    at.has_lanes ? at.splats[statement.value] : value);
+  }
+  EmitStore(context_.emitter, access, value);
+}
+
+void StageEmitter::EmitBody(Position& at, State& accumulators) {
+  EmitValues(at);
+  std::span<llvm::Value*> rest(accumulators);
+  for (const Statement& statement : stage_.statements) {
+    const size_t count = AccumulatorCount(statement);
+    if (count == 0) {
+      Store(statement, at.values[statement.value], at);
+      continue;
+    }
+    Accumulate(statement, at, rest);
+    if (statement.op == Statement::Op::kScan) {
+      Store(statement, Convert(rest[0], statement.accumulator, statement.dtype), at);
+    }
+    rest = rest.subspan(count);
+  }
+}
+
+void StageEmitter::Finish(Position& at, const State& accumulators) {
+  const bool joins_lanes = accumulates_in_lanes_ && !at.has_lanes;
+  std::span<llvm::Value* const> rest(accumulators);
+  for (const Statement& statement : stage_.statements) {
+    if (statement.op == Statement::Op::kReduce) {
+      llvm::Value* result = joins_lanes ? CombineLanes(statement, rest[0]) : rest[0];
+      if (KeepsNanApart(statement)) {
+        llvm::Value* met_nan = builder_.CreateFCmpUNO(rest[1], rest[1]);
+        result = builder_.CreateSelect(joins_lanes ? Any(builder_, met_nan) : met_nan,
+                                       llvm::ConstantFP::getNaN(result->getType()), result);
+      }
+      Store(statement, Convert(result, statement.accumulator, statement.dtype), at);
+    }
+    rest = rest.subspan(AccumulatorCount(statement));
+  }
+}
+
+}  // namespace tenuto::codegen

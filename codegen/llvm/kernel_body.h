@@ -1,0 +1,70 @@
+#pragma once
+
+// The values and statements of a stage as LLVM IR. The loops around them are the caller's.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/kernel.h"
+#include "codegen/llvm/elementwise.h"
+#include "codegen/llvm/kernel_control.h"
+#include "codegen/llvm/kernel_index.h"
+
+namespace tenuto::codegen {
+
+// What all of a kernel's code shares.
+struct KernelContext {
+  Emitter emitter;
+  int lanes;
+  std::vector<llvm::Value*> buffers, scalars, faults;
+  llvm::Value* product_block = nullptr;
+  absl::flat_hash_map<int32_t, llvm::Value*> row_registers;
+};
+
+// A place in the loop nest, with all that is known there. A nested block works on a copy.
+struct Position {
+  IndexEmitter index;
+  bool has_lanes = false;
+  llvm::Value* tail = nullptr;       // the live lanes, or null for all
+  std::vector<llvm::Value*> values;  // of the stage: scalars where the lanes agree, null if not yet
+  std::vector<llvm::Value*> splats;  // the same scalars in every lane
+};
+
+class StageEmitter {
+ public:
+  // `accumulates_in_lanes` is whether accumulators are vectors.
+  StageEmitter(KernelContext& context, const Stage& stage, bool accumulates_in_lanes);
+
+  // Emits every value whose loop variables are bound. Call it only where the loops inside run.
+  void EmitValues(Position& at);
+
+  State InitialAccumulators();
+  // One iteration: the remaining values, and the statements.
+  void EmitBody(Position& at, State& accumulators);
+  // Stores the results of the reductions, after the loops.
+  void Finish(Position& at, const State& accumulators);
+
+ private:
+  llvm::Value* EmitValue(const Value& value, Position& at);
+  llvm::Value* EmitCompute(const Value& value, Position& at);
+  llvm::Value* EmitIndirect(const Value& value, Position& at);
+  void ReportFault(const Value& value, llvm::Value* is_bad, llvm::Value* index, const Position& at);
+  llvm::Value* Live(ValueId guard, bool in_lanes, const Position& at);
+
+  llvm::Value* Constant(ir::Bits bits, DType dtype);
+  llvm::Value* FromBits(llvm::Value* word, DType dtype);
+  llvm::Value* Convert(llvm::Value* value, DType from, DType to);
+  llvm::Value* Combine(const Statement& statement, llvm::Value* a, llvm::Value* b);
+  llvm::Value* CombineLanes(const Statement& statement, llvm::Value* vector);
+  void Accumulate(const Statement& statement, Position& at, std::span<llvm::Value*> accumulator);
+  void Store(const Statement& statement, llvm::Value* value, Position& at);
+
+  KernelContext& context_;
+  llvm::IRBuilder<>& builder_;
+  const Stage& stage_;
+  bool accumulates_in_lanes_;
+};
+
+}  // namespace tenuto::codegen

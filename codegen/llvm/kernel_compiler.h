@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "codegen/kernel.h"
+#include "codegen/llvm/jit.h"
+#include "runtime/isa.h"
+#include "runtime/program.h"
+
+namespace tenuto::codegen {
+
+struct CompiledKernel {
+  runtime::KernelFunction function;
+  std::shared_ptr<const LoadedCode> code;
+};
+
+// Emits explicit vectors with masked tails, and loads the machine code. Safe across threads.
+std::shared_ptr<const CompiledKernel> CompileKernel(const AbstractKernel& kernel, runtime::Isa isa);
+
+}  // namespace tenuto::codegen

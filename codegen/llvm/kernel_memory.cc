@@ -1,0 +1,152 @@
+#include "codegen/llvm/kernel_memory.h"
+
+#include "codegen/llvm/kernel_control.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using llvm::Value;
+using runtime::Isa;
+
+// One load, or with `stored` one store, of elements as they lie in memory.
+class Transfer {
+ public:
+  Transfer(const Emitter& emitter, const MemoryAccess& access, Value* stored)
+      : builder_(emitter.builder),
+        isa_(emitter.isa),
+        access_(access),
+        offsets_(access.offsets),
+        stored_(stored),
+        element_(MemoryType(builder_.getContext(), access.dtype)),
+        vector_(llvm::FixedVectorType::get(element_, access.lanes)),
+        align_(ir::ByteSize(access.dtype)) {}
+
+  State Emit() {
+    Value* live = access_.live;
+    if (live == nullptr) return Unguarded();
+    if (live->getType()->isVectorTy()) mask_ = live;
+    if (mask_ != nullptr && !offsets_.is_uniform()) return Unguarded();
+    const auto nothing = [&] {
+      return Result(llvm::Constant::getNullValue(offsets_.is_uniform() ? element_ : vector_));
+    };
+    return If(builder_, Any(builder_, live), [&] { return Unguarded(); }, nothing);
+  }
+
+ private:
+  State Result(Value* loaded) const { return stored_ != nullptr ? State() : State{loaded}; }
+  Value* Pointer(Value* offset) const {
+    return builder_.CreateGEP(element_, access_.buffer, offset);
+  }
+
+  State Plain(llvm::Type* type, Value* pointer) const {
+    if (stored_ == nullptr) return {builder_.CreateAlignedLoad(type, pointer, align_)};
+    builder_.CreateAlignedStore(stored_, pointer, align_);
+    return {};
+  }
+
+  State Unguarded() {
+    if (offsets_.is_uniform()) return Plain(element_, Pointer(offsets_.first));
+    if (offsets_.each != nullptr) return Scattered();
+    if (auto* stride = llvm::dyn_cast<llvm::ConstantInt>(offsets_.stride)) {
+      return stride->isOne() ? Contiguous() : Scattered();
+    }
+    // A stride that only the launch knows is usually 1, or 0 where an operand broadcasts.
+    const auto stride_is = [&](int n) {
+      return builder_.CreateICmpEQ(offsets_.stride, builder_.getInt64(n));
+    };
+    return If(
+        builder_, stride_is(1), [&] { return Contiguous(); },
+        [&] {
+          if (stored_ != nullptr) return LaneByLane();
+          Value* repeats = stride_is(0);
+          if (mask_ != nullptr) repeats = builder_.CreateAnd(repeats, Any(builder_, mask_));
+          const auto repeated = [&]() -> State {
+            return {Splat(builder_, access_.lanes, Plain(element_, Pointer(offsets_.first))[0])};
+          };
+          return If(builder_, repeats, repeated, [&] { return Scattered(); });
+        });
+  }
+
+  State Contiguous() {
+    Value* pointer = Pointer(offsets_.first);
+    if (mask_ == nullptr) return Plain(vector_, pointer);
+    if (isa_ == Isa::kAvx512 || (isa_ == Isa::kAvx2 && align_.value() >= 4)) {
+      if (stored_ != nullptr)
+        return Result(builder_.CreateMaskedStore(stored_, pointer, align_, mask_));
+      return {builder_.CreateMaskedLoad(vector_, pointer, align_, mask_,
+                                        llvm::Constant::getNullValue(vector_))};
+    }
+    return If(
+        builder_, builder_.CreateAndReduce(mask_), [&] { return Plain(vector_, pointer); },
+        [&] { return LaneByLane(); });
+  }
+
+  State Scattered() {
+    if (isa_ != Isa::kAvx512 || align_.value() < 4 || stored_ != nullptr) return LaneByLane();
+    return {builder_.CreateMaskedGather(vector_,
+                                        Pointer(offsets_.AsVector(builder_, access_.lanes)), align_,
+                                        mask_, llvm::Constant::getNullValue(vector_))};
+  }
+
+  Value* Spill(Value* vector) const {
+    llvm::BasicBlock& entry = builder_.GetInsertBlock()->getParent()->getEntryBlock();
+    Value* memory = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(vector->getType());
+    builder_.CreateStore(vector, memory);
+    return memory;
+  }
+
+  // A loop through the stack. LLVM would unroll it into a branch for each lane, and take long.
+  State LaneByLane() {
+    llvm::Type* word = builder_.getInt64Ty();
+    Value* elements = Spill(stored_ != nullptr ? stored_ : llvm::Constant::getNullValue(vector_));
+    Value* each = offsets_.each != nullptr ? Spill(offsets_.each) : nullptr;
+    const auto move = [&](Value* lane) {
+      Value* offset =
+          each != nullptr
+              ? builder_.CreateLoad(word, builder_.CreateGEP(word, each, lane))
+              : builder_.CreateAdd(offsets_.first, builder_.CreateMul(lane, offsets_.stride));
+      Value *from = Pointer(offset), *to = builder_.CreateGEP(element_, elements, lane);
+      if (stored_ != nullptr) std::swap(from, to);
+      builder_.CreateAlignedStore(builder_.CreateAlignedLoad(element_, from, align_), to, align_);
+    };
+    if (mask_ == nullptr) {
+      For(builder_, builder_.getInt64(0), builder_.getInt64(access_.lanes), 1, {},
+          [&](Value* lane, State&) { move(lane); });
+    } else {
+      Value* bits = builder_.CreateZExt(
+          builder_.CreateBitCast(mask_, builder_.getIntNTy(access_.lanes)), word);
+      const auto visit_lowest = [&](State& left) {
+        move(builder_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left[0], builder_.getTrue()));
+        left[0] = builder_.CreateAnd(left[0], builder_.CreateSub(left[0], builder_.getInt64(1)));
+        return builder_.CreateIsNotNull(left[0]);
+      };
+      If(
+          builder_, builder_.CreateIsNotNull(bits),
+          [&] { return Repeat(builder_, {bits}, visit_lowest), State(); }, [] { return State(); });
+    }
+    return stored_ != nullptr ? State() : State{builder_.CreateLoad(vector_, elements)};
+  }
+
+  llvm::IRBuilder<>& builder_;
+  Isa isa_;
+  const MemoryAccess& access_;
+  const Offsets& offsets_;
+  Value* stored_;
+  llvm::Type* element_;
+  llvm::Type* vector_;
+  llvm::Align align_;
+  Value* mask_ = nullptr;
+};
+
+}  // namespace
+
+Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access) {
+  return FromMemory(emitter, Transfer(emitter, access, nullptr).Emit()[0], access.dtype);
+}
+
+void EmitStore(const Emitter& emitter, const MemoryAccess& access, Value* value) {
+  if (!access.offsets.is_uniform()) value = Splat(emitter.builder, access.lanes, value);
+  Transfer(emitter, access, ToMemory(emitter, value, access.dtype)).Emit();
+}
+
+}  // namespace tenuto::codegen

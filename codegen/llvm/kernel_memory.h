@@ -1,0 +1,24 @@
+#pragma once
+
+// Loads and stores that touch no memory for a lane that is not live.
+
+#include "codegen/llvm/elementwise.h"
+#include "codegen/llvm/kernel_index.h"
+#include "ir/dtype.h"
+
+namespace tenuto::codegen {
+
+struct MemoryAccess {
+  llvm::Value* buffer;
+  ir::DType dtype;
+  Offsets offsets;  // in elements
+  int lanes;
+  llvm::Value* live;  // a scalar or a vector of conditions, or null for all lanes
+};
+
+// A scalar where the offsets are uniform. Lanes that are not live get zero.
+llvm::Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access);
+// With uniform offsets `value` must be a scalar.
+void EmitStore(const Emitter& emitter, const MemoryAccess& access, llvm::Value* value);
+
+}  // namespace tenuto::codegen

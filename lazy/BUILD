@@ -1,0 +1,34 @@
+package(default_visibility = [
+    "//bench:__pkg__",
+    "//lazy:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# Recording, storage, the cache and running: everything but the ops.
+cc_library(
+    name = "core",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//codegen:compile",
+        "//include:api",
+        "//ir:interpreter",
+        "//ir:resolve",
+        "//ir:text",
+        "//runtime:executor",
+    ],
+)
+
+cc_library(
+    name = "lazy",
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":core",
+        "//lazy/ops",
+    ],
+)
+
+alias(
+    name = "inspect",
+    actual = ":core",
+)

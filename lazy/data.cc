@@ -1,0 +1,133 @@
+#include "tenuto/data.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ir/shape_inference.h"
+#include "lazy/access.h"
+#include "lazy/layout.h"
+#include "lazy/record.h"
+#include "lazy/storage.h"
+
+namespace tenuto {
+namespace {
+
+using detail::Literal;
+using lazy::Access;
+using lazy::Fail;
+
+ScalarType DefaultDtype(ScalarType type) {
+  if (type == kFloat64) return kFloat32;
+  return ir::IsInteger(type) ? kInt64 : type;
+}
+
+// The rank limit bounds the recursion.
+void Flatten(const Literal& literal, const ir::Dims& dims, size_t depth,
+             std::vector<const Scalar*>& values) {
+  if (literal.is_list != (depth < dims.size()) ||
+      (literal.is_list && dims[depth] != std::ssize(literal.elements))) {
+    Fail("the lists at depth ", depth, " differ in length");
+  }
+  if (!literal.is_list) values.push_back(&literal.value);
+  for (const Literal& element : literal.elements) Flatten(element, dims, depth + 1, values);
+}
+
+ir::Dims CheckedDims(IntArrayRef sizes) {
+  ir::ShapeContext context(lazy::OpScope::Current());
+  ir::Dims dims;
+  for (const int64_t size : sizes) dims.push_back(context.Dimension(size));
+  ir::RequireWithinLimits(dims, context.origin());
+  return dims;
+}
+
+// The graph's copy of the memory is made when an op first needs it.
+Tensor ShareBlob(void* data, ir::Dims dims, std::function<void(void*)> deleter, ScalarType dtype) {
+  if (data == nullptr && symint::Product(dims) != 0) Fail("the pointer is null");
+  Tensor tensor = Access::NewBase(lazy::NewInput(nullptr, dtype, std::move(dims)));
+  std::shared_ptr<void> owner;
+  if (deleter) owner.reset(data, std::move(deleter));
+  Access::Impl(tensor).shared =
+      std::make_unique<lazy::SharedMemory>(static_cast<std::byte*>(data), std::move(owner));
+  return tensor;
+}
+
+}  // namespace
+
+Tensor detail::FromArray(const void* data, int64_t count, ScalarType type,
+                         std::optional<ScalarType> dtype) {
+  TENUTO_OP("tensor");
+  const ScalarType to = dtype.value_or(DefaultDtype(type));
+  runtime::BufferPtr buffer = lazy::Allocate(count * ir::ByteSize(to));
+  std::byte* elements = buffer->mutable_data();
+  if (type == to && count > 0) std::memcpy(elements, data, buffer->size());
+  for (int64_t i = 0; type != to && i < count; ++i) {
+    ir::StoreElement(elements, i, to, ir::Cast(ir::LoadElement(data, i, type), type, to));
+  }
+  return Access::NewBase(lazy::NewInput(std::move(buffer), to, {count}));
+}
+
+Tensor tensor(const Literal& data, std::optional<ScalarType> dtype) {
+  TENUTO_OP("tensor");
+  ir::Dims dims;
+  for (const Literal* list = &data; list->is_list; list = list->elements.data()) {
+    dims.emplace_back(std::ssize(list->elements));
+    if (list->elements.empty()) break;
+  }
+  ir::RequireWithinLimits(dims, lazy::OpScope::Current());
+  std::vector<const Scalar*> values;
+  Flatten(data, dims, 0, values);
+
+  ScalarType widest = values.empty() ? kFloat32 : kBool;
+  for (const Scalar* value : values) widest = ir::PromoteTypes(widest, value->type());
+  const ScalarType to = dtype.value_or(DefaultDtype(widest));
+  runtime::BufferPtr buffer = lazy::Allocate(std::ssize(values) * ir::ByteSize(to));
+  std::byte* elements = buffer->mutable_data();
+  for (int64_t i = 0; const Scalar* value : values) {
+    ir::StoreElement(elements, i++, to,
+                     value->isFloatingPoint() ? ir::FromDouble(value->toDouble(), to)
+                                              : ir::FromInt(value->toLong(), to));
+  }
+  return Access::NewBase(lazy::NewInput(std::move(buffer), to, std::move(dims)));
+}
+
+Tensor from_blob(void* data, IntArrayRef sizes, ScalarType dtype) {
+  return from_blob(data, sizes, std::function<void(void*)>(), dtype);
+}
+
+Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, ScalarType dtype) {
+  return from_blob(data, sizes, strides, nullptr, dtype);
+}
+
+Tensor from_blob(void* data, IntArrayRef sizes, std::function<void(void*)> deleter,
+                 ScalarType dtype) {
+  TENUTO_OP("from_blob");
+  return ShareBlob(data, CheckedDims(sizes), std::move(deleter), dtype);
+}
+
+Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
+                 std::function<void(void*)> deleter, ScalarType dtype) {
+  TENUTO_OP("from_blob");
+  if (strides.size() != sizes.size())
+    Fail(sizes.size(), " sizes came with ", strides.size(), " strides");
+  lazy::Layout layout = {.dims = CheckedDims(sizes)};
+  for (const int64_t stride : strides) {
+    if (stride < 0) Fail("the stride ", stride, " is negative");
+    const int64_t size = sizes[layout.strides.size()];
+    if (size > 1 && stride > ir::kMaxElements / size) Fail("the stride ", stride, " overflows");
+    layout.strides.emplace_back(stride);
+  }
+  std::vector<int64_t> view = sizes.vec();
+  view.insert(view.end(), strides.begin(), strides.end());
+  view.push_back(0);
+  return lazy::RecordView(aten::as_strided,
+                          ShareBlob(data, CheckedDims(layout.span()), std::move(deleter), dtype),
+                          view);
+}
+
+}  // namespace tenuto

@@ -1,0 +1,35 @@
+#pragma once
+
+// The strides that PyTorch would give a tensor. They decide what aliases, and where a read finds
+// the elements of a view. Compiled code never sees them.
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "ir/graph.h"
+#include "lazy/tensor_impl.h"
+
+namespace tenuto::lazy {
+
+// In elements, within the storage.
+struct Layout {
+  ir::Dims dims, strides;
+  ir::Expr offset;
+
+  bool is_contiguous() const;
+  // Of a layout that is all constants: the elements from `offset` up to the last one.
+  int64_t span() const;
+};
+
+ir::Dims ContiguousStrides(const ir::Dims& dims);
+
+// Runs nothing, so it may hold counts.
+Layout SymbolicLayout(TensorImpl& tensor);
+// All constants. Runs what that takes, and throws if a view's delayed check fails.
+Layout ResolvedLayout(TensorImpl& tensor);
+
+// The strides with which `dims` views the same elements in order, if there are any.
+std::optional<ir::Dims> ReshapedStrides(const Layout& layout, const ir::Dims& dims);
+
+}  // namespace tenuto::lazy

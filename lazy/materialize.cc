@@ -1,0 +1,211 @@
+#include "lazy/materialize.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <new>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "ir/canonicalize.h"
+#include "lazy/graph_cache.h"
+#include "lazy/graph_lock.h"
+#include "lazy/metrics.h"
+#include "lazy/tensor_impl.h"
+#include "lazy/trace.h"
+#include "runtime/executor.h"
+#include "symint/rewrite.h"
+#include "tenuto/error.h"
+
+namespace tenuto::lazy {
+namespace {
+
+constinit std::mutex execution_mutex;
+
+// Kept between runs, so that a run allocates little.
+struct Workspace {
+  Trace trace;
+  std::vector<NodeRef> roots, outputs;
+  runtime::Arguments arguments;
+  runtime::Results results;
+};
+
+// A failed op spoils what depends on it, and nothing else.
+std::vector<std::exception_ptr> OutputErrors(const ir::Graph& graph,
+                                             const runtime::Results& results) {
+  std::vector<std::exception_ptr> errors(graph.size(), results.fatal);
+  for (const auto& [node, error] : results.faults) errors[node] = error;
+  const ir::CountSources counts(graph);
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    std::vector<ir::NodeId> sources(node.operands.begin(), node.operands.end());
+    counts.AppendTo(sources, node);
+    for (const ir::NodeId source : sources) {
+      if (errors[source]) errors[id] = errors[source];
+    }
+  }
+  std::vector<std::exception_ptr> output_errors;
+  for (const ir::NodeId output : graph.outputs) output_errors.push_back(errors[output]);
+  return output_errors;
+}
+
+void Store(Workspace& work, const ir::Graph& graph) {
+  runtime::Results& results = work.results;
+  std::vector<std::exception_ptr> errors;
+  if (results.fatal || !results.faults.empty()) errors = OutputErrors(graph, results);
+  auto size = results.sizes.begin();
+  for (size_t i = 0; i < work.outputs.size(); ++i) {
+    Node& node = *work.outputs[i].get();
+    Settle(node);
+    if (!errors.empty() && errors[i]) {
+      node.error = errors[i];
+    } else {
+      node.buffer = std::move(results.outputs[i]);
+      std::copy_n(size, node.type.rank(), node.type.dims.begin());
+    }
+    if (!results.fatal) size += node.type.rank();
+  }
+  ++Counters().executions;
+  Counters().kernel_launches += results.launches;
+}
+
+// If it throws, nothing has changed. Otherwise each root has a buffer or an error.
+void Run(std::span<const NodeRef> roots) {
+  const std::unique_lock<std::mutex> turn = LockExecution();
+  static absl::NoDestructor<Workspace> workspace;
+  Workspace& work = *workspace;
+  const absl::Cleanup release = [&] {
+    work.roots.clear();
+    work.outputs.clear();
+    work.arguments.inputs.clear();
+    work.results.outputs.clear();
+  };
+  // Another thread may have run some while this one waited.
+  for (const NodeRef& root : roots) {
+    if (root->is_pending()) work.roots.push_back(root);
+  }
+  if (work.roots.empty()) return;
+
+  Trace& trace = work.trace;
+  trace.Build(work.roots, Trace::Purpose::kRun);
+  trace.AgeSurvivors();
+  for (Node* output : trace.outputs) work.outputs.emplace_back(output);
+  const ir::Graph* graph = nullptr;
+  try {
+    // The roots keep the inputs alive, and a buffer only changes hands under the execution lock.
+    const GraphUnlock unlock;
+    runtime::Arguments& arguments = work.arguments;
+    const Variant& variant = FindOrCompile(trace.call, arguments.symbols);
+    arguments.scalars.clear();
+    for (const int32_t i : variant.scalars) arguments.scalars.push_back(trace.call.scalars[i]);
+    for (const int32_t i : variant.inputs) {
+      arguments.inputs.push_back({&trace.inputs[i]->buffer, trace.is_dead_after[i] != 0});
+    }
+    runtime::Execute(variant.compiled->program, arguments, work.results);
+    graph = &variant.compiled->graph;
+  } catch (const OutOfMemoryError& error) {
+    throw OutOfMemoryError(absl::StrCat(trace.LargestOp().short_name(), ": ", error.what()));
+  }
+  Store(work, *graph);
+}
+
+// Infers again the shapes that wait for counts. Returns the pending nonzeros among them.
+std::vector<NodeRef> Refresh(Node* root) {
+  std::vector<NodeRef> nonzeros;
+  const uint64_t walk = NewWalk();
+  std::vector<std::pair<Node*, size_t>> stack;
+  const auto enter = [&](Node* node) {
+    if (node->has_known_shape() || std::exchange(node->walk, walk) == walk) return;
+    if (node->error) std::rethrow_exception(node->error);
+    if (node->kind == aten::nonzero) {
+      nonzeros.emplace_back(node);
+    } else {
+      stack.emplace_back(node, 0);
+    }
+  };
+  enter(root);
+  while (!stack.empty()) {
+    Node* node = stack.back().first;
+    const size_t next = stack.back().second++;
+    if (next < node->operands.size()) {
+      enter(node->operands[next]);
+    } else {
+      Reinfer(*node);
+      stack.pop_back();
+    }
+  }
+  return nonzeros;
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> LockExecution() {
+  // Registered after the graph lock's handlers, so a fork takes this lock first.
+  [[maybe_unused]] static const int kForkHandlers =
+      pthread_atfork([] { execution_mutex.lock(); }, [] { execution_mutex.unlock(); },
+                     [] { execution_mutex.unlock(); });
+  std::unique_lock<std::mutex> lock(execution_mutex, std::try_to_lock);
+  if (!lock) {
+    const GraphUnlock unlock;
+    lock.lock();
+  }
+  return lock;
+}
+
+void Materialize(const NodeRef& node) {
+  if (node->is_pending()) Run({&node, 1});
+  if (node->error) std::rethrow_exception(node->error);
+}
+
+std::exception_ptr MaterializeAll() {
+  const std::vector<NodeRef> roots = TensorImpl::PendingValues();
+  // Where a run fails as a whole, halving it finds the tensors that are to blame.
+  std::vector<std::span<const NodeRef>> parts = {roots};
+  while (!parts.empty()) {
+    const std::span<const NodeRef> part = parts.back();
+    parts.pop_back();
+    try {
+      Run(part);
+    } catch (const Error&) {
+      if (part.size() > 1) {
+        parts.push_back(part.subspan(part.size() / 2));
+        parts.push_back(part.first(part.size() / 2));
+      } else if (part[0]->is_pending()) {
+        const std::unique_lock<std::mutex> turn = LockExecution();
+        if (!part[0]->is_pending()) continue;
+        Settle(*part[0].get());
+        part[0]->error = std::current_exception();
+      }
+    }
+  }
+  const auto failed = std::ranges::find_if(roots, [](const NodeRef& n) { return !!n->error; });
+  return failed == roots.end() ? nullptr : (*failed)->error;
+}
+
+void RefreshShape(const NodeRef& node) {
+  if (!node->has_known_shape()) Refresh(node.get());
+}
+
+void ResolveShape(const NodeRef& node) {
+  while (!node->has_known_shape()) {
+    const std::vector<NodeRef> nonzeros = Refresh(node.get());
+    if (node->has_known_shape()) return;
+    // A count may have cancelled out. If none shows, they hide behind a broadcast.
+    std::vector<NodeRef> needed;
+    std::ranges::copy_if(nonzeros, std::back_inserter(needed), [&](const NodeRef& nonzero) {
+      const auto mentions = [&](const ir::Expr& e) { return Contains(e, nonzero->type.dims[0]); };
+      return mentions(node->type.size) || std::ranges::any_of(node->type.dims, mentions);
+    });
+    Run(needed.empty() ? nonzeros : needed);
+  }
+}
+
+}  // namespace tenuto::lazy

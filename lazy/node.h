@@ -1,0 +1,108 @@
+#pragma once
+
+// The nodes that ops record. Everything here needs the GraphLock.
+
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "ir/graph.h"
+#include "runtime/buffer.h"
+
+namespace tenuto::lazy {
+
+// A value that never changes. It is pending until it has been computed; then it drops its operands
+// and turns into a prim::input that holds a buffer, or the error that computing it gave.
+struct Node {
+  ir::OpKind kind, origin;
+  int32_t references = 0;
+  int32_t owners = 0;  // the storages whose present version this is
+  // Of a tensor: how many reads deep the values under it go that were computed but not stored.
+  // Of a size: how deep its arithmetic goes.
+  int16_t depth = 0;
+  bool is_state = false;  // it replaced a value that it depends on, as in x = f(x)
+  bool is_orphan = false;
+  uint64_t serial = 0;  // unique, and 0 once the node is dead
+
+  ir::Type type;
+  absl::InlinedVector<Node*, 3> operands;
+  ir::Attrs attrs;
+  ir::Bits bits = 0;
+
+  // An aten::size whose value is known does not keep its tensor alive, and has this for an operand.
+  Node* measured = nullptr;
+  uint64_t measured_serial = 0;
+
+  runtime::BufferPtr buffer;
+  std::exception_ptr error;
+
+  // For walks over the graph: which one saw the node last, and the place it gave it.
+  uint64_t walk = 0;
+  int32_t position = 0;
+
+  bool is_pending() const { return kind != prim::input; }
+  bool has_known_shape() const;
+  // The tensor of an aten::size, if it is still alive.
+  Node* Measured() const;
+};
+
+void Destroy(Node* node) noexcept;
+
+class NodeRef {
+ public:
+  NodeRef() = default;
+  explicit NodeRef(Node* node) : node_(node) {
+    if (node_ != nullptr) ++node_->references;
+  }
+  NodeRef(const NodeRef& other) : NodeRef(other.node_) {}
+  NodeRef(NodeRef&& other) noexcept : node_(other.release()) {}
+  NodeRef& operator=(NodeRef other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodeRef() {
+    if (node_ != nullptr && --node_->references == 0) Destroy(node_);
+  }
+
+  Node* get() const { return node_; }
+  Node* operator->() const { return node_; }
+  explicit operator bool() const { return node_ != nullptr; }
+  // Hands the reference to the caller.
+  Node* release() { return std::exchange(node_, nullptr); }
+
+ private:
+  Node* node_ = nullptr;
+};
+
+// A pending node, with its shape inferred. Throws if the op does not accept the shapes.
+NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
+                std::span<Node* const> operands, std::span<const int32_t> attrs = {});
+// A prim::integer or a prim::size_value.
+NodeRef NewInteger(ir::OpKind kind, int64_t value);
+NodeRef NewSizeOf(Node* tensor, int32_t dim);
+NodeRef NewInput(runtime::BufferPtr buffer, ir::DType dtype, ir::Dims dims);
+
+// Infers the shape again, now that more is known of the operands.
+void Reinfer(Node& node);
+// Ends the node's life as a pending one. The caller fills in the buffer or the error.
+void Settle(Node& node);
+
+// A storage takes or gives up a node as its present version.
+void AddOwner(Node& node);
+void RemoveOwner(Node& node);
+
+// Each walk over the graph has a number greater than any before.
+uint64_t NewWalk();
+
+struct GraphLoad {
+  int64_t pending_nodes = 0;
+  int64_t orphaned_bytes = 0;  // in buffers that only pending nodes keep alive
+};
+const GraphLoad& CurrentLoad();
+
+// Nodes recorded so far, by OpKind::index().
+std::span<int64_t> NodeCounters();
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,241 @@
+#include "lazy/record.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ir/shape_inference.h"
+#include "lazy/access.h"
+#include "lazy/layout.h"
+#include "lazy/materialize.h"
+#include "lazy/storage.h"
+
+namespace tenuto::lazy {
+namespace {
+
+// A longer chain of views is replaced by one aten::as_strided.
+constexpr int kMaxViewDepth = 32;
+
+ViewStep NewStep(ir::OpKind kind, SymIntArrayRef sizes, absl::Span<const int32_t> attrs) {
+  ViewStep step = {
+      .kind = kind, .origin = OpScope::Current(), .attrs = {attrs.begin(), attrs.end()}};
+  for (size_t i = 0; i < sizes.size(); ++i) step.sizes.push_back(Access::ToNode(sizes[i]));
+  return step;
+}
+
+Tensor NewView(TensorImpl& parent, ViewStep step) {
+  NodeRef value = step.ApplyTo(parent.value());
+  return Access::Wrap(new TensorImpl(parent, std::move(step), std::move(value)));
+}
+
+bool HasKnownWindow(TensorImpl& view) {
+  return view.parent()->value()->has_known_shape() &&
+         std::ranges::all_of(view.step().sizes,
+                             [](const NodeRef& n) { return n->has_known_shape(); });
+}
+
+ir::Window WindowOf(TensorImpl& view) {
+  absl::InlinedVector<const ir::Type*, 4> operands = {&view.parent()->value()->type};
+  for (const NodeRef& size : view.step().sizes) operands.push_back(&size->type);
+  ir::ShapeContext context(view.step().origin);
+  return ir::WindowOf(view.step().kind, operands, view.step().attrs[0], context);
+}
+
+// A loop such as `rest = rest.narrow(...)` would otherwise record a longer chain each time.
+Tensor Shorten(Tensor tensor) {
+  TensorImpl& view = Access::Impl(tensor);
+  TensorImpl& parent = *view.parent();
+  const ViewStep& step = view.step();
+  const bool is_window = step.kind == aten::narrow || step.kind == aten::slice;
+  if (is_window && parent.step().kind == step.kind && parent.step().attrs == step.attrs &&
+      HasKnownWindow(view) && HasKnownWindow(parent)) {
+    const ir::Window outer = WindowOf(view), inner = WindowOf(parent);
+    const int64_t start = (inner.start + (outer.start * inner.step)).constant();
+    const int64_t length = outer.length.constant();
+    if (step.kind == aten::narrow) {
+      return NewView(*parent.parent(), NewStep(step.kind, {start, length}, step.attrs));
+    }
+    const int64_t stride = length > 1 ? (outer.step * inner.step).constant() : 1;
+    const bool has_unit_step = step.sizes[2]->kind == prim::size_value &&
+                               parent.step().sizes[2]->kind == prim::size_value &&
+                               outer.step == 1 && inner.step == 1;
+    return NewView(*parent.parent(), NewStep(step.kind,
+                                             {start, start + (length * stride),
+                                              has_unit_step ? ConstantSize(1) : SymInt(stride)},
+                                             step.attrs));
+  }
+  if (view.view_depth() <= kMaxViewDepth) return tensor;
+  const Layout layout = ResolvedLayout(view);
+  std::vector<int64_t> sizes;
+  for (const ir::Expr& size : layout.dims) sizes.push_back(size.constant());
+  for (const ir::Expr& stride : layout.strides) sizes.push_back(stride.constant());
+  sizes.push_back(layout.offset.constant());
+  return NewView(view.base(), NewStep(aten::as_strided, sizes, {}));
+}
+
+// The tensor's sizes as operands, after `first` if that is given.
+NodeRef NewNodeShapedLike(ir::OpKind kind, ir::DType dtype, Node* first, Node* like) {
+  absl::InlinedVector<NodeRef, 6> sizes;
+  absl::InlinedVector<Node*, 8> operands;
+  if (first != nullptr) operands.push_back(first);
+  for (int32_t d = 0; d < like->type.rank(); ++d) {
+    operands.push_back(sizes.emplace_back(NewSizeOf(like, d)).get());
+  }
+  return NewNode(kind, OpScope::Current(), dtype, operands);
+}
+
+void RequireDistinctElements(TensorImpl& target) {
+  if (target.is_plainly_contiguous()) return;
+  const Layout layout = SymbolicLayout(target);
+  for (size_t d = 0; d < layout.dims.size(); ++d) {
+    if (layout.strides[d] != 0) continue;
+    const Layout resolved = ResolvedLayout(target);
+    if (resolved.dims[d].constant() > 1 && resolved.span() > 0) {
+      Fail("more than one element of the written-to tensor refers to a single memory location");
+    }
+  }
+}
+
+NodeRef NewValueLeaf(ir::OpKind kind, const Scalar& value, ir::DType dtype) {
+  const ir::Bits bits = value.isFloatingPoint() ? ir::FromDouble(Access::Real(value), dtype)
+                                                : ir::FromInt(Access::Integer(value), dtype);
+  NodeRef node = NewNode(kind, OpScope::Current(), dtype, {});
+  node->bits = bits;
+  return node;
+}
+
+std::optional<int64_t> IfConstant(const ir::Expr& e) {
+  return e.is_constant() ? std::optional(e.constant()) : std::nullopt;
+}
+
+}  // namespace
+
+Tensor Record(ir::OpKind kind, ir::DType dtype, absl::Span<const Tensor* const> tensors,
+              SymIntArrayRef sizes, absl::Span<const int32_t> attrs) {
+  // Held, since using one view of shared memory may renew another.
+  absl::InlinedVector<NodeRef, 6> held;
+  absl::InlinedVector<Node*, 6> operands;
+  for (const Tensor* tensor : tensors) {
+    operands.push_back(held.emplace_back(Use(Access::Impl(*tensor))).get());
+  }
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    operands.push_back(held.emplace_back(Access::ToNode(sizes[i])).get());
+  }
+  return Access::NewBase(NewNode(kind, OpScope::Current(), dtype, operands, attrs));
+}
+
+Tensor RecordView(ir::OpKind kind, const Tensor& base, SymIntArrayRef sizes,
+                  absl::Span<const int32_t> attrs) {
+  TensorImpl& impl = Access::Impl(base);
+  return Shorten(
+      NewView(kind == aten::as_strided ? impl.base() : impl, NewStep(kind, sizes, attrs)));
+}
+
+Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) {
+  ViewStep step = NewStep(aten::reshape, {}, {});
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const SymInt size = sizes[i];
+    if (!IsPlain(size) || size != -1) {
+      step.sizes.push_back(Access::ToNode(size));
+    } else if (step.attrs.empty()) {
+      step.attrs.push_back(static_cast<int32_t>(i));
+    } else {
+      Fail("only one size can be -1");
+    }
+  }
+  TensorImpl& impl = Access::Impl(base);
+  NodeRef value = step.ApplyTo(impl.value());
+  bool aliases =
+      impl.is_plainly_contiguous() || ReshapedStrides(SymbolicLayout(impl), value->type.dims);
+  if (!aliases && must_alias) {
+    ResolveShape(value);
+    aliases = ReshapedStrides(ResolvedLayout(impl), value->type.dims).has_value();
+    if (!aliases) Fail("the shape does not suit the tensor's strides; use reshape instead");
+  }
+  if (aliases)
+    return Shorten(Access::Wrap(new TensorImpl(impl, std::move(step), std::move(value))));
+  if (impl.base().shared != nullptr) value = step.ApplyTo(Use(impl));
+  return Access::NewBase(std::move(value));
+}
+
+Tensor Copy(const Tensor& tensor) { return Access::NewBase(NodeRef(Use(Access::Impl(tensor)))); }
+
+Tensor Contiguous(const Tensor& tensor) {
+  TensorImpl& impl = Access::Impl(tensor);
+  return impl.is_plainly_contiguous() || SymbolicLayout(impl).is_contiguous() ? tensor
+                                                                              : Copy(tensor);
+}
+
+void Write(const Tensor& target, const Tensor& value) {
+  TensorImpl& impl = Access::Impl(target);
+  TensorImpl& base = impl.base();
+  if (value.dim() > impl.rank()) {
+    Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
+  }
+  RequireDistinctElements(impl);
+  NodeRef next(Use(Access::Impl(value)));
+  if (base.shared != nullptr) PullSharedMemory(impl);
+
+  Node* old = base.value();
+  if (&impl != &base) {
+    const NodeRef positions =
+        impl.ApplySteps(NewNodeShapedLike(prim::iota, kInt64, nullptr, old).get());
+    Node* const operands[] = {old, positions.get(), next.get()};
+    next = NewNode(prim::assign, OpScope::Current(), impl.dtype(), operands);
+  } else if (const bool is_update = next->kind.is(ir::OpClass::kElementwise) &&
+                                    next->operands[0] == old && next->type.dims == old->type.dims;
+             !is_update) {
+    next = NewNodeShapedLike(aten::expand, impl.dtype(), next.get(), old);
+  }
+  base.ForgetViewValues();
+  next->is_state = old->references > 1;
+  base.SetValue(std::move(next));
+  if (base.shared != nullptr) PushSharedMemory(impl);
+}
+
+Tensor ScalarTensor(const Scalar& value, ir::DType dtype) {
+  Node* size = Access::NodeIn(Access::Integer(value));
+  if (size == nullptr) return Access::NewBase(NewValueLeaf(prim::scalar, value, dtype));
+  Tensor tensor =
+      Access::NewBase(NewNode(prim::size_to_tensor, OpScope::Current(), kInt64, {&size, 1}));
+  return dtype == kInt64 ? tensor : Record(aten::to, dtype, {&tensor});
+}
+
+Tensor ConstantTensor(const Scalar& value, ir::DType dtype) {
+  return Access::NewBase(NewValueLeaf(prim::constant, value, dtype));
+}
+
+SymInt ConstantSize(int64_t value) { return Access::Wrap(NewInteger(prim::size_value, value)); }
+
+std::optional<int64_t> KnownValue(const SymInt& size) { return IfConstant(Access::ToExpr(size)); }
+
+std::optional<int64_t> KnownSize(const Tensor& tensor, int64_t dim) {
+  TensorImpl& impl = Access::Impl(tensor);
+  return IfConstant(impl.rank() == 0 ? 1 : impl.value()->type.dims[WrapDim(dim, impl.rank())]);
+}
+
+bool IsPlain(const SymInt& size) { return Access::NodeIn(size) == nullptr; }
+
+const SymInt& AsSymInt(const Scalar& scalar) { return Access::Integer(scalar); }
+
+std::string ShapeString(const Tensor& tensor) {
+  return absl::StrCat("[", absl::StrJoin(Access::Impl(tensor).value()->type.dims, ", "), "]");
+}
+
+Tensor RequireAtMost(const Tensor& tensor, const SymInt& a, const SymInt& b,
+                     std::string_view cause) {
+  const std::optional<int64_t> low = KnownValue(a), high = KnownValue(b);
+  if (!low || !high) return RecordView(prim::require, tensor, {a, b});
+  if (*low > *high) Fail(cause);
+  return tensor;
+}
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,100 @@
+#pragma once
+
+// Storages and views. Everything here needs the GraphLock.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "ir/graph.h"
+#include "lazy/node.h"
+
+namespace tenuto::lazy {
+
+// Memory that the user can read and write behind the graph's back.
+struct SharedMemory {
+  std::byte* data;
+  std::shared_ptr<void> owner;
+};
+
+// How a view derives from its parent.
+struct ViewStep {
+  ir::OpKind kind, origin;
+  ir::Attrs attrs;
+  absl::InlinedVector<NodeRef, 4> sizes;
+
+  NodeRef ApplyTo(Node* operand) const;
+};
+
+// What a Tensor points to. A base is a storage: its value is the present version, and a write
+// replaces it. A view is a step from a parent, and is recorded afresh on each new version.
+class TensorImpl {
+ public:
+  explicit TensorImpl(NodeRef value);
+  // `value` is the step applied to the parent's value.
+  TensorImpl(TensorImpl& parent, ViewStep step, NodeRef value);
+  TensorImpl(const TensorImpl&) = delete;
+  TensorImpl& operator=(const TensorImpl&) = delete;
+
+  static void* operator new(size_t size);
+  static void operator delete(void* memory);
+
+  void Retain() { ++references_; }
+  void Release() noexcept;
+
+  ir::DType dtype() const { return dtype_; }
+  int rank() const { return rank_; }
+  // The shape is always current. For the contents of a shared storage, see Use.
+  Node* value() { return value_ ? value_.get() : RecordAgain(); }
+
+  TensorImpl& base() const { return *base_; }
+  TensorImpl* parent() const { return parent_; }
+  const ViewStep& step() const { return step_; }
+  int view_depth() const { return view_depth_; }
+  // Whether every step from the base keeps the elements in order.
+  bool is_plainly_contiguous() const { return is_plainly_contiguous_; }
+  // This tensor's steps, applied to another tensor of the base's shape.
+  NodeRef ApplySteps(Node* operand) const;
+
+  // Of a base.
+  void SetValue(NodeRef value);
+  void ForgetViewValues();
+  std::unique_ptr<SharedMemory> shared;
+
+  // The pending values of all bases, oldest base first.
+  static std::vector<NodeRef> PendingValues();
+
+ private:
+  // A circular list: of all bases, or of a base's views that hold a value.
+  struct Link {
+    Link* previous = this;
+    Link* next = this;
+    TensorImpl* tensor = nullptr;
+
+    void InsertBefore(Link& other);
+    void Remove();
+  };
+
+  ~TensorImpl();
+  Node* RecordAgain();
+
+  static Link bases;
+
+  int32_t references_ = 1;
+  ir::DType dtype_;
+  int8_t rank_;
+  int8_t view_depth_ = 0;
+  bool is_plainly_contiguous_ = true;
+  NodeRef value_;
+  TensorImpl* base_ = this;
+  TensorImpl* parent_ = nullptr;
+  Link link_{.tensor = this};
+  Link views_;
+  ViewStep step_;
+};
+
+}  // namespace tenuto::lazy

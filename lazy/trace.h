@@ -1,0 +1,76 @@
+#pragma once
+
+// The walk that turns pending nodes into a cache key and the numbers of one call.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+#include "lazy/node.h"
+
+namespace tenuto::lazy {
+
+// A recorded graph in two parts. It points to no node, so it needs no lock.
+struct Call {
+  // The program: kinds, dtypes, ranks, attributes, wiring and outputs.
+  std::vector<uint32_t> key;
+  // What may change without a new compilation. See ir::Resolved for the order of slots.
+  std::vector<int64_t> slots;
+  std::vector<ir::Bits> scalars;
+
+  ir::Graph ToGraph() const;
+};
+
+// Needs the GraphLock. One object serves many walks, and keeps its memory between them.
+class Trace {
+ public:
+  enum class Purpose : uint8_t {
+    kRun,      // also stores the live tensors on the way that should not be computed again
+    kInspect,  // has exactly the roots for outputs, and shows the tensor behind every size
+  };
+
+  // Throws the error of any failed value that the roots need.
+  void Build(std::span<const NodeRef> roots, Purpose purpose);
+  // Notes, in the nodes that stay pending, that they were computed once and not stored.
+  void AgeSurvivors();
+  // The op to name if memory runs out.
+  ir::OpKind LargestOp() const;
+
+  Call call;
+  std::vector<Node*> inputs, outputs;
+  // For each input, whether nothing can read it once the outputs are stored.
+  std::vector<uint8_t> is_dead_after;
+
+ private:
+  struct Entry {
+    Node* node;
+    bool is_slot = false;  // a size that stands for its value alone
+    bool is_root = false;
+    bool is_live = false;  // something outside the graph refers to it
+    bool is_costly = false;
+    bool is_stored = false;
+    bool survives = false;
+    int16_t depth = 0;
+    int32_t uses = 0;
+  };
+  struct Frame {
+    Node* node;
+    uint32_t next_operand;
+  };
+
+  void Walk(std::span<const NodeRef> roots);
+  void Enter(Node* node);
+  void Leave(Node* node, bool is_slot);
+  bool DependsOnGraph(const Node& size);
+  void ChooseOutputs();
+  void WriteCall();
+
+  std::vector<Entry> entries_;
+  std::vector<Frame> stack_;
+  std::vector<Node*> unseen_measured_;
+  uint64_t walk_ = 0;
+  uint64_t in_graph_since_ = 0;
+};
+
+}  // namespace tenuto::lazy

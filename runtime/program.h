@@ -1,0 +1,136 @@
+#pragma once
+
+// A compiled graph: launches and a memory plan, with every size a register of one tape. It names
+// no target; the code that it calls is in a table.
+
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "ir/graph.h"
+#include "symint/tape.h"
+
+namespace tenuto::runtime {
+
+struct MatmulTiles;
+
+using Register = symint::Tape::Register;
+using BufferId = int32_t;
+
+// The share of a loop kernel that one call does.
+struct Task {
+  int64_t index, count, thread;
+};
+
+// `arguments` holds a KernelCall's buffers, sizes, scalars and faults, a word each and in that
+// order. `part` is a Task, or for the epilogue of a matmul a MatmulBlock.
+using KernelFunction = void (*)(const int64_t* arguments, const void* part);
+
+// A kernel reports a failed op here, and carries on with a harmless value.
+struct Fault {
+  int64_t happened = 0;
+  int64_t index = 0;
+};
+
+struct FaultSite {
+  ir::NodeId node;
+  ir::OpKind origin;
+  int32_t dim = -1;  // the dimension that is indexed, or -1 for a division
+  Register size = 0;
+};
+
+struct KernelCall {
+  int32_t function = 0;
+  std::vector<BufferId> buffers;
+  std::vector<Register> sizes;
+  std::vector<int32_t> scalars;
+  std::vector<int32_t> faults;
+};
+
+struct LoopStep {
+  KernelCall call;
+  Register rows;      // independent, and at least 1 or the kernel is not called
+  Register elements;  // with `cost`, decides how many threads are worth waking
+  int32_t cost;
+};
+
+struct MatmulStep {
+  struct Operand {
+    BufferId buffer;
+    Register offset;
+    std::vector<Register> strides;
+  };
+
+  ir::DType dtype;
+  std::vector<Register> batch;
+  Register m, n, k;
+  Operand a, b;
+  KernelCall epilogue;
+  const MatmulTiles* tiles = nullptr;
+};
+
+// Starts an update in place. If `from` is an input that the caller gives up, `to` takes it over.
+struct CopyStep {
+  BufferId from, to;
+};
+
+struct SortStep {
+  BufferId from, to;
+  Register rows, length, k;
+  bool descending;
+};
+
+// Ends a segment.
+struct CountStep {
+  BufferId mask;
+  Register count;
+};
+
+struct NonzeroStep {
+  BufferId mask, to;
+  std::vector<Register> sizes;
+};
+
+using Step = std::variant<LoopStep, MatmulStep, CopyStep, SortStep, CountStep, NonzeroStep>;
+
+struct PlannedBuffer {
+  ir::DType dtype;
+  Register elements = 0;
+  bool is_per_thread = false;
+  // The allocation that it lives in, perhaps after others. The inputs have the first.
+  int32_t slot = -1;
+  // An input whose memory it may take over, or -1.
+  int32_t donor = -1;
+};
+
+// The steps between two counts. Its sizes are computed, its checks made and its memory allocated
+// before the first of them runs.
+struct Segment {
+  struct SizeCheck {
+    ir::Check check;
+    Register a, b;
+  };
+
+  Register tape_end = 0;
+  std::vector<SizeCheck> checks;
+  std::vector<BufferId> new_buffers;
+  std::vector<Step> steps;
+  std::vector<int32_t> dead_slots;  // once it has run
+};
+
+struct Program {
+  symint::Tape tape;
+  std::vector<Register> symbols;
+  std::vector<PlannedBuffer> buffers;
+  int32_t slot_count = 0;
+  std::vector<Segment> segments;
+  std::vector<FaultSite> fault_sites;
+  std::vector<BufferId> outputs;
+  std::vector<Register> output_sizes;  // of each output in turn
+
+  std::vector<KernelFunction> functions;
+  std::vector<std::shared_ptr<const void>> code;  // keeps the functions loaded
+};
+
+}  // namespace tenuto::runtime
