@@ -38,9 +38,9 @@ constexpr float kExp2Terms[] = {0.693147182F,   0.240226492F,   0.0555036739F,
 constexpr float kLogTerms[] = {-0.499999911F, 0.333339512F, -0.250017941F, 0.199620545F,
                                -0.165696934F, 0.149174452F, -0.143128365F, 0.0874257162F};
 // log2(erfc(t)) / t for t from 0 to 4.
-constexpr float kErfTerms[] = {-1.62790704F,    -0.918444693F,    -0.148321569F,
-                               0.0278522093F,   -0.000265111186F, -0.00182816724F,
-                               0.000557353836F, -5.97538456e-05F};
+constexpr float kErfTerms[] = {-1.62790704F,    -0.918447435F,    -0.148279503F,
+                               0.0276435986F,   0.000205349526F,  -0.00237423531F,
+                               0.000893505232F, -0.000163494478F, 1.25692668e-05F};
 
 // ln(2) in two parts. The first is short, so its product with an exponent is exact.
 constexpr double kLn2High = 0x1.62ep-1;
