@@ -174,6 +174,7 @@ class Jit {
     if (target == nullptr) Fail(error);
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    // Level None spills most values, and Default is slower to give the same code.
     return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
         triple, kProcessors[static_cast<int>(isa)], "", options, llvm::Reloc::PIC_,
         llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));

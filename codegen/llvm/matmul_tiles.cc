@@ -85,9 +85,9 @@ class TileEmitter {
     Values state = Zeros(vectors);
     state.insert(state.begin(), {Constant(0), Pointer(offsetof(DotArguments, a))});
     state = Loop(state, [&](Values& carried) {
-      std::vector<Values> squares;
+      std::vector<Values> squares(vectors);
       for (int i = 0; i < vectors; ++i)
-        squares.push_back(LoadSquare(strip, carried[kPosition], i * lanes_));
+        squares[i] = LoadSquare(strip, carried[kPosition], i * lanes_);
       for (int step = 0; step < lanes_; ++step) {
         Value* a = LoadBroadcast(carried[kA]);
         carried[kA] = builder_.CreatePtrAdd(carried[kA], a_stride);

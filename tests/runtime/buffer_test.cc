@@ -71,9 +71,9 @@ TEST(BufferTest, RefusesAbsurdSizes) {
 }
 
 TEST(BufferTest, ThreadsNeverShareMemory) {
-  std::vector<std::jthread> threads;
+  std::vector<std::jthread> threads(4);
   for (int thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([thread] {
+    threads[thread] = std::jthread([thread] {
       std::mt19937 random(thread);
       const auto mark = static_cast<std::byte>(thread);
       for (int round = 0; round < 20000; ++round) {

@@ -111,8 +111,10 @@ TEST(NonzeroTest, MatchesPlainLoops) {
           ++count;
           expected.insert(expected.end(), position.begin(), position.end());
         }
-        for (size_t dim = sizes.size(); dim-- > 0 && ++position[dim] == sizes[dim];)
-          position[dim] = 0;
+        for (size_t dim = sizes.size(); dim-- > 0;) {
+          position[dim] = (position[dim] + 1) % sizes[dim];
+          if (position[dim] != 0) break;
+        }
       }
       EXPECT_EQ(CountTrue(mask.data(), std::ssize(mask)), count);
       expected.push_back(-1);  // must be left alone

@@ -65,9 +65,9 @@ TEST(ThreadPoolTest, RethrowsFromAnyThreadAndCarriesOn) {
 
 TEST(ThreadPoolTest, AllowsNestedAndConcurrentCalls) {
   OnEachThread(2, [](int64_t /*task*/, int /*thread*/) { EXPECT_TRUE(RunsEachTaskOnce(50, 2)); });
-  std::vector<std::jthread> callers;
-  for (int caller = 0; caller < 3; ++caller) {
-    callers.emplace_back([] {
+  std::vector<std::jthread> callers(3);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([] {
       for (int round = 0; round < 2000; ++round) ASSERT_TRUE(RunsEachTaskOnce(20, 3));
     });
   }

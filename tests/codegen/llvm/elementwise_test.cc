@@ -118,8 +118,8 @@ Bits RandomValue(DType dtype, bool ordinary, std::mt19937_64& random) {
 std::vector<Column> MakeOperands(const Primitive& primitive) {
   std::mt19937_64 random(primitive.kind.index());
   const size_t arity = primitive.operands.size();
-  std::vector<Column> edges;
-  for (const DType dtype : primitive.operands) edges.push_back(EdgeValues(dtype));
+  std::vector<Column> edges(arity);
+  std::ranges::transform(primitive.operands, edges.begin(), EdgeValues);
   const size_t pairs = edges[0].size() * (arity > 1 ? edges[1].size() : 1);
   std::vector<Column> columns(arity);
   for (size_t i = 0; i < arity; ++i) {
@@ -262,6 +262,25 @@ TEST_P(ElementwiseTest, AnAngleIsNotAffectedByItsNeighbours) {
     for (Bits& angle : angles) angle = ir::FromDouble(std::exp2(exponent(random)), dtype);
     for (const OpKind kind : {aten::sin, aten::cos, aten::tan}) {
       Check({kind, {dtype}, dtype}, {angles}, false);
+    }
+  }
+}
+
+// Here a rounded quotient is most likely to land on the wrong side of an integer.
+TEST_P(ElementwiseTest, DividesNearMultiples) {
+  std::mt19937_64 random(1);
+  for (const DType dtype : {kInt16, kInt32, kFloat32, kFloat64}) {
+    std::vector<Column> operands(2);
+    for (int row = 0; row < 20000; ++row) {
+      const Bits divisor = RandomValue(dtype, true, random);
+      const auto multiple =
+          static_cast<double>(random() >> (dtype == kFloat64 ? 12 : 41) >> (row / 1000));
+      const Bits product = ir::FromDouble(ir::ToDouble(divisor, dtype) * multiple, dtype);
+      operands[0].push_back(product == 0 ? product : product - (random() % 2));
+      operands[1].push_back(divisor);
+    }
+    for (const OpKind kind : {aten::fmod, aten::floor_divide}) {
+      Check({kind, {dtype, dtype}, dtype}, operands, true);
     }
   }
 }

@@ -101,9 +101,9 @@ TEST(JitTest, FailuresAreErrorsThatLeaveItUsable) {
 }
 
 TEST(JitTest, ThreadsCompileSideBySide) {
-  std::vector<std::jthread> threads;
+  std::vector<std::jthread> threads(4);
   for (int thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([thread] {
+    threads[thread] = std::jthread([thread] {
       for (int value = 10 * thread; value < 10 * (thread + 1); ++value) {
         EXPECT_EQ(Call(LoadConstant(value)), value);
       }
