@@ -7,7 +7,10 @@ tenuto_test(
         "arithmetic_test.cc",
         "rules_test.cc",
     ],
-    deps = [":lanes"],
+    deps = [
+        ":lanes",
+        "//runtime:isa",
+    ],
 )
 
 cc_library(

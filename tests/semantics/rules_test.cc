@@ -6,6 +6,7 @@
 
 #include "gtest/gtest.h"
 #include "lazy/inspect.h"
+#include "runtime/isa.h"
 #include "tenuto/tenuto.h"
 #include "tests/semantics/lanes.h"
 
@@ -151,22 +152,34 @@ TEST_P(RulesTest, ReductionsGiveTheSameBitsForAnyNumberOfThreads) {
   for (const int threads : {2, 3}) EXPECT_THAT(ToTensor(reduce(threads)), Is(alone)) << threads;
 }
 
-TEST_P(RulesTest, ASeedGivesTheSameBitsWhateverTheEngineThreadsOrFusion) {
+// Uniform floats, integers and normals, one row each.
+Tensor Draw() {
   constexpr int64_t kCount = 20003;
-  const auto draw = [] {
-    manual_seed(7);
-    return stack({rand({kCount}), randn({kCount}), randint(-5, 99, {kCount}, kFloat32)});
-  };
-  const ir::Array expected = Interpreted(draw());
-  for (const int threads : {1, 3}) {
-    const ThreadCount count(threads);
-    EXPECT_THAT(draw(), Is(expected)) << threads;
+  manual_seed(7);
+  return stack({rand({kCount}), randint(-5, 99, {kCount}, kFloat32), randn({kCount})});
+}
+
+// The interpreter takes a normal's logarithm and cosine from the C library, so those are only near.
+TEST_P(RulesTest, ASeedGivesWhatTheInterpreterDraws) {
+  EXPECT_THAT(Draw().slice(0, 0, 2), Is(Interpreted(Draw().slice(0, 0, 2))));
+  EXPECT_THAT(Draw()[2], IsNear(Interpreted(Draw()[2])));
+}
+
+TEST(RandomTest, ASeedGivesTheSameBitsWhateverTheInstructionSetThreadsOrFusion) {
+  const ir::Array expected = Evaluate(Draw());
+  const auto some = [](const Tensor& x) { return x.t().slice(0, 5, 900, 7) * 2; };
+  const runtime::Isa active = runtime::ActiveIsa();
+  for (const runtime::Isa isa : runtime::SupportedIsas()) {
+    SCOPED_TRACE(runtime::Name(isa));
+    runtime::SetActiveIsa(isa);
+    for (const int threads : {1, 3}) {
+      const ThreadCount count(threads);
+      EXPECT_THAT(Draw(), Is(expected)) << threads;
+    }
+    const Tensor fused = some(Draw());
+    EXPECT_THAT(fused, Is(Interpreted(some(ToTensor(expected)))));
   }
-  // Part of it is read first, through a view, and the rest is then computed again.
-  const Tensor noise = draw();
-  EXPECT_THAT(noise.t().slice(0, 5, 900, 7) * 2,
-              Is(Interpreted(ToTensor(expected).t().slice(0, 5, 900, 7) * 2)));
-  EXPECT_THAT(noise, Is(expected));
+  runtime::SetActiveIsa(active);
 }
 
 }  // namespace
