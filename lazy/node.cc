@@ -120,7 +120,7 @@ NodeRef NewSizeOf(Node* tensor, int32_t dim) {
 }
 
 NodeRef NewInput(runtime::BufferPtr buffer, ir::DType dtype, ir::Dims dims) {
-  NodeRef node = Allocate(prim::input, prim::input, dtype);
+  NodeRef node = Allocate(prim::input, {}, dtype);
   node->type.dims = std::move(dims);
   node->buffer = std::move(buffer);
   return node;
@@ -143,7 +143,7 @@ void Reinfer(Node& node) {
 void Settle(Node& node) {
   --load.pending_nodes;
   node.kind = prim::input;
-  node.origin = prim::input;
+  node.origin = {};
   node.depth = 0;
   node.attrs.clear();
   DropOperands(node);

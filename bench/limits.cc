@@ -1,0 +1,96 @@
+#include "bench/limits.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <vector>
+
+#include "benchmark/benchmark.h"
+#include "runtime/isa.h"
+#include "runtime/thread_pool.h"
+
+namespace tenuto::bench {
+namespace {
+
+// Enough to hide the latency of two or more multiply-add units.
+constexpr int kChains = 12;
+constexpr int64_t kSteps = 1'000'000;
+
+// The best of many tries, since a limit is what nothing got in the way of.
+double BestSeconds(const std::function<void(int64_t thread, int64_t threads)>& share) {
+  using Clock = std::chrono::steady_clock;
+  const int threads = runtime::NumThreads();
+  Clock::duration best = Clock::duration::max();
+  for (const auto end = Clock::now() + std::chrono::milliseconds(250); Clock::now() < end;) {
+    const auto start = Clock::now();
+    runtime::ParallelFor(threads, threads, [&](int64_t task, int) { share(task, threads); });
+    best = std::min(best, Clock::now() - start);
+  }
+  return std::chrono::duration<double>(best).count();
+}
+
+// In assembly, so that no compiler can join or drop the chains.
+#define TENUTO_CHAINS(instruction)                                                                 \
+  for (int64_t step = 0; step < kSteps; ++step) {                                                  \
+    asm volatile(".irp r, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n" instruction "\n.endr"            \
+                 :                                                                                 \
+                 :                                                                                 \
+                 : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", \
+                   "xmm10", "xmm11");                                                              \
+  }
+
+void MultiplyAdd(runtime::Isa isa) {
+  asm volatile(
+      ".irp r, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13\nxorps %%xmm\\r, %%xmm\\r\n.endr"
+      :
+      :
+      : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",
+        "xmm11", "xmm12", "xmm13");
+  if (isa == runtime::Isa::kSse2) {
+    TENUTO_CHAINS("mulps %%xmm12, %%xmm\\r\naddps %%xmm13, %%xmm\\r")
+    return;
+  }
+  if (isa == runtime::Isa::kAvx2) {
+    TENUTO_CHAINS("vfmadd231ps %%ymm12, %%ymm13, %%ymm\\r")
+  } else {
+    TENUTO_CHAINS("vfmadd231ps %%zmm12, %%zmm13, %%zmm\\r")
+  }
+  asm volatile("vzeroupper");
+}
+
+void Memcpy(benchmark::State& state) {
+  double speed = 0;
+  for (auto _ : state) speed = MemcpySpeed(state.range(0) << 20);
+  state.counters["GB/s"] = speed / 1e9;
+}
+BENCHMARK(Memcpy)->Name("limit/memcpy")->ArgName("MiB")->Arg(12)->Arg(192)->Iterations(1);
+
+void Peak(benchmark::State& state) {
+  double flops = 0;
+  for (auto _ : state) flops = PeakFlops();
+  state.counters["GFLOP/s"] = flops / 1e9;
+}
+BENCHMARK(Peak)->Name("limit/fma_peak")->Iterations(1);
+
+}  // namespace
+
+double MemcpySpeed(int64_t bytes) {
+  const std::vector<char> from(bytes / 2, 1);
+  std::vector<char> to(bytes / 2, 2);
+  return static_cast<double>(bytes) / BestSeconds([&](int64_t thread, int64_t threads) {
+           const int64_t share = bytes / 2 / threads;
+           std::memcpy(&to[thread * share], &from[thread * share], share);
+           benchmark::ClobberMemory();
+         });
+}
+
+double PeakFlops() {
+  const runtime::Isa isa = runtime::ActiveIsa();
+  const int64_t lanes = runtime::VectorBytes(isa) / 4;
+  static const double kSeconds = BestSeconds([&](int64_t, int64_t) { MultiplyAdd(isa); });
+  return static_cast<double>(2 * lanes * kChains * kSteps * runtime::NumThreads()) / kSeconds;
+}
+
+}  // namespace tenuto::bench

@@ -1,0 +1,14 @@
+#include <string>
+
+#include "benchmark/benchmark.h"
+#include "runtime/isa.h"
+#include "tenuto/tenuto.h"
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  benchmark::AddCustomContext("instruction set", std::string(Name(tenuto::runtime::ActiveIsa())));
+  benchmark::AddCustomContext("threads", std::to_string(tenuto::get_num_threads()));
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}

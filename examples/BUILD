@@ -1,0 +1,13 @@
+package(default_visibility = ["//tests:__subpackages__"])
+
+cc_binary(
+    name = "demo",
+    srcs = ["demo.cc"],
+    deps = ["//:tenuto"],
+)
+
+cc_binary(
+    name = "first_steps",
+    srcs = ["first_steps.cc"],
+    deps = ["//:tenuto"],
+)

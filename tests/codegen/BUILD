@@ -1,0 +1,5 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(name = "fusion_test")
+
+tenuto_test(name = "loops_test")

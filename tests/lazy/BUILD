@@ -1,0 +1,11 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(name = "cache_test")
+
+tenuto_test(name = "errors_test")
+
+tenuto_test(name = "long_graph_test")
+
+tenuto_test(name = "size_nodes_test")
+
+tenuto_test(name = "storage_test")
