@@ -2,7 +2,6 @@ load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
 tenuto_test(
     name = "semantics_test",
-    size = "medium",
     srcs = [
         "arithmetic_test.cc",
         "rules_test.cc",

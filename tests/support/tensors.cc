@@ -94,6 +94,7 @@ std::string FormatArray(const ir::Array& array) {
   const int64_t count = ElementCount(array);
   if (count == 0) return absl::StrCat(name, "<", absl::StrJoin(array.sizes, ", "), ">");
   std::vector<std::string> items;
+  items.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
     items.push_back(FormatElement(ir::LoadElement(array.data.data(), i, array.dtype), array.dtype));
   }

@@ -1,9 +1,6 @@
 load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
-tenuto_test(
-    name = "compiles_once_test",
-    size = "medium",
-)
+tenuto_test(name = "compiles_once_test")
 
 tenuto_test(name = "creation_test")
 
