@@ -16,7 +16,10 @@
 #include "tenuto/ops_elementwise.h"
 #include "tenuto/ops_indexing.h"
 #include "tenuto/ops_layout.h"
+#include "tenuto/ops_nn.h"
 #include "tenuto/ops_reductions.h"
+#include "tenuto/ops_scatter.h"
+#include "tenuto/ops_searching.h"
 // IWYU pragma: end_exports
 
 namespace tenuto {
@@ -56,6 +59,8 @@ Tensor randn(SymIntArrayRef size, std::optional<ScalarType> dtype = {});
 Tensor randint(int64_t high, SymIntArrayRef size, std::optional<ScalarType> dtype = {});
 Tensor randint(int64_t low, int64_t high, SymIntArrayRef size,
                std::optional<ScalarType> dtype = {});
+// The integers below n in a random order.
+Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype = {});
 // The same seed and calls give the same bits on any machine, though not PyTorch's bits.
 void manual_seed(uint64_t seed);
 

@@ -68,9 +68,20 @@ Tensor rsub(const Tensor& self, const Operand& other, const std::optional<Scalar
 Tensor div(const Tensor& self, const Operand& other,
            std::optional<std::string_view> rounding_mode = {});
 
+// self + weight * (end - self).
+Tensor lerp(const Tensor& self, const Tensor& end, const Operand& weight);
+// self + value * tensor1 * tensor2, and self + value * tensor1 / tensor2.
+Tensor addcmul(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+               const Scalar& value = 1);
+Tensor addcdiv(const Tensor& self, const Tensor& tensor1, const Tensor& tensor2,
+               const Scalar& value = 1);
+
 // NaN wins.
 Tensor minimum(const Tensor& self, const Tensor& other);
 Tensor maximum(const Tensor& self, const Tensor& other);
+// NaN loses.
+Tensor fmin(const Tensor& self, const Tensor& other);
+Tensor fmax(const Tensor& self, const Tensor& other);
 // minimum(maximum(self, min), max), with the bounds cast to the result's dtype first.
 Tensor clamp(const Tensor& self, const std::optional<Operand>& min,
              const std::optional<Operand>& max = {});
@@ -82,6 +93,11 @@ Tensor where(const Tensor& condition, const Operand& self, const Operand& other)
 // `value`, a number or a zero-dimensional tensor, where the mask holds, and `self` elsewhere.
 Tensor masked_fill(const Tensor& self, const Tensor& mask, const Operand& value);
 
+// By default NaN becomes 0, and an infinity the nearest finite number.
+Tensor nan_to_num(const Tensor& self, std::optional<double> nan = {},
+                  std::optional<double> posinf = {}, std::optional<double> neginf = {});
+
+Tensor signbit(const Tensor& self);
 Tensor isnan(const Tensor& self);
 Tensor isinf(const Tensor& self);
 Tensor isfinite(const Tensor& self);

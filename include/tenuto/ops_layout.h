@@ -34,6 +34,8 @@ Tensor slice(const Tensor& self, int64_t dim = 0, const std::optional<SymInt>& s
 Tensor select(const Tensor& self, int64_t dim, const SymInt& index);
 Tensor as_strided(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
                   const std::optional<SymInt>& storage_offset = {});
+// The elements where position `dim2` is position `dim1` plus `offset`, as a new last dimension.
+Tensor diagonal(const Tensor& self, const SymInt& offset = 0, int64_t dim1 = 0, int64_t dim2 = 1);
 
 // Views whose rank or number depends on a size, so they run what a data-dependent one needs.
 Tensor squeeze(const Tensor& self);
@@ -50,6 +52,8 @@ Tensor clone(const Tensor& self);
 Tensor cat(TensorList tensors, int64_t dim = 0);
 Tensor stack(TensorList tensors, int64_t dim = 0);
 Tensor flip(const Tensor& self, IntArrayRef dims);
+// Moves the elements along, and round from the end. With no `dims`, in row-major order.
+Tensor roll(const Tensor& self, SymIntArrayRef shifts, IntArrayRef dims = {});
 // The last two dimensions, with zeros above or below a diagonal.
 Tensor tril(const Tensor& self, const SymInt& diagonal = 0);
 Tensor triu(const Tensor& self, const SymInt& diagonal = 0);

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <tuple>
 
 #include "tenuto/array_ref.h"
@@ -34,6 +35,8 @@ Tensor var(const Tensor& self, IntArrayRef dim = {}, const Scalar& correction = 
            bool keepdim = false);
 Tensor std(const Tensor& self, IntArrayRef dim = {}, const Scalar& correction = 1,
            bool keepdim = false);
+std::tuple<Tensor, Tensor> var_mean(const Tensor& self, IntArrayRef dim = {},
+                                    const Scalar& correction = 1, bool keepdim = false);
 
 // NaN wins, and of equal values the first. Reducing an empty dimension is an error.
 Tensor amax(const Tensor& self, IntArrayRef dim = {}, bool keepdim = false);
@@ -82,5 +85,10 @@ Tensor outer(const Tensor& self, const Tensor& vec2);
 // beta * self + alpha * mm(mat1, mat2).
 Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
              const std::optional<Scalar>& beta = {}, const std::optional<Scalar>& alpha = {});
+// The same with `bmm`.
+Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+               const std::optional<Scalar>& beta = {}, const std::optional<Scalar>& alpha = {});
+// Einstein's notation, such as "bij,bjk->bik". The operands are joined from left to right.
+Tensor einsum(std::string_view equation, ArrayRef<Tensor> tensors);
 
 }  // namespace tenuto

@@ -15,6 +15,7 @@
 #include "tenuto/ops_indexing.h"
 #include "tenuto/ops_layout.h"
 #include "tenuto/ops_reductions.h"
+#include "tenuto/ops_scatter.h"
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 
@@ -115,6 +116,20 @@ class Tensor {
   Tensor masked_fill(const Tensor& mask, const Operand& value) const {
     return tenuto::masked_fill(*this, mask, value);
   }
+  Tensor lerp(const Tensor& end, const Operand& weight) const {
+    return tenuto::lerp(*this, end, weight);
+  }
+  Tensor addcmul(const Tensor& tensor1, const Tensor& tensor2, const Scalar& value = 1) const {
+    return tenuto::addcmul(*this, tensor1, tensor2, value);
+  }
+  Tensor addcdiv(const Tensor& tensor1, const Tensor& tensor2, const Scalar& value = 1) const {
+    return tenuto::addcdiv(*this, tensor1, tensor2, value);
+  }
+  Tensor nan_to_num(std::optional<double> nan = {}, std::optional<double> posinf = {},
+                    std::optional<double> neginf = {}) const {
+    return tenuto::nan_to_num(*this, nan, posinf, neginf);
+  }
+  Tensor signbit() const { return tenuto::signbit(*this); }
   Tensor isnan() const { return tenuto::isnan(*this); }
   Tensor isinf() const { return tenuto::isinf(*this); }
   Tensor isfinite() const { return tenuto::isfinite(*this); }
@@ -155,6 +170,9 @@ class Tensor {
                     const std::optional<SymInt>& storage_offset = {}) const {
     return tenuto::as_strided(*this, size, stride, storage_offset);
   }
+  Tensor diagonal(const SymInt& offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const {
+    return tenuto::diagonal(*this, offset, dim1, dim2);
+  }
   Tensor squeeze() const { return tenuto::squeeze(*this); }
   Tensor squeeze(IntArrayRef dim) const { return tenuto::squeeze(*this, dim); }
   std::vector<Tensor> split(const SymInt& split_size, int64_t dim = 0) const {
@@ -169,6 +187,9 @@ class Tensor {
   }
   Tensor clone() const { return tenuto::clone(*this); }
   Tensor flip(IntArrayRef dims) const { return tenuto::flip(*this, dims); }
+  Tensor roll(SymIntArrayRef shifts, IntArrayRef dims = {}) const {
+    return tenuto::roll(*this, shifts, dims);
+  }
   Tensor tril(const SymInt& diagonal = 0) const { return tenuto::tril(*this, diagonal); }
   Tensor triu(const SymInt& diagonal = 0) const { return tenuto::triu(*this, diagonal); }
 
@@ -276,6 +297,23 @@ class Tensor {
   Tensor scatter_add(int64_t dim, const Tensor& index, const Tensor& src) const {
     return tenuto::scatter_add(*this, dim, index, src);
   }
+  Tensor scatter_reduce(int64_t dim, const Tensor& index, const Tensor& src,
+                        std::string_view reduce, bool include_self = true) const {
+    return tenuto::scatter_reduce(*this, dim, index, src, reduce, include_self);
+  }
+  Tensor index_add(int64_t dim, const Tensor& index, const Tensor& source,
+                   const std::optional<Scalar>& alpha = {}) const {
+    return tenuto::index_add(*this, dim, index, source, alpha);
+  }
+  Tensor index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {
+    return tenuto::index_copy(*this, dim, index, source);
+  }
+  Tensor index_fill(int64_t dim, const Tensor& index, const Operand& value) const {
+    return tenuto::index_fill(*this, dim, index, value);
+  }
+  Tensor masked_scatter(const Tensor& mask, const Tensor& source) const {
+    return tenuto::masked_scatter(*this, mask, source);
+  }
   Tensor index(TensorList indices) const { return tenuto::index(*this, indices); }
   Tensor index_put(TensorList indices, const Operand& values, bool accumulate = false) const {
     return tenuto::index_put(*this, indices, values, accumulate);
@@ -328,6 +366,20 @@ class Tensor {
   const Tensor& scatter_add_(int64_t dim, const Tensor& index, const Tensor& src) const;
   const Tensor& index_put_(TensorList indices, const Operand& values,
                            bool accumulate = false) const;
+  const Tensor& lerp_(const Tensor& end, const Operand& weight) const;
+  const Tensor& addcmul_(const Tensor& tensor1, const Tensor& tensor2,
+                         const Scalar& value = 1) const;
+  const Tensor& addcdiv_(const Tensor& tensor1, const Tensor& tensor2,
+                         const Scalar& value = 1) const;
+  const Tensor& nan_to_num_(std::optional<double> nan = {}, std::optional<double> posinf = {},
+                            std::optional<double> neginf = {}) const;
+  const Tensor& scatter_reduce_(int64_t dim, const Tensor& index, const Tensor& src,
+                                std::string_view reduce, bool include_self = true) const;
+  const Tensor& index_add_(int64_t dim, const Tensor& index, const Tensor& source,
+                           const std::optional<Scalar>& alpha = {}) const;
+  const Tensor& index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const;
+  const Tensor& index_fill_(int64_t dim, const Tensor& index, const Operand& value) const;
+  const Tensor& masked_scatter_(const Tensor& mask, const Tensor& source) const;
   const Tensor& operator+=(const Operand& other) { return add_(other); }
   const Tensor& operator-=(const Operand& other) { return sub_(other); }
   const Tensor& operator*=(const Operand& other) { return mul_(other); }
