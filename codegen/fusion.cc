@@ -35,7 +35,7 @@ bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind 
 
 bool StandsAlone(const Node& node) {
   return IsUpdate(node) || IsTotal(node) || node.kind == aten::cat || node.kind == prim::argsort ||
-         node.kind == aten::nonzero;
+         node.kind.has(ir::kCounts);
 }
 
 // What a stored node reads, found by lowering it on trial.
@@ -92,10 +92,10 @@ class Fuser {
     } else if (!StandsAlone(node)) {
       lowering.Compute(id, at);
     }
-    if (IsUpdate(node) || node.kind == prim::argsort || node.kind == aten::nonzero) {
+    if (IsUpdate(node) || node.kind == prim::argsort || node.kind.has(ir::kCounts)) {
       survey.needs.push_back(inlining_.StorageOf(node.operands[0]));
     }
-    if (node.kind != aten::nonzero) counts_.AppendTo(survey.needs, node);
+    if (!node.kind.has(ir::kCounts)) counts_.AppendTo(survey.needs, node);
     for (const NodeId computed : lowering.computed())
       counts_.AppendTo(survey.needs, graph_[computed]);
     for (NodeId operand : node.operands) {

@@ -66,7 +66,7 @@ class Scheduler {
       for (const Member& member : group.members) {
         for (const NodeId read : member.reads) last_reader_[read] = &group;
       }
-      if (graph[group.members[0].node].kind == aten::nonzero) ++counts_to_come_;
+      if (graph[group.members[0].node].kind.has(ir::kCounts)) ++counts_to_come_;
     }
     for (const NodeId output : graph.outputs) last_reader_[inlining_.StorageOf(output)] = nullptr;
   }
@@ -211,7 +211,8 @@ class Scheduler {
       case prim::argsort:
         return AddSort(id);
       case aten::nonzero:
-        return AddNonzero(id);
+      case prim::count:
+        return AddCount(id);
       case aten::cat:
         for (const Piece& piece : PiecesOf(graph_, inlining_, id)) {
           AddLoops(builder_.CatPiece(id, piece), graph_[piece.node].type.numel());
@@ -285,15 +286,17 @@ class Scheduler {
                               Size(node.type.dims.back()), node.attrs[0] != 0});
   }
 
-  void AddNonzero(NodeId id) {
+  void AddCount(NodeId id) {
     const Node& node = graph_[id];
     const NodeId mask = inlining_.StorageOf(node.operands[0]);
     const Expr& count = node.type.dims[0];
-    List("b", id, " = nonzero(b", mask, "), which gives ", count, "\n");
+    List("b", id, " = ", node.kind.short_name(), "(b", mask, "), which gives ", count, "\n");
     AddStep(runtime::CountStep{Use(mask), program().tape.Input(count)});
     known_counts_.insert(count);
     --counts_to_come_;
     BeginSegment();
+    Use(id);
+    if (node.kind != aten::nonzero) return;
     AddStep(runtime::NonzeroStep{Use(mask), Use(id), Sizes(graph_[node.operands[0]].type.dims)});
   }
 

@@ -112,7 +112,7 @@ class SymbolNumbering {
 
 CountSources::CountSources(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].kind == aten::nonzero) sources_[graph[id].type.dims[0]].push_back(id);
+    if (graph[id].kind.has(kCounts)) sources_[graph[id].type.dims[0]].push_back(id);
   }
   for (const Definition& definition : graph.definitions) {
     std::vector<NodeId> nodes;

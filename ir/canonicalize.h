@@ -20,7 +20,7 @@ struct Canonical {
 // in the order that the outputs need them.
 Canonical Canonicalize(const Graph& graph);
 
-// The aten::nonzero nodes that determine the counts in an expression.
+// The nodes that determine the counts in an expression.
 class CountSources {
  public:
   explicit CountSources(const Graph& graph);

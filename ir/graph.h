@@ -96,7 +96,7 @@ bool Holds(Check::Kind kind, int64_t a, int64_t b);
 [[noreturn]] void ThrowFailedCheck(const Check& check, int64_t a, int64_t b);
 
 struct Graph {
-  // Each after its operands, and after the aten::nonzero of each count that it mentions.
+  // Each after its operands, and after the node behind each count that it mentions.
   std::vector<Node> nodes;
   std::vector<NodeId> outputs;
   // Of counts (u0...), each in terms of launch symbols, nonzero counts and earlier definitions.

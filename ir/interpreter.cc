@@ -96,7 +96,7 @@ class Interpreter {
     });
   }
 
-  // The node's type with every size a constant, but for the count of an aten::nonzero.
+  // The node's type with every size a constant, but for a new count.
   Type InferType() const {
     Type type = node().type;
     if (node().kind == prim::input || node().kind == prim::view) {
@@ -129,7 +129,7 @@ class Interpreter {
       }
     }
     result = RunCall(call);
-    if (node().kind == aten::nonzero) {
+    if (node().kind.has(kCounts)) {
       type.dims[0] = result.sizes[0];
       if (node().type.dims[0].is_symbol()) symbols_.emplace(node().type.dims[0], type.dims[0]);
       LearnFromSymbols();

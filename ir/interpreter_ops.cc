@@ -317,6 +317,10 @@ Array RunOp(const Call& call) {
       return Argsort(call);
     case aten::nonzero:
       return Nonzero(call);
+    case prim::count: {
+      const Bits value = LoadElement(call.tensors[0]->data.data(), 0, kInt64);
+      return {kInt64, {std::max<int64_t>(ToInt(value, kInt64), 0), 0}};
+    }
     default:
       throw Error(absl::StrCat(kind.short_name(), ": the interpreter has no loop for this op"));
   }

@@ -18,6 +18,7 @@ enum OpTrait : uint16_t {
   kCompares = 1 << 4,  // gives bool
   kDivides = 1 << 5,   // on integers, a zero divisor is an error
   kAlias = 1 << 6,     // canonicalisation spells it another way
+  kCounts = 1 << 7,    // its first dimension is a new count, which only running can tell
 };
 
 // Sets of dtypes, one bit each.

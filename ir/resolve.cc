@@ -35,6 +35,14 @@ class Resolver {
     }
   }
 
+  void Assume(std::span<const int32_t> assumptions) {
+    for (size_t i = 0; i < assumptions.size(); ++i) {
+      const Expr same = assumptions[i] == kFixedSlot ? solver_.Hint(slots_[i]).value_or(0)
+                                                     : slots_[assumptions[i]];
+      solver_.Require(Check::Kind::kEqual, slots_[i], same, "");
+    }
+  }
+
   // Starts from the equalities between slots that an earlier run found.
   void Inherit(Resolver& earlier) {
     absl::flat_hash_map<Expr, Expr> first_slot;
@@ -89,9 +97,10 @@ class Resolver {
       case prim::constant:
         node.bits = recorded.bits;
         return builder_.Add(std::move(node));
-      case aten::nonzero: {
+      case aten::nonzero:
+      case prim::count: {
         // Equal masks share a count, so that what they select is known to be equally long.
-        const auto [entry, is_new] = nonzeros_.try_emplace(node.operands[0]);
+        const auto [entry, is_new] = counts_.try_emplace(node.operands[0]);
         if (is_new) entry->second = Infer(std::move(node));
         return entry->second;
       }
@@ -162,13 +171,14 @@ class Resolver {
   std::vector<Expr> slots_;
   size_t next_slot_ = 0;
   std::vector<NodeId> resolved_;
-  absl::flat_hash_map<NodeId, NodeId> nonzeros_;
+  absl::flat_hash_map<NodeId, NodeId> counts_;
 };
 
 }  // namespace
 
-Resolved Resolve(const Graph& recorded) {
+Resolved Resolve(const Graph& recorded, std::span<const int32_t> assumptions) {
   Resolver first(recorded);
+  first.Assume(assumptions);
   first.Run();
   if (!first.left_broadcast_open()) return first.Finish();
   // A later op may have shown two sizes to be equal that were both 1 when they met.

@@ -22,6 +22,8 @@ struct Resolved {
   std::vector<Check> guards;
 };
 
+inline constexpr int32_t kFixedSlot = -1;
+
 // Gives each slot a fresh symbol and infers every shape again. Size nodes become expressions, views
 // become index maps, and broadcasting becomes explicit:
 //
@@ -31,6 +33,9 @@ struct Resolved {
 //                                                 %3 = aten::add(%0, %2) : f32[s0, s1]
 //
 // with the guard s1 == s2. Throws the op's error if the sizes of the call at hand are invalid.
-Resolved Resolve(const Graph& recorded);
+//
+// `assumptions`, if given, has an entry for each slot: the number of a slot that it will always
+// equal, which may be its own, or kFixedSlot if it will keep its value. They become guards too.
+Resolved Resolve(const Graph& recorded, std::span<const int32_t> assumptions = {});
 
 }  // namespace tenuto::ir

@@ -166,7 +166,7 @@ void InferOther(OpKind kind, Operands operands, std::span<const int32_t> attrs,
       dims.back() = context.Dimension(operands[1]->size);
       context.Require(Kind::kAtMost, dims.back(), first.back(), "k is $0, but the size is only $1");
       break;
-    default:  // aten::nonzero
+    default:  // aten::nonzero and prim::count
       dims = {context.NewCount(), std::ssize(first)};
   }
   RequireWithinLimits(dims, context.origin());

@@ -33,6 +33,8 @@ class SizeSolver : public ShapeContext {
   Expr Abbreviate(const Expr& size) override;
   Expr NewCount() override { return Expr::Count(counts_++); }
 
+  // The value in the call at hand, unless it depends on a count.
+  std::optional<int64_t> Hint(const Expr& e) const;
   // `e` in terms of the symbols that remain after unification.
   Expr Find(const Expr& e);
   // The same for every symbol that was unified away.
@@ -45,7 +47,6 @@ class SizeSolver : public ShapeContext {
   std::vector<Check> guards, checks;
 
  private:
-  std::optional<int64_t> Hint(const Expr& e) const;
   Expr Define(const Expr& value);
   void Equate(const Expr& a, const Expr& b);
 

@@ -184,6 +184,9 @@ class SignatureVerifier {
       case prim::assign:
         Demand(tensors_[2]->rank() <= tensors_[1]->rank(), "the values outrank the positions");
         return DemandCounts(0, 0);
+      case prim::count:
+        Demand(rank() == 0, "the operand must be zero-dimensional");
+        return DemandCounts(0, 0);
       case prim::argsort:
         Demand(rank() > 0, "the operand must have a dimension");
         return DemandSizesAndDim(1, 2);
@@ -206,7 +209,7 @@ class SignatureVerifier {
     const OpKind kind = node_.kind;
     if (kind == aten::to) return node_.type.dtype;
     if (kind == prim::normal_from_bits) return node_.type.dtype == kFloat64 ? kFloat64 : kFloat32;
-    if (kind == aten::size || kind == prim::argsort || kind == aten::nonzero) return kInt64;
+    if (kind == aten::size || kind == prim::argsort || kind.has(kCounts)) return kInt64;
     return kind.has(kCompares) ? kBool : data;
   }
 
@@ -308,7 +311,7 @@ class GraphVerifier {
   std::optional<Fault> Run() {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.kind != aten::nonzero || node.type.dims.empty()) continue;
+      if (!node.kind.is_primitive() || !node.kind.has(kCounts) || node.type.dims.empty()) continue;
       if (node.type.dims[0].is(AtomKind::kCount)) known_after_.emplace(node.type.dims[0], id);
     }
     for (const Definition& definition : graph_.definitions) undefined_.insert(definition.symbol);
@@ -330,7 +333,7 @@ class GraphVerifier {
     for (position_ = 0; position_ < items.size(); ++position_) (this->*demand)(items[position_]);
   }
 
-  // The last aten::nonzero that `e` waits for, or -1.
+  // The last node that `e` waits for, or -1.
   NodeId KnownAfter(const Expr& e) const {
     NodeId last = -1;
     if (!ContainsKind(e, AtomKind::kCount)) return last;

@@ -1,6 +1,7 @@
 #include "lazy/graph_cache.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -38,8 +39,9 @@ struct Cache {
 };
 
 Cache& CacheFor(runtime::Isa isa) {
-  static absl::NoDestructor<absl::flat_hash_map<runtime::Isa, Cache>> caches;
-  return (*caches)[isa];
+  static absl::NoDestructor<std::array<Cache, static_cast<size_t>(runtime::Isa::kAvx512) + 1>>
+      caches;
+  return (*caches)[static_cast<size_t>(isa)];
 }
 
 void Evict(Cache& cache) {
@@ -52,32 +54,17 @@ void Evict(Cache& cache) {
   absl::erase_if(cache.by_text, [](const auto& item) { return item.second.expired(); });
 }
 
-std::shared_ptr<const CompiledGraph> Compile(ir::Graph graph, runtime::Isa isa, Cache& cache) {
-  std::weak_ptr<const CompiledGraph>& known = cache.by_text[ir::Print(graph)];
+std::shared_ptr<const CompiledGraph> Compile(ir::Graph graph, runtime::Isa isa) {
+  std::weak_ptr<const CompiledGraph>& known = CacheFor(isa).by_text[ir::Print(graph)];
   if (auto compiled = known.lock()) return compiled;
   codegen::Compilation compilation = codegen::Compile(graph, isa);
-  auto compiled = std::make_shared<CompiledGraph>(std::move(graph), std::move(compilation.program));
+  auto compiled =
+      std::make_shared<CompiledGraph>(std::move(graph), std::move(compilation.program), isa);
   known = compiled;
   const GraphLock lock;
   ++Counters().compiles;
   Counters().kernels_compiled += compilation.new_kernels;
   return compiled;
-}
-
-Variant NewVariant(const Call& call, runtime::Isa isa, Cache& cache) {
-  const ir::Resolved resolved = ir::Resolve(call.ToGraph());
-  ir::Canonical canonical = ir::Canonicalize(resolved.graph);
-  Variant variant = {.compiled = Compile(std::move(canonical.graph), isa, cache),
-                     .inputs = std::move(canonical.inputs),
-                     .scalars = std::move(canonical.scalars)};
-  symint::Tape& tape = variant.tape;
-  for (const ir::Expr& slot : resolved.slots) variant.slots.push_back(tape.Input(slot));
-  for (const auto& [symbol, value] : resolved.definitions) tape.Bind(symbol, tape.Add(value));
-  for (const ir::Check& guard : resolved.guards) {
-    variant.guards.push_back({guard.kind, tape.Add(guard.a), tape.Add(guard.b)});
-  }
-  for (const ir::Expr& symbol : canonical.symbols) variant.symbols.push_back(tape.Add(symbol));
-  return variant;
 }
 
 }  // namespace
@@ -96,9 +83,37 @@ bool Variant::Bind(const std::vector<int64_t>& slot_values,
   return true;
 }
 
+Variant CompileVariant(const Call& call, const Assumptions& assumptions,
+                       std::vector<int64_t>& symbols) {
+  const auto start = std::chrono::steady_clock::now();
+  ir::Graph recorded = call.ToGraph();
+  for (ir::Node& node : recorded.nodes) {
+    if (node.kind != prim::scalar || !assumptions.has_fixed_scalars) continue;
+    node.kind = prim::constant;
+    node.attrs.clear();
+  }
+  const ir::Resolved resolved = ir::Resolve(recorded, assumptions.slots);
+  ir::Canonical canonical = ir::Canonicalize(resolved.graph);
+  Variant variant = {.compiled = Compile(std::move(canonical.graph), runtime::ActiveIsa()),
+                     .inputs = std::move(canonical.inputs),
+                     .scalars = std::move(canonical.scalars)};
+  symint::Tape& tape = variant.tape;
+  for (const ir::Expr& slot : resolved.slots) variant.slots.push_back(tape.Input(slot));
+  for (const auto& [symbol, value] : resolved.definitions) tape.Bind(symbol, tape.Add(value));
+  for (const ir::Check& guard : resolved.guards) {
+    variant.guards.push_back({guard.kind, tape.Add(guard.a), tape.Add(guard.b)});
+  }
+  for (const ir::Expr& symbol : canonical.symbols) variant.symbols.push_back(tape.Add(symbol));
+  if (!variant.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");
+
+  const GraphLock lock;
+  Counters().compile_seconds +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return variant;
+}
+
 const Variant& FindOrCompile(const Call& call, std::vector<int64_t>& symbols) {
-  const runtime::Isa isa = runtime::ActiveIsa();
-  Cache& cache = CacheFor(isa);
+  Cache& cache = CacheFor(runtime::ActiveIsa());
   if (auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
     found->second.last_use = ++cache.clock;
     for (const Variant& variant : found->second.variants) {
@@ -106,15 +121,10 @@ const Variant& FindOrCompile(const Call& call, std::vector<int64_t>& symbols) {
     }
   }
 
-  const auto start = std::chrono::steady_clock::now();
   Evict(cache);
-  Variant variant = NewVariant(call, isa, cache);
-  if (!variant.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");
+  Variant variant = CompileVariant(call, {}, symbols);
   Entry& entry = cache.by_key[call.key];
   entry.last_use = ++cache.clock;
-  const GraphLock lock;
-  Counters().compile_seconds +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return entry.variants.emplace_back(std::move(variant));
 }
 

@@ -71,6 +71,12 @@ void Apply(const ViewStep& step, Layout& layout) {
       if (step.kind == aten::select) strides.erase(strides.begin() + dim);
       break;
     }
+    case aten::flip:  // of an imported array
+      for (const int32_t d : step.attrs) {
+        layout.offset = layout.offset + ((from.dims[d] - 1) * strides[d]);
+        strides[d] = -strides[d];
+      }
+      break;
     case aten::unfold:
       strides.push_back(strides[dim]);
       strides[dim] = strides[dim] * step.sizes[1]->type.size;
@@ -111,11 +117,17 @@ bool Layout::is_contiguous() const {
   return true;
 }
 
+int64_t Layout::lowest() const {
+  Expr position = offset;
+  for (size_t d = 0; d < dims.size(); ++d) position = position + Min((dims[d] - 1) * strides[d], 0);
+  return position.constant();
+}
+
 int64_t Layout::span() const {
   Expr last = 0;
   for (size_t d = 0; d < dims.size(); ++d) {
     if (dims[d] == 0) return 0;
-    last = last + ((dims[d] - 1) * strides[d]);
+    last = last + ((dims[d] - 1) * Max(strides[d], -strides[d]));
   }
   return last.constant() + 1;
 }

@@ -18,7 +18,8 @@ struct Layout {
   ir::Expr offset;
 
   bool is_contiguous() const;
-  // Of a layout that is all constants: the elements from `offset` up to the last one.
+  // Of a layout that is all constants: its lowest position, and the distance past its highest.
+  int64_t lowest() const;
   int64_t span() const;
 };
 

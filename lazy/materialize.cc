@@ -19,6 +19,7 @@
 #include "lazy/graph_cache.h"
 #include "lazy/graph_lock.h"
 #include "lazy/metrics.h"
+#include "lazy/op_scope.h"
 #include "lazy/tensor_impl.h"
 #include "lazy/trace.h"
 #include "runtime/executor.h"
@@ -117,16 +118,23 @@ void Run(std::span<const NodeRef> roots) {
   Store(work, *graph);
 }
 
-// Infers again the shapes that wait for counts. Returns the pending nonzeros among them.
+void RequireUntraced(const Node& node) {
+  if (!node.is_traced) return;
+  const ir::OpKind op = OpScope::IsActive() ? OpScope::Current() : node.kind;
+  throw Error(
+      absl::StrCat(op.short_name(), ": a traced value is not known until its function runs"));
+}
+
+// Infers again the shapes that wait for counts. Returns the pending sources of those counts.
 std::vector<NodeRef> Refresh(Node* root) {
-  std::vector<NodeRef> nonzeros;
+  std::vector<NodeRef> sources;
   const uint64_t walk = NewWalk();
   std::vector<std::pair<Node*, size_t>> stack;
   const auto enter = [&](Node* node) {
     if (node->has_known_shape() || std::exchange(node->walk, walk) == walk) return;
     if (node->error) std::rethrow_exception(node->error);
-    if (node->kind == aten::nonzero) {
-      nonzeros.emplace_back(node);
+    if (node->kind.has(ir::kCounts)) {
+      sources.emplace_back(node);
     } else {
       stack.emplace_back(node, 0);
     }
@@ -142,7 +150,7 @@ std::vector<NodeRef> Refresh(Node* root) {
       stack.pop_back();
     }
   }
-  return nonzeros;
+  return sources;
 }
 
 }  // namespace
@@ -161,6 +169,7 @@ std::unique_lock<std::mutex> LockExecution() {
 }
 
 void Materialize(const NodeRef& node) {
+  RequireUntraced(*node.get());
   if (node->is_pending()) Run({&node, 1});
   if (node->error) std::rethrow_exception(node->error);
 }
@@ -196,15 +205,16 @@ void RefreshShape(const NodeRef& node) {
 
 void ResolveShape(const NodeRef& node) {
   while (!node->has_known_shape()) {
-    const std::vector<NodeRef> nonzeros = Refresh(node.get());
+    RequireUntraced(*node.get());
+    const std::vector<NodeRef> sources = Refresh(node.get());
     if (node->has_known_shape()) return;
     // A count may have cancelled out. If none shows, they hide behind a broadcast.
     std::vector<NodeRef> needed;
-    std::ranges::copy_if(nonzeros, std::back_inserter(needed), [&](const NodeRef& nonzero) {
-      const auto mentions = [&](const ir::Expr& e) { return Contains(e, nonzero->type.dims[0]); };
+    std::ranges::copy_if(sources, std::back_inserter(needed), [&](const NodeRef& source) {
+      const auto mentions = [&](const ir::Expr& e) { return Contains(e, source->type.dims[0]); };
       return mentions(node->type.size) || std::ranges::any_of(node->type.dims, mentions);
     });
-    Run(needed.empty() ? nonzeros : needed);
+    Run(needed.empty() ? sources : needed);
   }
 }
 

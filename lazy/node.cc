@@ -24,7 +24,7 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->kind = kind;
   node->origin = origin;
   node->depth = 0;
-  node->is_state = false;
+  node->is_state = node->is_traced = false;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);
   node->type.dtype = dtype;
@@ -96,6 +96,7 @@ NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
   for (Node* operand : operands) {
     node->operands.push_back(operand);
     ++operand->references;
+    node->is_traced |= operand->is_traced;
   }
   for (const int32_t attr : attrs) node->attrs.push_back(attr);
   Infer(*node.get());

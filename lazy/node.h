@@ -24,7 +24,8 @@ struct Node {
   int16_t depth = 0;
   bool is_state = false;  // it replaced a value that it depends on, as in x = f(x)
   bool is_orphan = false;
-  uint64_t serial = 0;  // unique, and 0 once the node is dead
+  bool is_traced = false;  // it depends on a placeholder or a parameter: see function.h
+  uint64_t serial = 0;     // unique, and 0 once the node is dead
 
   ir::Type type;
   absl::InlinedVector<Node*, 3> operands;

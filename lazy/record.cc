@@ -166,7 +166,7 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
   return Access::NewBase(std::move(value));
 }
 
-Tensor Copy(const Tensor& tensor) { return Access::NewBase(NodeRef(Use(Access::Impl(tensor)))); }
+Tensor Copy(const Tensor& tensor) { return Access::NewBase(UseLasting(Access::Impl(tensor))); }
 
 Tensor Contiguous(const Tensor& tensor) {
   TensorImpl& impl = Access::Impl(tensor);
@@ -181,8 +181,8 @@ void Write(const Tensor& target, const Tensor& value) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
   }
   RequireDistinctElements(impl);
+  if (base.shared != nullptr) PrepareSharedMemoryForWrite(impl);
   NodeRef next(Use(Access::Impl(value)));
-  if (base.shared != nullptr) PullSharedMemory(impl);
 
   Node* old = base.value();
   if (&impl != &base) {
@@ -214,6 +214,17 @@ Tensor ConstantTensor(const Scalar& value, ir::DType dtype) {
 }
 
 SymInt ConstantSize(int64_t value) { return Access::Wrap(NewInteger(prim::size_value, value)); }
+
+SymInt SizeFromTensor(const Tensor& value, bool may_be_negative) {
+  SymInt positive = Record(prim::count, kInt64, {&value}).size(0);
+  if (!may_be_negative) return positive;
+  // The complement is one less than the negation, which could wrap.
+  const Tensor complement = Record(aten::bitwise_not, kInt64, {&value});
+  const Tensor zero = ConstantTensor(0, kInt64);
+  const Tensor is_negative = Record(aten::lt, kBool, {&value, &zero});
+  return positive - SizeFromTensor(complement, false) -
+         SizeFromTensor(Record(aten::to, kInt64, {&is_negative}), false);
+}
 
 std::optional<int64_t> KnownValue(const SymInt& size) { return IfConstant(Access::ToExpr(size)); }
 

@@ -62,6 +62,10 @@ Tensor ConstantTensor(const Scalar& value, ir::DType dtype);
 // own constants only, such as the step of 1 in a slice.
 SymInt ConstantSize(int64_t value);
 
+// The value of a zero-dimensional int64 tensor as a data-dependent size. It runs nothing. The value
+// must not be negative, unless the second argument allows it, which costs more counts.
+SymInt SizeFromTensor(const Tensor& value, bool may_be_negative);
+
 // The value, unless it is data-dependent and not yet known. They run and record nothing.
 std::optional<int64_t> KnownValue(const SymInt& size);
 std::optional<int64_t> KnownSize(const Tensor& tensor, int64_t dim);

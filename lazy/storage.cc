@@ -18,13 +18,23 @@ int64_t ByteOffset(const TensorImpl& tensor, const Layout& layout) {
   return layout.span() == 0 ? 0 : layout.offset.constant() * ir::ByteSize(tensor.dtype());
 }
 
-// Gives a computed base a new version, with a private copy of `data`.
-void SetToCopyOf(TensorImpl& base, const std::byte* data) {
+struct ByteRange {
+  int64_t offset, size;
+};
+
+ByteRange SpanOf(TensorImpl& tensor) {
+  const Layout layout = ResolvedLayout(tensor);
+  const int64_t unit = ir::ByteSize(tensor.dtype());
+  return {layout.span() == 0 ? 0 : layout.lowest() * unit, layout.span() * unit};
+}
+
+// A node of the base's type that holds a private copy of `data`.
+NodeRef NewCopy(TensorImpl& base, const std::byte* data) {
   const ir::Type& type = base.value()->type;
   const int64_t bytes = type.numel().constant() * ir::ByteSize(type.dtype);
   runtime::BufferPtr copy = Allocate(bytes);
   if (bytes > 0) std::memcpy(copy->mutable_data(), data, bytes);
-  base.SetValue(NewInput(std::move(copy), type.dtype, type.dims));
+  return NewInput(std::move(copy), type.dtype, type.dims);
 }
 
 }  // namespace
@@ -39,25 +49,40 @@ runtime::BufferPtr Allocate(int64_t bytes) {
 
 void PullSharedMemory(TensorImpl& tensor) {
   TensorImpl& base = tensor.base();
-  const Layout layout = ResolvedLayout(tensor);
-  const int64_t offset = ByteOffset(tensor, layout);
-  const int64_t bytes = layout.span() * ir::ByteSize(tensor.dtype());
-  const std::byte* memory = base.shared->data;
+  const SharedMemory& memory = *base.shared;
+  if (memory.direct != nullptr) {
+    const Node& value = *base.value();
+    if (value.buffer != memory.direct)
+      base.SetValue(NewInput(memory.direct, base.dtype(), value.type.dims));
+    return;
+  }
+  const auto [offset, size] = SpanOf(tensor);
   const runtime::BufferPtr& copy = base.value()->buffer;
   const bool is_current =
-      copy != nullptr && copy->data() != memory &&
-      (bytes == 0 || std::memcmp(copy->data() + offset, memory + offset, bytes) == 0);
-  if (!is_current) SetToCopyOf(base, memory);
+      copy != nullptr && copy->data() != memory.data &&
+      (size == 0 || std::memcmp(copy->data() + offset, memory.data + offset, size) == 0);
+  if (!is_current) base.SetValue(NewCopy(base, memory.data));
+}
+
+void PrepareSharedMemoryForWrite(TensorImpl& tensor) {
+  const SharedMemory& memory = *tensor.base().shared;
+  if (memory.is_read_only) Fail("the tensor views a read-only array");
+  if (memory.direct != nullptr) MaterializeAll();  // errors stay with their tensors
+  PullSharedMemory(tensor);
 }
 
 void PushSharedMemory(TensorImpl& tensor) {
   const NodeRef value(tensor.base().value());
   Materialize(value);
-  const Layout layout = ResolvedLayout(tensor);
-  const int64_t offset = ByteOffset(tensor, layout);
-  const int64_t bytes = layout.span() * ir::ByteSize(tensor.dtype());
-  if (bytes > 0)
-    std::memcpy(tensor.base().shared->data + offset, value->buffer->data() + offset, bytes);
+  const auto [offset, size] = SpanOf(tensor);
+  if (size > 0)
+    std::memcpy(tensor.base().shared->data + offset, value->buffer->data() + offset, size);
+}
+
+NodeRef UseLasting(TensorImpl& tensor) {
+  TensorImpl& base = tensor.base();
+  if (base.shared == nullptr || base.shared->direct == nullptr) return NodeRef(Use(tensor));
+  return tensor.ApplySteps(NewCopy(base, base.shared->data).get());
 }
 
 Contents ReadContents(TensorImpl& tensor) {
@@ -76,7 +101,7 @@ std::byte* ShareMemory(TensorImpl& tensor) {
     base.ForgetViewValues();
     // Pending ops and clones must go on seeing the values of today.
     if (const Node* value = base.value(); value->references > 1 || value->buffer.use_count() > 1) {
-      SetToCopyOf(base, value->buffer->data());
+      base.SetValue(NewCopy(base, value->buffer->data()));
     }
     const runtime::BufferPtr& buffer = base.value()->buffer;
     base.shared = std::make_unique<SharedMemory>(buffer->mutable_data(), buffer);

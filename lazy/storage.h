@@ -18,6 +18,8 @@ runtime::BufferPtr Allocate(int64_t bytes);
 
 // Brings the graph's copy of shared memory up to date, as far as the tensor spans.
 void PullSharedMemory(TensorImpl& tensor);
+// Before a write: lets nothing that is pending see it.
+void PrepareSharedMemoryForWrite(TensorImpl& tensor);
 // Runs a write, and copies what the tensor spans back.
 void PushSharedMemory(TensorImpl& tensor);
 
@@ -26,6 +28,9 @@ inline Node* Use(TensorImpl& tensor) {
   if (tensor.base().shared != nullptr) PullSharedMemory(tensor);
   return tensor.value();
 }
+
+// The same, but no later write to an imported array can reach it.
+NodeRef UseLasting(TensorImpl& tensor);
 
 // A computed tensor.
 struct Contents {

@@ -113,7 +113,8 @@ void TensorImpl::ForgetViewValues() {
 std::vector<NodeRef> TensorImpl::PendingValues() {
   std::vector<NodeRef> values;
   for (const Link* link = bases.next; link != &bases; link = link->next) {
-    if (link->tensor->value_->is_pending()) values.push_back(link->tensor->value_);
+    const NodeRef& value = link->tensor->value_;
+    if (value->is_pending() && !value->is_traced) values.push_back(value);
   }
   return values;
 }

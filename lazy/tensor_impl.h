@@ -19,6 +19,9 @@ namespace tenuto::lazy {
 struct SharedMemory {
   std::byte* data;
   std::shared_ptr<void> owner;
+  // If set, kernels read the memory through this, and not a private copy: see exchange.h.
+  runtime::BufferPtr direct;
+  bool is_read_only = false;
 };
 
 // How a view derives from its parent.

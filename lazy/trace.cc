@@ -52,7 +52,7 @@ void Trace::Build(std::span<const NodeRef> roots, Purpose purpose) {
     if (purpose == Purpose::kInspect) outputs.push_back(entry.node);
   }
   if (purpose == Purpose::kRun) ChooseOutputs();
-  WriteCall();
+  WriteCall(purpose);
 }
 
 void Trace::Walk(std::span<const NodeRef> roots) {
@@ -80,7 +80,8 @@ void Trace::Walk(std::span<const NodeRef> roots) {
 void Trace::Enter(Node* node) {
   if (node->walk == walk_) return;
   if (node->error) std::rethrow_exception(node->error);
-  if (node->type.is_size && node->kind != prim::size_value && !DependsOnGraph(*node)) {
+  if (node->kind == prim::integer ||
+      (node->type.is_size && node->kind != prim::size_value && !DependsOnGraph(*node))) {
     Leave(node, /*is_slot=*/true);
   } else if (node->operands.empty() && node->kind != aten::size) {
     Leave(node, /*is_slot=*/false);
@@ -158,19 +159,23 @@ void Trace::AgeSurvivors() {
   }
 }
 
-void Trace::WriteCall() {
+void Trace::WriteCall(Purpose purpose) {
   std::vector<uint32_t>& key = call.key;
   key.clear();
   call.slots.clear();
   call.scalars.clear();
   inputs.clear();
   is_dead_after.clear();
+  const auto add_slot = [&](const ir::Expr& value) {
+    call.slots.push_back(value.constant());
+    if (purpose == Purpose::kInspect) slot_values.push_back(value);
+  };
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
     if (entry.is_slot) {
       key.insert(key.end(), {prim::integer.index() | uint32_t{prim::integer.index()} << 16,
                              static_cast<uint32_t>(kInt64), 0});
-      call.slots.push_back(node.type.size.constant());
+      add_slot(node.type.size);
       continue;
     }
     key.push_back(node.kind.index() | uint32_t{node.origin.index()} << 16);
@@ -187,8 +192,9 @@ void Trace::WriteCall() {
 
     if (node.kind == prim::input) {
       inputs.push_back(entry.node);
-      is_dead_after.push_back(!entry.survives && node.buffer.use_count() == 1);
-      for (const ir::Expr& size : node.type.dims) call.slots.push_back(size.constant());
+      is_dead_after.push_back(!entry.survives && node.buffer.use_count() == 1 &&
+                              !node.buffer->is_borrowed());
+      for (const ir::Expr& size : node.type.dims) add_slot(size);
     } else if (node.kind == prim::scalar) {
       call.scalars.push_back(node.bits);
     } else if (HasValueInKey(node.kind)) {

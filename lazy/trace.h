@@ -39,6 +39,8 @@ class Trace {
 
   Call call;
   std::vector<Node*> inputs, outputs;
+  // With kInspect, the slots as they were recorded. They may hold a function's parameters.
+  std::vector<ir::Expr> slot_values;
   // For each input, whether nothing can read it once the outputs are stored.
   std::vector<uint8_t> is_dead_after;
 
@@ -64,7 +66,7 @@ class Trace {
   void Leave(Node* node, bool is_slot);
   bool DependsOnGraph(const Node& size);
   void ChooseOutputs();
-  void WriteCall();
+  void WriteCall(Purpose purpose);
 
   std::vector<Entry> entries_;
   std::vector<Frame> stack_;

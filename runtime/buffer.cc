@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -26,9 +27,16 @@ Buffer::Buffer(int64_t bytes) : size_(bytes) {
   capacity_ = block.capacity;
 }
 
+Buffer::Buffer(Borrow memory)
+    : data_(static_cast<std::byte*>(memory.data)),
+      size_(memory.bytes),
+      capacity_(-1),
+      owner_(std::move(memory.owner)),
+      may_pack_(memory.is_fixed) {}
+
 Buffer::~Buffer() {
   DropPackings();
-  Allocator::Global().Free({data_, capacity_});
+  if (!is_borrowed()) Allocator::Global().Free({data_, capacity_});
 }
 
 std::byte* Buffer::mutable_data() {
@@ -38,6 +46,7 @@ std::byte* Buffer::mutable_data() {
 
 const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,
                                     absl::FunctionRef<void(std::byte*)> pack) const {
+  if (!may_pack_) return nullptr;
   Packing* newest = packings_.load();
   Packing* packing = newest;
   int others = 0;
@@ -63,6 +72,12 @@ void Buffer::DropPackings() {
   if (packings_.load() == nullptr) return;
   Packing* packing = packings_.exchange(nullptr);
   while (packing != nullptr) delete std::exchange(packing, packing->next);
+}
+
+BufferPtr CopyOf(const std::byte* data, int64_t bytes) {
+  auto copy = std::make_shared<Buffer>(bytes);
+  if (bytes > 0) std::memcpy(copy->mutable_data(), data, bytes);
+  return copy;
 }
 
 }  // namespace tenuto::runtime

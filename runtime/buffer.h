@@ -15,6 +15,15 @@ class Buffer {
  public:
   // The contents are undefined. Throws OutOfMemoryError with the size and no op's name.
   explicit Buffer(int64_t bytes);
+  // Someone else's memory, aligned to its elements, which `owner` keeps alive. It gets packed
+  // copies only with `is_fixed`, the promise that no one writes to it.
+  struct Borrow {
+    void* data;
+    int64_t bytes;
+    std::shared_ptr<void> owner;
+    bool is_fixed = false;
+  };
+  explicit Buffer(Borrow memory);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -23,6 +32,7 @@ class Buffer {
   // Drops the packed copies, which a write would make stale.
   std::byte* mutable_data();
   int64_t size() const { return size_; }
+  bool is_borrowed() const { return capacity_ < 0; }
 
   // Says how a packed copy is laid out and which elements it holds.
   using Layout = std::array<int64_t, 7>;
@@ -42,9 +52,13 @@ class Buffer {
   std::byte* data_;
   int64_t size_;
   int64_t capacity_;
+  std::shared_ptr<void> owner_;
+  bool may_pack_ = true;
   mutable std::atomic<Packing*> packings_ = nullptr;  // a list, newest first
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;
+
+BufferPtr CopyOf(const std::byte* data, int64_t bytes);
 
 }  // namespace tenuto::runtime

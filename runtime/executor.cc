@@ -69,7 +69,11 @@ class Run {
       results.launches += std::ssize(segment.steps);
       for (const int32_t slot : segment.dead_slots) frame_.slots[slot].reset();
     }
-    for (const BufferId output : program_.outputs) results.outputs.push_back(Owner(output));
+    for (const BufferId output : program_.outputs) {
+      const BufferPtr& buffer = Owner(output);
+      const bool is_foreign = IsInput(output) && buffer->is_borrowed();
+      results.outputs.push_back(is_foreign ? CopyOf(buffer->data(), buffer->size()) : buffer);
+    }
     for (const Register size : program_.output_sizes) results.sizes.push_back(Size(size));
   }
 
@@ -206,7 +210,11 @@ class Run {
   }
 
   void Launch(const CountStep& step) {
-    frame_.registers[step.count] = CountTrue(Address(step.mask), Elements(step.mask));
+    const std::byte* from = Address(step.from);
+    frame_.registers[step.count] =
+        program_.buffers[step.from].dtype == kBool
+            ? CountTrue(from, Elements(step.from))
+            : std::max<int64_t>(ir::ToInt(ir::LoadElement(from, 0, kInt64), kInt64), 0);
   }
 
   void Launch(const NonzeroStep& step) {

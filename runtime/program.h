@@ -81,9 +81,9 @@ struct SortStep {
   bool descending;
 };
 
-// Ends a segment.
+// Counts a mask or reads an int64, and ends a segment.
 struct CountStep {
-  BufferId mask;
+  BufferId from;
   Register count;
 };
 

@@ -4,6 +4,8 @@ tenuto_test(name = "cache_test")
 
 tenuto_test(name = "errors_test")
 
+tenuto_test(name = "function_test")
+
 tenuto_test(name = "long_graph_test")
 
 tenuto_test(name = "size_nodes_test")

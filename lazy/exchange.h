@@ -1,0 +1,30 @@
+#pragma once
+
+// Arrays that cross to and from other libraries with no copy.
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "ir/dtype.h"
+#include "tenuto/tensor.h"
+
+namespace tenuto::lazy {
+
+struct ForeignArray {
+  void* first;  // the element at index 0
+  ir::DType dtype;
+  std::vector<int64_t> sizes, strides;  // strides count elements, and may be zero or negative
+  std::shared_ptr<void> owner;          // keeps the memory alive; may be released on any thread
+  bool is_read_only = false;
+};
+
+// Unlike from_blob, kernels read the array itself, when they run. So a pending op sees what the
+// other library writes before then; `clone` takes a copy at once. An in-place op first runs all
+// that is pending and then writes to the array, or throws if that is read-only.
+Tensor Import(ForeignArray array);
+
+// Computes the tensor and shares its storage, as data_ptr does.
+ForeignArray Export(const Tensor& tensor);
+
+}  // namespace tenuto::lazy
