@@ -25,6 +25,8 @@ constexpr int kCostly = 12;
 // Nodes inlined into one stored node. It bounds the lowering's recursion, and LLVM's time.
 constexpr int kMaxInlined = 96;
 constexpr size_t kMaxEvaluations = 8;
+// Of the index that reaches through a chain of views: see ir::DivisionDepth.
+constexpr int kMaxDivisionDepth = 6;
 // An inlined cat evaluates every piece for each element.
 constexpr size_t kMaxInlinedPieces = 4;
 
@@ -53,7 +55,8 @@ struct Uses {
   bool repeats = false;  // some element is read more than once on one path
   bool skips = false;    // some element may not be read at all
   int consumers = 0;
-  bool is_piece = false;  // of a cat along the same dimension that is written piece by piece
+  int division_depth = 0;  // at most, of the views on the way
+  bool is_piece = false;   // of a cat along the same dimension that is written piece by piece
 
   void Add(const Path& path) {
     if (paths.size() <= kMaxEvaluations && std::ranges::find(paths, path) == paths.end()) {
@@ -73,6 +76,17 @@ std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is
     costs[id] = std::min(cost, kCostly);
   }
   return costs;
+}
+
+std::optional<StridedAccess> AsStrides(NodeId buffer, Expr address, const ir::Dims& axes) {
+  StridedAccess access = {buffer, std::move(address)};
+  for (const Expr& axis : axes) {
+    const std::optional<Expr> stride = axis.is_constant() ? 0 : Coefficient(access.offset, axis);
+    if (!stride || ContainsKind(*stride, symint::AtomKind::kIndex)) return std::nullopt;
+    access.offset = access.offset - (*stride * axis);
+    access.strides.push_back(*stride);
+  }
+  return access;
 }
 
 }  // namespace
@@ -106,9 +120,13 @@ void Inlining::ChooseByUse() {
     if (node.type.is_size || node.kind.is(OpClass::kLeaf)) continue;
     Uses use = std::move(uses[id]);
     const bool is_piece = use.is_piece && use.consumers == 1;
-    if (node.kind != prim::view && !is_piece) {
-      const bool is_crowded = std::ranges::any_of(
-          use.paths, [&](const Uses::Path& path) { return inlined[path.root] >= kMaxInlined; });
+    const bool is_crowded = std::ranges::any_of(
+        use.paths, [&](const Uses::Path& path) { return inlined[path.root] >= kMaxInlined; });
+    const int depth = ir::DivisionDepth(node.index);
+    if (node.kind == prim::view) {
+      const bool is_tangled = depth > 0 && use.division_depth + depth > kMaxDivisionDepth;
+      if (is_tangled || (is_crowded && graph_[node.operands[0]].kind == prim::view)) Store(id);
+    } else if (!is_piece) {
       const bool is_repeated = use.paths.size() > 1 || use.repeats;
       // Eager fails on a bad element whether or not it is used later.
       const bool hides_faults = use.skips && ir::CanFail(node.kind, node.type.dtype);
@@ -128,8 +146,11 @@ void Inlining::ChooseByUse() {
       const bool is_placed = node.kind == aten::cat || node.kind == aten::constant_pad_nd;
       Uses& next = uses[node.operands[i]];
       ++next.consumers;
+      next.division_depth = std::max(next.division_depth, use.division_depth + depth);
       next.repeats |= use.repeats || (is_view && operand.type.rank() > 0 && Broadcasts(node));
-      next.skips |= use.skips || is_gathered || node.kind == aten::constant_pad_nd ||
+      // A zero-dimensional operand broadcasts with no view, perhaps to no elements.
+      const bool is_spread = operand.type.rank() == 0 && node.type.rank() > 0;
+      next.skips |= use.skips || is_gathered || is_spread || node.kind == aten::constant_pad_nd ||
                     (is_view && !IsBijection(node));
       next.is_piece = node.kind == aten::cat && (IsStored(id) || is_piece) &&
                       operand.kind == aten::cat && operand.attrs == node.attrs;
@@ -161,17 +182,16 @@ NodeId Inlining::StorageOf(NodeId id) const {
 std::optional<StridedAccess> Inlining::Follow(NodeId id) const {
   const ir::Dims axes = ir::Axes(graph_[id].type.dims);
   ir::Dims index = axes;
-  for (; graph_[id].kind == prim::view && !IsStored(id); id = graph_[id].operands[0]) {
-    index = IndexAt(graph_[id], index);
+  for (;; id = graph_[id].operands[0]) {
+    const Node& node = graph_[id];
+    if (node.kind != prim::view || IsStored(id)) {
+      std::optional<StridedAccess> access =
+          AsStrides(id, symint::Linearize(index, node.type.dims), axes);
+      if (access || node.kind != prim::view) return access;
+    }
+    if (ir::DivisionDepth(index) > kMaxDivisionDepth) return std::nullopt;
+    index = IndexAt(node, index);
   }
-  StridedAccess access = {id, symint::Linearize(index, graph_[id].type.dims)};
-  for (const Expr& axis : axes) {
-    const std::optional<Expr> stride = axis.is_constant() ? 0 : Coefficient(access.offset, axis);
-    if (!stride || ContainsKind(*stride, symint::AtomKind::kIndex)) return std::nullopt;
-    access.offset = access.offset - (*stride * axis);
-    access.strides.push_back(*stride);
-  }
-  return access;
 }
 
 StridedAccess Inlining::StridesOf(NodeId id) const { return Follow(id).value(); }

@@ -34,8 +34,8 @@ class Inlining {
  private:
   void ChooseByUse();
   void DropNeedlessCopies();
-  // Looks through views down to a node that is stored or no view. Gives nothing if the address is
-  // not linear in the axes.
+  // Looks through views for the first node, stored or no view, in which the address is linear in
+  // the axes. So storing another view on the way cannot spoil an answer.
   std::optional<StridedAccess> Follow(ir::NodeId id) const;
 
   const ir::Graph& graph_;

@@ -193,9 +193,13 @@ Lowering::Target Lowering::Indexed(NodeId id, const Dims& at, ValueId guard) {
 }
 
 Expr Lowering::AssignedPosition(NodeId id, const Dims& at) {
-  const Node& node = graph_[id];
-  const ValueId position = Read(node.operands[1], at);
-  return AsExpr(stage_.values[position]).value();
+  // The positions are views of an iota. Any of them may be stored, but a load would be no Expr.
+  const Node* positions = &graph_[graph_[id].operands[1]];
+  Dims index = at;
+  for (; positions->kind == prim::view; positions = &graph_[positions->operands[0]]) {
+    index = IndexAt(*positions, index);
+  }
+  return symint::Linearize(index, positions->type.dims);
 }
 
 Expr Lowering::AsIndex(ValueId value, const KernelFault& fault, bool wraps, ValueId guard) {

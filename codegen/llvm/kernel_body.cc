@@ -18,6 +18,10 @@ using Op = Value::Op;
 
 bool IsVector(const llvm::Value* value) { return value->getType()->isVectorTy(); }
 
+int LanesOf(const llvm::Value* vector) {
+  return static_cast<int>(llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements());
+}
+
 // A float maximum that carries NaN along is slow to depend on. It keeps any NaN apart instead.
 bool KeepsNanApart(const Statement& statement) {
   return statement.op == Statement::Op::kReduce && ir::IsFloat(statement.accumulator) &&
@@ -43,15 +47,11 @@ ir::Bits Identity(ir::OpKind combine, DType dtype) {
 
 }  // namespace
 
-StageEmitter::StageEmitter(KernelContext& context, const Stage& stage, bool accumulates_in_lanes)
-    : context_(context),
-      builder_(context.emitter.builder),
-      stage_(stage),
-      accumulates_in_lanes_(accumulates_in_lanes) {}
+StageEmitter::StageEmitter(KernelContext& context, const Stage& stage)
+    : context_(context), builder_(context.emitter.builder), stage_(stage) {}
 
 void StageEmitter::EmitValues(Position& at) {
   at.values.resize(stage_.values.size());
-  at.splats.resize(stage_.values.size());
   const auto is_ready = [&](ValueId id) { return id == kNone || at.values[id] != nullptr; };
   for (ValueId id = 0; id < std::ssize(stage_.values); ++id) {
     const Value& value = stage_.values[id];
@@ -62,7 +62,6 @@ void StageEmitter::EmitValues(Position& at) {
       continue;
     }
     at.values[id] = EmitValue(value, at);
-    at.splats[id] = Splat(builder_, context_.lanes, at.values[id]);
     if (value.op == Op::kIndirect) at.index.Bind(Variable(kFirstIndirectId + id), at.values[id]);
   }
   for (const Statement& statement : stage_.statements) {
@@ -89,11 +88,10 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
   if (value.op == Op::kLoad) {
     llvm::Value* buffer =
         value.source == kProductBlock ? context_.product_block : context_.buffers[value.source];
-    return EmitLoad(context_.emitter, {buffer, value.dtype, offsets, context_.lanes,
+    return EmitLoad(context_.emitter, {buffer, value.dtype, offsets, at.lanes,
                                        Live(value.guard, !offsets.is_uniform(), at)});
   }
-  llvm::Value* index =
-      offsets.is_uniform() ? offsets.first : offsets.AsVector(builder_, context_.lanes);
+  llvm::Value* index = offsets.is_uniform() ? offsets.first : offsets.AsVector(builder_, at.lanes);
   return value.op == Op::kIndex ? index : builder_.CreateIsNotNeg(index);
 }
 
@@ -101,7 +99,7 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
 llvm::Value* StageEmitter::Live(ValueId guard, bool in_lanes, const Position& at) {
   llvm::Value* condition = guard == kNone ? nullptr : at.values[guard];
   in_lanes |= condition != nullptr && IsVector(condition);
-  return Both(builder_, context_.lanes, condition, in_lanes ? at.tail : nullptr);
+  return Both(builder_, at.lanes, condition, in_lanes ? at.tail : nullptr);
 }
 
 llvm::Value* StageEmitter::EmitCompute(const Value& value, Position& at) {
@@ -109,7 +107,7 @@ llvm::Value* StageEmitter::EmitCompute(const Value& value, Position& at) {
       std::ranges::any_of(value.operands, [&](ValueId id) { return IsVector(at.values[id]); });
   State operands;
   for (const ValueId id : value.operands)
-    operands.push_back(in_lanes ? at.splats[id] : at.values[id]);
+    operands.push_back(in_lanes ? InLanes(id, at) : at.values[id]);
   if (value.fault != kNone) {
     ReportFault(value, builder_.CreateIsNull(at.values[value.operands[1]]), nullptr, at);
   }
@@ -120,7 +118,7 @@ llvm::Value* StageEmitter::EmitCompute(const Value& value, Position& at) {
 llvm::Value* StageEmitter::EmitIndirect(const Value& value, Position& at) {
   llvm::Value* given = at.values[value.operands[0]];
   llvm::Value* size = at.index.Scalar(value.expr);
-  if (IsVector(given)) size = Splat(builder_, context_.lanes, size);
+  if (IsVector(given)) size = Splat(builder_, at.lanes, size);
   llvm::Value* index = given;
   if (value.bits != 0) {
     index =
@@ -133,7 +131,7 @@ llvm::Value* StageEmitter::EmitIndirect(const Value& value, Position& at) {
 
 void StageEmitter::ReportFault(const Value& value, llvm::Value* is_bad, llvm::Value* index,
                                const Position& at) {
-  is_bad = Both(builder_, context_.lanes, is_bad, Live(value.guard, IsVector(is_bad), at));
+  is_bad = Both(builder_, at.lanes, is_bad, Live(value.guard, IsVector(is_bad), at));
   const auto set = [&](size_t offset, llvm::Value* word) {
     llvm::Value* field =
         builder_.CreateConstGEP1_64(builder_.getInt8Ty(), context_.faults[value.fault], offset);
@@ -143,7 +141,7 @@ void StageEmitter::ReportFault(const Value& value, llvm::Value* is_bad, llvm::Va
   const auto report = [&] {
     set(offsetof(runtime::Fault, happened), builder_.getInt64(1));
     if (index != nullptr && IsVector(index)) {
-      llvm::Value* bits = builder_.CreateBitCast(is_bad, builder_.getIntNTy(context_.lanes));
+      llvm::Value* bits = builder_.CreateBitCast(is_bad, builder_.getIntNTy(at.lanes));
       llvm::Value* lane =
           builder_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, builder_.getTrue());
       index =
@@ -184,40 +182,63 @@ llvm::Value* StageEmitter::Combine(const Statement& statement, llvm::Value* a, l
                          statement.accumulator, operands);
 }
 
-llvm::Value* StageEmitter::CombineLanes(const Statement& statement, llvm::Value* vector) {
-  for (int half = context_.lanes / 2; half > 1; half /= 2) {
-    vector = Combine(
-        statement, builder_.CreateShuffleVector(vector, llvm::createSequentialMask(0, half, 0)),
-        builder_.CreateShuffleVector(vector, llvm::createSequentialMask(half, half, 0)));
+// Combines the two halves until `lanes` are left, or for 0 a scalar.
+llvm::Value* StageEmitter::Fold(
+    llvm::Value* vector, int lanes,
+    llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> combine) {
+  for (int half = LanesOf(vector) / 2; half >= std::max(lanes, 2); half /= 2) {
+    vector =
+        combine(builder_.CreateShuffleVector(vector, llvm::createSequentialMask(0, half, 0)),
+                builder_.CreateShuffleVector(vector, llvm::createSequentialMask(half, half, 0)));
   }
-  return Combine(statement, builder_.CreateExtractElement(vector, uint64_t{0}),
+  if (lanes > 0) return vector;
+  return combine(builder_.CreateExtractElement(vector, uint64_t{0}),
                  builder_.CreateExtractElement(vector, 1));
 }
 
-State StageEmitter::InitialAccumulators() {
+llvm::Value* StageEmitter::InLanes(ValueId id, const Position& at) {
+  return at.lanes == 0 ? at.values[id] : Splat(builder_, at.lanes, at.values[id]);
+}
+
+State StageEmitter::InitialAccumulators(int lanes) {
   State accumulators;
   for (const Statement& statement : stage_.statements) {
     if (AccumulatorCount(statement) == 0) continue;
     llvm::Value* identity =
         Constant(Identity(statement.combine, statement.accumulator), statement.accumulator);
-    accumulators.append(AccumulatorCount(statement), accumulates_in_lanes_
-                                                         ? Splat(builder_, context_.lanes, identity)
-                                                         : identity);
+    accumulators.append(AccumulatorCount(statement),
+                        lanes > 0 ? Splat(builder_, lanes, identity) : identity);
   }
   return accumulators;
 }
 
+State StageEmitter::Merge(const State& wide, const State& narrow) {
+  State merged;
+  const auto merge = [&](llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> combine) {
+    llvm::Value* into = narrow[merged.size()];
+    merged.push_back(combine(into, Fold(wide[merged.size()], LanesOf(into), combine)));
+  };
+  for (const Statement& statement : stage_.statements) {
+    if (AccumulatorCount(statement) == 0) continue;
+    merge([&](llvm::Value* a, llvm::Value* b) { return Combine(statement, a, b); });
+    if (!KeepsNanApart(statement)) continue;
+    merge([&](llvm::Value* a, llvm::Value* b) {
+      return builder_.CreateSelect(builder_.CreateFCmpUNO(b, b), b, a);
+    });
+  }
+  return merged;
+}
+
 void StageEmitter::Accumulate(const Statement& statement, Position& at,
                               std::span<llvm::Value*> accumulator) {
-  llvm::Value* value = (accumulates_in_lanes_ ? at.splats : at.values)[statement.value];
+  llvm::Value* value = InLanes(statement.value, at);
   value = Convert(value, stage_.values[statement.value].dtype, statement.accumulator);
   const auto update = [&](llvm::Value*& total, llvm::Value* next) {
     total = at.tail != nullptr ? builder_.CreateSelect(at.tail, next, total) : next;
   };
   update(accumulator[0], Combine(statement, accumulator[0], value));
   if (!KeepsNanApart(statement)) return;
-  llvm::Value* is_nan =
-      Both(builder_, context_.lanes, builder_.CreateFCmpUNO(value, value), at.tail);
+  llvm::Value* is_nan = Both(builder_, at.lanes, builder_.CreateFCmpUNO(value, value), at.tail);
   accumulator[1] = builder_.CreateSelect(is_nan, value, accumulator[1]);
 }
 
@@ -225,12 +246,11 @@ void StageEmitter::Store(const Statement& statement, llvm::Value* value, Positio
   if (statement.row_register != kNone) context_.row_registers[statement.row_register] = value;
   if (statement.buffer == kNone) return;
   Offsets offsets = at.index.Evaluate(statement.address);
-  if (offsets.is_uniform() && at.has_lanes) offsets.stride = builder_.getInt64(0);
+  if (offsets.is_uniform() && at.lanes > 0) offsets.stride = builder_.getInt64(0);
   const MemoryAccess access = {context_.buffers[statement.buffer], statement.dtype, offsets,
-                               context_.lanes, Live(statement.guard, at.has_lanes, at)};
+                               at.lanes, Live(statement.guard, at.lanes > 0, at)};
   if (statement.op == Statement::Op::kUpdate) {
-    value = Combine(statement, EmitLoad(context_.emitter, access),
-                    at.has_lanes ? at.splats[statement.value] : value);
+    value = Combine(statement, EmitLoad(context_.emitter, access), InLanes(statement.value, at));
   }
   EmitStore(context_.emitter, access, value);
 }
@@ -253,11 +273,12 @@ void StageEmitter::EmitBody(Position& at, State& accumulators) {
 }
 
 void StageEmitter::Finish(Position& at, const State& accumulators) {
-  const bool joins_lanes = accumulates_in_lanes_ && !at.has_lanes;
   std::span<llvm::Value* const> rest(accumulators);
   for (const Statement& statement : stage_.statements) {
     if (statement.op == Statement::Op::kReduce) {
-      llvm::Value* result = joins_lanes ? CombineLanes(statement, rest[0]) : rest[0];
+      const bool joins_lanes = IsVector(rest[0]) && at.lanes == 0;
+      const auto combine = [&](llvm::Value* a, llvm::Value* b) { return Combine(statement, a, b); };
+      llvm::Value* result = joins_lanes ? Fold(rest[0], 0, combine) : rest[0];
       if (KeepsNanApart(statement)) {
         llvm::Value* met_nan = builder_.CreateFCmpUNO(rest[1], rest[1]);
         result = builder_.CreateSelect(joins_lanes ? Any(builder_, met_nan) : met_nan,

@@ -17,7 +17,6 @@ namespace tenuto::codegen {
 // What all of a kernel's code shares.
 struct KernelContext {
   Emitter emitter;
-  int lanes;
   std::vector<llvm::Value*> buffers, scalars, faults;
   llvm::Value* product_block = nullptr;
   absl::flat_hash_map<int32_t, llvm::Value*> row_registers;
@@ -26,21 +25,22 @@ struct KernelContext {
 // A place in the loop nest, with all that is known there. A nested block works on a copy.
 struct Position {
   IndexEmitter index;
-  bool has_lanes = false;
+  int lanes = 0;                     // none outside a vector loop
   llvm::Value* tail = nullptr;       // the live lanes, or null for all
   std::vector<llvm::Value*> values;  // of the stage: scalars where the lanes agree, null if not yet
-  std::vector<llvm::Value*> splats;  // the same scalars in every lane
 };
 
 class StageEmitter {
  public:
-  // `accumulates_in_lanes` is whether accumulators are vectors.
-  StageEmitter(KernelContext& context, const Stage& stage, bool accumulates_in_lanes);
+  StageEmitter(KernelContext& context, const Stage& stage);
 
   // Emits every value whose loop variables are bound. Call it only where the loops inside run.
   void EmitValues(Position& at);
 
-  State InitialAccumulators();
+  // Vectors, or for 0 lanes scalars.
+  State InitialAccumulators(int lanes);
+  // Folds accumulators into narrower ones.
+  State Merge(const State& wide, const State& narrow);
   // One iteration: the remaining values, and the statements.
   void EmitBody(Position& at, State& accumulators);
   // Stores the results of the reductions, after the loops.
@@ -57,14 +57,15 @@ class StageEmitter {
   llvm::Value* FromBits(llvm::Value* word, DType dtype);
   llvm::Value* Convert(llvm::Value* value, DType from, DType to);
   llvm::Value* Combine(const Statement& statement, llvm::Value* a, llvm::Value* b);
-  llvm::Value* CombineLanes(const Statement& statement, llvm::Value* vector);
+  llvm::Value* Fold(llvm::Value* vector, int lanes,
+                    llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> combine);
+  llvm::Value* InLanes(ValueId id, const Position& at);
   void Accumulate(const Statement& statement, Position& at, std::span<llvm::Value*> accumulator);
   void Store(const Statement& statement, llvm::Value* value, Position& at);
 
   KernelContext& context_;
   llvm::IRBuilder<>& builder_;
   const Stage& stage_;
-  bool accumulates_in_lanes_;
 };
 
 }  // namespace tenuto::codegen

@@ -22,23 +22,21 @@ namespace {
 
 constexpr char kFunctionName[] = "kernel";
 constexpr int kMaxLanes = 64;
+// A longer body has enough to overlap, and takes long enough to compile.
+constexpr size_t kMaxUnrolledValues = 48;
 
 // One register of the widest type, or two if that has eight bytes. So every kernel with a float
 // has the same number of lanes, and a sum is added in the same order whatever is fused with it.
 int ChooseLanes(const Kernel& kernel, runtime::Isa isa) {
   int widest = 1;
-  bool has_inner_loops = false;
   for (const Stage& stage : kernel.stages) {
-    has_inner_loops |= !stage.loops.empty();
     for (const Value& value : stage.values) {
       widest = std::max(widest, value.op == Value::Op::kInBounds
                                     ? 8
                                     : ir::ByteSize(ir::ComputeType(value.dtype)));
     }
   }
-  const int lanes = runtime::VectorBytes(isa) / std::min(widest, 4);
-  // Walking down columns, each step should take in several cache lines.
-  return kernel.lanes_span_rows && has_inner_loops ? std::min(4 * lanes, kMaxLanes) : lanes;
+  return runtime::VectorBytes(isa) / std::min(widest, 4);
 }
 
 class FunctionEmitter {
@@ -46,8 +44,9 @@ class FunctionEmitter {
   FunctionEmitter(const AbstractKernel& abstract, llvm::Module& module, runtime::Isa isa)
       : kernel_(abstract.kernel),
         builder_(module.getContext()),
-        context_{{builder_, isa}, ChooseLanes(kernel_, isa)},
-        top_{IndexEmitter(builder_, context_.lanes)} {
+        lanes_(ChooseLanes(kernel_, isa)),
+        context_{{builder_, isa}},
+        top_{IndexEmitter(builder_)} {
     llvm::Type* pointer = builder_.getPtrTy();
     llvm::Function* function = llvm::Function::Create(
         llvm::FunctionType::get(builder_.getVoidTy(), {pointer, pointer}, false),
@@ -102,7 +101,7 @@ class FunctionEmitter {
   // The rows are cut into items, a vector or a single row each, and a task takes an equal share.
   // Only its first item is located by division; after that the outer variables count like digits.
   void EmitRows() {
-    const int64_t step = kernel_.lanes_span_rows ? context_.lanes : 1;
+    const int64_t step = kernel_.lanes_span_rows ? StepWidth(kernel_.stages) : 1;
     const std::span<const Loop> outer = std::span(kernel_.rows).first(kernel_.rows.size() - 1);
     llvm::Value* last_extent = top_.index.Scalar(kernel_.rows.back().extent);
     llvm::Value* per_line =
@@ -147,7 +146,7 @@ class FunctionEmitter {
       return builder_.CreateIsNotNull(left);
     };
     const auto lines = [&] {
-      if (IsPointwise()) StageEmitter(context_, kernel_.stages[0], true).EmitValues(top_);
+      if (IsPointwise()) StageEmitter(context_, kernel_.stages[0]).EmitValues(top_);
       Repeat(builder_, start, line);
       return State();
     };
@@ -158,18 +157,23 @@ class FunctionEmitter {
 
   // The rows from `begin` to `end` of the last row loop.
   void EmitLine(Position& at, llvm::Value* begin, llvm::Value* end) {
-    if (IsPointwise()) StageEmitter(context_, kernel_.stages[0], true).EmitValues(at);
-    EmitLoop(at, kernel_.rows.back().variable, begin, end, kernel_.lanes_span_rows, {},
-             [&](Position& row, State&) { EmitStages(row); });
+    if (IsPointwise()) StageEmitter(context_, kernel_.stages[0]).EmitValues(at);
+    const Expr& variable = kernel_.rows.back().variable;
+    const auto body = [&](Position& row, State&) { EmitStages(row); };
+    if (kernel_.lanes_span_rows) {
+      EmitVectorLoop(at, variable, begin, end, StepWidth(kernel_.stages), nullptr, {}, body);
+    } else {
+      EmitScalarLoop(at, variable, begin, end, {}, body);
+    }
   }
 
   void EmitStages(Position& row) {
     for (const Stage& stage : kernel_.stages) {
       const bool has_own_lanes =
           !kernel_.lanes_span_rows && !stage.is_serial && !stage.loops.empty();
-      StageEmitter emitter(context_, stage, row.has_lanes || has_own_lanes);
+      StageEmitter emitter(context_, stage);
       Position at = row;
-      State accumulators = emitter.InitialAccumulators();
+      State accumulators = emitter.InitialAccumulators(has_own_lanes ? lanes_ : row.lanes);
       if (stage.loops.empty()) {
         emitter.EmitBody(at, accumulators);
       } else {
@@ -180,64 +184,93 @@ class FunctionEmitter {
         }
         accumulators = If(
             builder_, runs,
-            [&] { return EmitNest(emitter, stage.loops, has_own_lanes, at, accumulators); },
+            [&] {
+              return EmitNest(emitter, stage.loops, has_own_lanes ? StepWidth({&stage, 1}) : 0, at,
+                              accumulators);
+            },
             [&] { return accumulators; });
       }
       emitter.Finish(at, accumulators);
     }
   }
 
-  State EmitNest(StageEmitter& emitter, std::span<const Loop> loops, bool last_has_lanes,
-                 Position at, const State& accumulators) {
+  // `width` is that of the last loop's steps, or 0 if it is scalar.
+  State EmitNest(StageEmitter& emitter, std::span<const Loop> loops, int width, Position at,
+                 const State& accumulators) {
     emitter.EmitValues(at);
-    const bool is_last = loops.size() == 1;
-    return EmitLoop(at, loops[0].variable, Word(0), at.index.Scalar(loops[0].extent),
-                    is_last && last_has_lanes, accumulators, [&](Position& inside, State& state) {
-                      if (is_last) return emitter.EmitBody(inside, state);
-                      state = EmitNest(emitter, loops.subspan(1), last_has_lanes, inside, state);
-                    });
+    llvm::Value* extent = at.index.Scalar(loops[0].extent);
+    const auto body = [&](Position& inside, State& state) {
+      if (loops.size() == 1) return emitter.EmitBody(inside, state);
+      state = EmitNest(emitter, loops.subspan(1), width, inside, state);
+    };
+    if (loops.size() > 1 || width == 0)
+      return EmitScalarLoop(at, loops[0].variable, Word(0), extent, accumulators, body);
+    return EmitVectorLoop(at, loops[0].variable, Word(0), extent, width, &emitter, accumulators,
+                          body);
   }
 
   // For begin < end.
-  State EmitLoop(const Position& at, const Expr& variable, llvm::Value* begin, llvm::Value* end,
-                 bool in_lanes, const State& initial, Body body) {
-    const auto iteration = [&](llvm::Value* first, llvm::Value* live_lanes, State& state) {
+  State EmitScalarLoop(const Position& at, const Expr& variable, llvm::Value* begin,
+                       llvm::Value* end, const State& initial, Body body) {
+    return For(builder_, begin, end, 1, initial, [&](llvm::Value* counter, State& state) {
       Position inside = at;
-      if (in_lanes) {
-        inside.index.BindLanes(variable, first);
-        inside.has_lanes = true;
-        if (live_lanes != nullptr) inside.tail = TailMask(live_lanes);
-      } else {
-        inside.index.Bind(variable, first);
-      }
+      inside.index.Bind(variable, counter);
+      body(inside, state);
+    });
+  }
+
+  // Whole steps of `width` lanes, then masked steps of one vector. Masking every step would save
+  // a copy of the body, but some processors do not prefetch for masked loads.
+  State EmitVectorLoop(const Position& at, const Expr& variable, llvm::Value* begin,
+                       llvm::Value* end, int width, StageEmitter* reducer, const State& initial,
+                       Body body) {
+    const auto step = [&](llvm::Value* first, int lanes, llvm::Value* tail, State& state) {
+      Position inside = at;
+      inside.index.BindLanes(variable, first, lanes);
+      inside.lanes = lanes;
+      inside.tail = tail;
       body(inside, state);
     };
-    const auto whole = [&](llvm::Value* first, State& state) { iteration(first, nullptr, state); };
-    if (!in_lanes) return For(builder_, begin, end, 1, initial, whole);
-
-    const int lanes = context_.lanes;
-    // AVX-512 masks for next to nothing, and one copy of the body compiles in half the time.
-    if (context_.emitter.isa == runtime::Isa::kAvx512) {
-      return For(builder_, begin, end, lanes, initial, [&](llvm::Value* first, State& state) {
-        iteration(first, Min(builder_.CreateSub(end, first), Word(lanes)), state);
-      });
-    }
-    llvm::Value* rest = builder_.CreateAnd(builder_.CreateSub(end, begin), Word(lanes - 1));
-    llvm::Value* tail = builder_.CreateSub(end, rest);
-    const State before_tail = If(
-        builder_, builder_.CreateICmpSLT(begin, tail),
-        [&] { return For(builder_, begin, tail, lanes, initial, whole); }, [&] { return initial; });
-    const auto last = [&] {
-      State state = before_tail;
-      iteration(tail, rest, state);
-      return state;
+    llvm::Value* rest = builder_.CreateAnd(builder_.CreateSub(end, begin), Word(width - 1));
+    llvm::Value* middle = builder_.CreateSub(end, rest);
+    const auto whole_steps = [&] {
+      const State wide =
+          For(builder_, begin, middle, width,
+              reducer != nullptr ? reducer->InitialAccumulators(width) : State(),
+              [&](llvm::Value* first, State& state) { step(first, width, nullptr, state); });
+      return reducer != nullptr ? reducer->Merge(wide, initial) : initial;
     };
-    return If(builder_, builder_.CreateIsNotNull(rest), last, [&] { return before_tail; });
+    const State so_far =
+        If(builder_, builder_.CreateICmpSLT(begin, middle), whole_steps, [&] { return initial; });
+    const auto masked_steps = [&] {
+      return For(builder_, middle, end, lanes_, so_far, [&](llvm::Value* first, State& state) {
+        step(first, lanes_, TailMask(Min(builder_.CreateSub(end, first), Word(lanes_))), state);
+      });
+    };
+    return If(builder_, builder_.CreateIsNotNull(rest), masked_steps, [&] { return so_far; });
+  }
+
+  // The lanes of a whole step. Several vectors at once hide latency, and going down columns they
+  // take in several cache lines. A reduction's order depends on it, so its body must not matter.
+  int StepWidth(std::span<const Stage> stages) const {
+    size_t values = 0;
+    bool reduces = false, is_slow = false;
+    for (const Stage& stage : stages) {
+      values += stage.values.size();
+      for (const Value& value : stage.values) {
+        is_slow |= value.op == Value::Op::kCompute && value.kind.has(ir::kSlow);
+      }
+      for (const Statement& statement : stage.statements)
+        reduces |= statement.op != Statement::Op::kStore;
+    }
+    const int most = context_.emitter.isa == runtime::Isa::kAvx512 ? 4 : 2;
+    const int vectors = reduces || (is_slow && values <= kMaxUnrolledValues) ? most : 1;
+    return std::min(vectors * lanes_, kMaxLanes);
   }
 
   // The first `count` lanes, of which there is at least one.
   llvm::Value* TailMask(llvm::Value* count) {
-    const int lanes = context_.lanes;
+    const int lanes = lanes_;
     if (context_.emitter.isa == runtime::Isa::kAvx512) {
       llvm::Value* bits = builder_.CreateLShr(Word(-1), builder_.CreateSub(Word(64), count));
       return builder_.CreateBitCast(builder_.CreateTrunc(bits, builder_.getIntNTy(lanes)),
@@ -251,6 +284,7 @@ class FunctionEmitter {
 
   const Kernel& kernel_;
   llvm::IRBuilder<> builder_;
+  int lanes_;
   KernelContext context_;
   Position top_;
 };

@@ -23,7 +23,8 @@ void IndexEmitter::Bind(const Expr& symbol, llvm::Value* value) {
   (value->getType()->isVectorTy() ? vectors_ : scalars_)[symbol] = value;
 }
 
-void IndexEmitter::BindLanes(const Expr& variable, llvm::Value* first) {
+void IndexEmitter::BindLanes(const Expr& variable, llvm::Value* first, int lanes) {
+  lanes_ = lanes;
   lane_variable_ = variable;
   scalars_[variable] = first;
 }

@@ -26,12 +26,12 @@ struct Offsets {
 // It remembers what it has emitted, so a nested block works on a copy.
 class IndexEmitter {
  public:
-  IndexEmitter(llvm::IRBuilder<>& builder, int lanes) : builder_(&builder), lanes_(lanes) {}
+  explicit IndexEmitter(llvm::IRBuilder<>& builder) : builder_(&builder) {}
 
   // `value` is a scalar or a vector of int64.
   void Bind(const symint::Expr& symbol, llvm::Value* value);
   // The variable counts up across the lanes, from `first`.
-  void BindLanes(const symint::Expr& variable, llvm::Value* first);
+  void BindLanes(const symint::Expr& variable, llvm::Value* first, int lanes);
 
   Offsets Evaluate(const symint::Expr& e);
   // For an expression in which all lanes agree.
@@ -47,7 +47,7 @@ class IndexEmitter {
   bool IsIrregular(const symint::Expr& e) const;
 
   llvm::IRBuilder<>* builder_;
-  int lanes_;
+  int lanes_ = 0;
   symint::Expr lane_variable_;
   absl::flat_hash_map<symint::Expr, llvm::Value*> scalars_, vectors_;
   // An expression, and the sum of its terms that has been hoisted.

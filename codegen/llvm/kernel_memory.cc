@@ -1,5 +1,8 @@
 #include "codegen/llvm/kernel_memory.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "codegen/llvm/kernel_control.h"
 
 namespace tenuto::codegen {
@@ -18,7 +21,7 @@ class Transfer {
         offsets_(access.offsets),
         stored_(stored),
         element_(MemoryType(builder_.getContext(), access.dtype)),
-        vector_(llvm::FixedVectorType::get(element_, access.lanes)),
+        vector_(llvm::FixedVectorType::get(element_, std::max(access.lanes, 1))),
         align_(ir::ByteSize(access.dtype)) {}
 
   State Emit() {
