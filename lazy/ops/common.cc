@@ -53,6 +53,22 @@ Tensor RequireSize(const Tensor& tensor, int64_t dim, const SymInt& size, std::s
   return RequireAtMost(RequireAtMost(tensor, own, size, cause), size, own, cause);
 }
 
+Tensor RequireShape(Tensor tensor, SymIntArrayRef sizes, std::string_view what) {
+  RequireRank(tensor, std::ssize(sizes), what);
+  for (int64_t d = 0; d < tensor.dim(); ++d) tensor = RequireSize(tensor, d, sizes[d], what);
+  // Sizes that are not known yet then have the same names, and need no broadcast.
+  return Reshaped(tensor, sizes);
+}
+
+Tensor PerChannel(const Tensor& vector, const Tensor& x, std::string_view what) {
+  return WithTrailingDims(RequireShape(vector, x.size(1), what), x.dim() - 2);
+}
+
+int32_t ExistingDim(const Tensor& tensor, int64_t dim) {
+  if (tensor.dim() == 0) Fail<IndexError>("the tensor has no dimensions");
+  return WrapDim(dim, tensor.dim());
+}
+
 DimList WrapDims(IntArrayRef dims, int64_t rank) {
   DimList wrapped;
   for (const int64_t dim : dims) wrapped.push_back(WrapDim(dim, rank));
@@ -111,6 +127,11 @@ Tensor Squeezed(const Tensor& tensor, int64_t dim) {
   return Record(aten::squeeze, tensor.dtype(), {&tensor}, {}, {WrapDim(dim, tensor.dim())});
 }
 
+Tensor Permuted(const Tensor& tensor, const DimList& order) {
+  if (std::ranges::is_sorted(order)) return Copy(tensor);
+  return Record(aten::permute, tensor.dtype(), {&tensor}, {}, order);
+}
+
 Tensor Transposed(const Tensor& tensor, int64_t dim0, int64_t dim1) {
   const int64_t rank = tensor.dim();
   const int32_t first = WrapDim(dim0, rank);
@@ -118,7 +139,7 @@ Tensor Transposed(const Tensor& tensor, int64_t dim0, int64_t dim1) {
   if (first == second) return Copy(tensor);
   DimList order = DimRange(0, rank);
   std::swap(order[first], order[second]);
-  return Record(aten::permute, tensor.dtype(), {&tensor}, {}, order);
+  return Permuted(tensor, order);
 }
 
 Tensor Shortened(const Tensor& tensor, int32_t dim, const SymInt& length) {

@@ -37,6 +37,7 @@ using lazy::ShapeString;
 using lazy::WrapDim;
 
 using Sizes = absl::InlinedVector<SymInt, 8>;
+using Tensors = absl::InlinedVector<Tensor, 4>;
 using DimList = absl::InlinedVector<int32_t, 8>;
 
 // Argument checks. `what` names the argument in the message.
@@ -49,7 +50,18 @@ void RequireMinRank(const Tensor& tensor, int64_t rank, std::string_view what);
 void RequireBroadcastsTo(const Tensor& value, const Tensor& target);
 // Gives `tensor`, provided that it has this size in `dim`.
 Tensor RequireSize(const Tensor& tensor, int64_t dim, const SymInt& size, std::string_view what);
+// Gives `tensor`, provided that it has exactly these sizes.
+Tensor RequireShape(Tensor tensor, SymIntArrayRef sizes, std::string_view what);
+// A vector with an entry for each channel of `x`, shaped to broadcast against it.
+Tensor PerChannel(const Tensor& vector, const Tensor& x, std::string_view what);
 
+// Whether a size is the plain -1 that leaves it to the op.
+inline bool IsPlaceholder(const SymInt& size) {
+  return lazy::IsPlain(size) && KnownValue(size) == -1;
+}
+
+// A dimension counted from the front, for the ops that have no meaning on a tensor of rank 0.
+int32_t ExistingDim(const Tensor& tensor, int64_t dim);
 // Dimensions counted from the front, in ascending order. A tensor of rank 0 has none.
 DimList WrapDims(IntArrayRef dims, int64_t rank);
 // The dimensions in [begin, end).
@@ -79,9 +91,13 @@ inline Tensor Constant(double value, const Tensor& like) {
 
 // Rearrangements that share no storage with their operand, so that an op may return one.
 Tensor Reshaped(const Tensor& tensor, SymIntArrayRef sizes);
+inline Tensor Flattened(const Tensor& tensor) {
+  return Reshaped(tensor, CountOf(tensor, DimRange(0, tensor.dim())));
+}
 Tensor Expanded(const Tensor& tensor, SymIntArrayRef sizes);
 Tensor Unsqueezed(const Tensor& tensor, int64_t dim);
 Tensor Squeezed(const Tensor& tensor, int64_t dim);
+Tensor Permuted(const Tensor& tensor, const DimList& order);
 Tensor Transposed(const Tensor& tensor, int64_t dim0, int64_t dim1);
 // The first `length` positions of `dim`.
 Tensor Shortened(const Tensor& tensor, int32_t dim, const SymInt& length);

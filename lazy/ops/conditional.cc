@@ -13,7 +13,24 @@ const Operand* Bound(const std::optional<Operand>& bound) {
   return !bound || (bound->is_tensor() && !bound->tensor().defined()) ? nullptr : &*bound;
 }
 
+Tensor IgnoringNan(OpKind extreme, const Tensor& self, const Tensor& other) {
+  const DType dtype = ResultType(self, other);
+  const Tensor a = Cast(self, dtype);
+  const Tensor b = Cast(other, dtype);
+  return where(isnan(a), b, where(isnan(b), a, Apply(extreme, a, b)));
+}
+
 }  // namespace
+
+Tensor fmin(const Tensor& self, const Tensor& other) {
+  TENUTO_OP("fmin");
+  return IgnoringNan(aten::minimum, self, other);
+}
+
+Tensor fmax(const Tensor& self, const Tensor& other) {
+  TENUTO_OP("fmax");
+  return IgnoringNan(aten::maximum, self, other);
+}
 
 Tensor clamp(const Tensor& self, const std::optional<Operand>& min,
              const std::optional<Operand>& max) {

@@ -12,8 +12,6 @@
 namespace tenuto {
 namespace {
 
-using Tensors = absl::InlinedVector<Tensor, 4>;
-
 // Each element's column less its row, in the last two dimensions.
 Tensor Diagonals(const Tensor& matrices) {
   RequireMinRank(matrices, 2, "the input");
@@ -111,6 +109,24 @@ Tensor flip(const Tensor& self, IntArrayRef dims) {
   TENUTO_OP("flip");
   const DimList flipped = WrapDims(dims, self.dim());
   return flipped.empty() ? Copy(self) : Record(aten::flip, self.dtype(), {&self}, {}, flipped);
+}
+
+Tensor roll(const Tensor& self, SymIntArrayRef shifts, IntArrayRef dims) {
+  TENUTO_OP("roll");
+  if (dims.empty() && shifts.size() == 1) {
+    return Reshaped(roll(Flattened(self), shifts, {0}), SizesOf(self));
+  }
+  if (shifts.empty() || shifts.size() != dims.size()) {
+    Fail(shifts.size(), " shifts meet ", dims.size(), " dimensions");
+  }
+  Tensor result = self;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int32_t d = ExistingDim(self, dims[i]);
+    const SymInt size = self.size(d);
+    const SymInt moved = shifts[i] % size.max(ConstantSize(1));
+    result = cat({narrow(result, d, size - moved, moved), Shortened(result, d, size - moved)}, d);
+  }
+  return result;
 }
 
 Tensor Tensor::repeat(SymIntArrayRef repeats) const {

@@ -61,6 +61,28 @@ TENUTO_IN_PLACE(scatter, (int64_t dim, const Tensor& index, const Operand& src),
 TENUTO_IN_PLACE(scatter_add, (int64_t dim, const Tensor& index, const Tensor& src), dim, index, src)
 TENUTO_IN_PLACE(index_put, (TensorList indices, const Operand& values, bool accumulate), indices,
                 values, accumulate)
+TENUTO_IN_PLACE(lerp, (const Tensor& end, const Operand& weight), end, weight)
+TENUTO_IN_PLACE(addcmul, (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                tensor1, tensor2, value)
+TENUTO_IN_PLACE(addcdiv, (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                tensor1, tensor2, value)
+TENUTO_IN_PLACE(nan_to_num,
+                (std::optional<double> nan, std::optional<double> posinf,
+                 std::optional<double> neginf),
+                nan, posinf, neginf)
+TENUTO_IN_PLACE(scatter_reduce,
+                (int64_t dim, const Tensor& index, const Tensor& src, std::string_view reduce,
+                 bool include_self),
+                dim, index, src, reduce, include_self)
+TENUTO_IN_PLACE(index_add,
+                (int64_t dim, const Tensor& index, const Tensor& source,
+                 const std::optional<Scalar>& alpha),
+                dim, index, source, alpha)
+TENUTO_IN_PLACE(index_copy, (int64_t dim, const Tensor& index, const Tensor& source), dim, index,
+                source)
+TENUTO_IN_PLACE(index_fill, (int64_t dim, const Tensor& index, const Operand& value), dim, index,
+                value)
+TENUTO_IN_PLACE(masked_scatter, (const Tensor& mask, const Tensor& source), mask, source)
 #undef TENUTO_BINARY
 #undef TENUTO_UNARY
 #undef TENUTO_IN_PLACE

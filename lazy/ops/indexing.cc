@@ -1,5 +1,7 @@
 // Indexing by tensors, all of it through prim::gather and prim::scatter.
 
+#include "lazy/ops/indexing.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,17 +11,21 @@
 #include "lazy/ops/promotion.h"
 
 namespace tenuto {
-namespace {
 
 using ir::Combine;
-using Tensors = absl::InlinedVector<Tensor, 4>;
 
-// Places in a tensor, in the form that the two primitives take.
-struct Places {
-  Tensors indices;  // int64, all of one shape
-  DimList axes;
-  bool wrap = false;
-};
+inline namespace ops {
+namespace {
+
+// The places of gather and scatter: one index for each element, along one dimension.
+Places ElementPlaces(const Tensor& x, int64_t dim, const Tensor& index) {
+  Places places = {{AsIndex(AtLeast1d(index))}, DimRange(0, x.dim())};
+  RequireRank(places.indices[0], x.dim(), "the index");
+  places.axes[WrapDim(dim, x.dim())] = ir::kIndexed;
+  return places;
+}
+
+}  // namespace
 
 Tensor Gather(const Tensor& x, const Places& places) {
   absl::InlinedVector<const Tensor*, 6> operands = {&x};
@@ -44,14 +50,6 @@ Tensor AsIndex(const Tensor& index) {
   return Cast(index, kInt64);
 }
 
-// The places of gather and scatter: one index for each element, along one dimension.
-Places ElementPlaces(const Tensor& x, int64_t dim, const Tensor& index) {
-  Places places = {{AsIndex(AtLeast1d(index))}, DimRange(0, x.dim())};
-  RequireRank(places.indices[0], x.dim(), "the index");
-  places.axes[WrapDim(dim, x.dim())] = ir::kIndexed;
-  return places;
-}
-
 Tensor ScatterElements(const Tensor& self, int64_t dim, const Tensor& index, const Operand& src,
                        Combine combine) {
   const Tensor x = AtLeast1d(self);
@@ -70,9 +68,6 @@ Tensor ScatterElements(const Tensor& self, int64_t dim, const Tensor& index, con
   return self.dim() == 0 ? Squeezed(result, 0) : result;
 }
 
-// The places of NumPy's advanced indexing. `by_dim` has an int64 index, or an undefined tensor,
-// for each of the first dimensions. The indices broadcast, and their shape stands where the
-// indexed dimensions did if those are neighbours, and otherwise first.
 Places SlicePlaces(const Tensor& x, const Tensors& by_dim, bool wrap) {
   DimList indexed;
   Tensor joint;  // only its shape is used
@@ -100,10 +95,23 @@ Places SlicePlaces(const Tensor& x, const Tensors& by_dim, bool wrap) {
   return places;
 }
 
-Tensor TakeSlices(const Tensor& x, int32_t dim, const Tensor& index) {
+Places SlicePlaces(const Tensor& x, int32_t dim, const Tensor& index, bool wrap) {
   Tensors by_dim(dim);
   by_dim.push_back(AsIndex(index));
-  return Gather(x, SlicePlaces(x, by_dim, /*wrap=*/false));
+  return SlicePlaces(x, by_dim, wrap);
+}
+
+Tensor MarksPassed(const Tensor& marks, const SymInt& size) {
+  const Tensor none = zeros(size + ConstantSize(1), kInt64);
+  return Shortened(cumsum(scatter_add(none, 0, marks, ones_like(marks)), 0), 0, size);
+}
+
+}  // namespace ops
+
+namespace {
+
+Tensor TakeSlices(const Tensor& x, int32_t dim, const Tensor& index, bool wrap = false) {
+  return Gather(x, SlicePlaces(x, dim, index, wrap));
 }
 
 bool IsMask(const Tensor& index) { return index.defined() && ir::IsUnsigned(index.dtype()); }
@@ -150,8 +158,6 @@ Places ParseIndices(Tensor& x, TensorList indices) {
   return SlicePlaces(x, by_dim, wrap);
 }
 
-Tensor Flattened(const Tensor& x) { return Reshaped(x, CountOf(x, DimRange(0, x.dim()))); }
-
 }  // namespace
 
 Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
@@ -172,6 +178,25 @@ Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*spars
   const Tensor x = AtLeast1d(self);
   const Tensor result = Gather(x, ElementPlaces(x, dim, index));
   return index.dim() == 0 ? Squeezed(result, 0) : result;
+}
+
+Tensor take(const Tensor& self, const Tensor& index) {
+  TENUTO_OP("take");
+  return TakeSlices(Flattened(self), 0, index, /*wrap=*/true);
+}
+
+Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<int64_t> dim) {
+  TENUTO_OP("take_along_dim");
+  if (!dim) return gather(Flattened(self), 0, Flattened(indices));
+  RequireRank(indices, self.dim(), "the index");
+  const int32_t d = ExistingDim(self, *dim);
+  Sizes sizes = SizesOf(self);
+  sizes[d] = ConstantSize(1);
+  sizes = SizesOf(zeros(sizes, kInt64) + AsIndex(indices));
+  Places places = ElementPlaces(self, d, Expanded(indices, sizes));
+  places.wrap = true;
+  sizes[d] = self.size(d);
+  return Gather(Expanded(self, sizes), places);
 }
 
 Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Operand& src) {

@@ -62,6 +62,12 @@ Tensor Weighted(const Tensor& term, const std::optional<Scalar>& factor) {
   return where(weight == zero, zero, term * weight);
 }
 
+Tensor WeightedSum(const Tensor& self, const Tensor& product, const std::optional<Scalar>& beta,
+                   const std::optional<Scalar>& alpha) {
+  RequireBroadcastsTo(self, product);
+  return Cast(Weighted(product, alpha) + Weighted(Widen(self), beta), self.dtype());
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& self, const Tensor& other) {
@@ -101,10 +107,16 @@ Tensor outer(const Tensor& self, const Tensor& vec2) {
 Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
              const std::optional<Scalar>& beta, const std::optional<Scalar>& alpha) {
   TENUTO_OP("addmm");
-  const Tensor product = ProductOfRanks(mat1, 2, mat2, 2);
   RequireSameDtype(self, mat1);
-  RequireBroadcastsTo(self, product);
-  return Cast(Weighted(product, alpha) + Weighted(Widen(self), beta), self.dtype());
+  return WeightedSum(self, ProductOfRanks(mat1, 2, mat2, 2), beta, alpha);
+}
+
+Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+               const std::optional<Scalar>& beta, const std::optional<Scalar>& alpha) {
+  TENUTO_OP("baddbmm");
+  RequireSameDtype(self, batch1);
+  RequireSameDtype(self, batch2);
+  return WeightedSum(self, bmm(Widen(batch1), Widen(batch2)), beta, alpha);
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {

@@ -10,11 +10,6 @@ namespace tenuto {
 inline namespace ops {
 namespace {
 
-double LargestFinite(DType dtype) {
-  if (dtype == kFloat16) return 65504;
-  return dtype == kBFloat16 ? 0x1.fep127 : std::numeric_limits<float>::max();
-}
-
 bool Fits(double value, DType dtype) {
   if (ir::IsFloat(dtype)) return !std::isfinite(value) || std::abs(value) <= LargestFinite(dtype);
   if (dtype == kUInt8) return value >= 0 && value < 256;
@@ -23,6 +18,11 @@ bool Fits(double value, DType dtype) {
 }
 
 }  // namespace
+
+double LargestFinite(DType dtype) {
+  if (ir::IsHalf(dtype)) return dtype == kFloat16 ? 65504 : 0x1.fep127;
+  return dtype == kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
 
 DType ResultType(std::initializer_list<const Operand*> operands) {
   ir::Promotion promotion;

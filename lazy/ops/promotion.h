@@ -26,6 +26,9 @@ inline DType ResultType(const Operand& a, const Operand& b) {
 // The dtype of an op that gives floats whatever it is given.
 inline DType FloatType(DType dtype) { return ir::IsFloat(dtype) ? dtype : kFloat32; }
 
+// Of a floating-point dtype.
+double LargestFinite(DType dtype);
+
 // The scalar as an integer, unless it is floating point or not yet known.
 std::optional<int64_t> KnownInteger(const Scalar& value);
 

@@ -1,8 +1,10 @@
 // Random tensors. Each call has a key of its own, and each element hashes its position with it.
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 
 #include "lazy/ops/common.h"
 #include "lazy/ops/promotion.h"
@@ -36,6 +38,10 @@ void RequireHolds(DType dtype, int64_t value) {
     Fail(value, " is out of range for ", ir::Name(dtype));
   }
   RequireFits(value, dtype);
+}
+
+void RequireProbability(double p) {
+  if (!(p >= 0 && p <= 1)) Fail("the probability must be in [0, 1], not ", p);
 }
 
 }  // namespace
@@ -92,6 +98,35 @@ Tensor randint_like(const Tensor& self, int64_t low, int64_t high,
 
 Tensor randint_like(const Tensor& self, int64_t high, std::optional<ScalarType> dtype) {
   return randint_like(self, 0, high, dtype);
+}
+
+Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype) {
+  TENUTO_OP("randperm");
+  const DType type = dtype.value_or(kInt64);
+  RequireDtype(type, ir::kNumbers);
+  const int bits = ir::IsFloat(type)
+                       ? SignificandBits(type)
+                       : std::min(8 * ir::ByteSize(type) - (type == kUInt8 ? 0 : 1), 53);
+  const SymInt limit = ConstantSize((int64_t{1} << bits) + (ir::IsFloat(type) ? 1 : 0));
+  const Tensor keys =
+      RequireAtMost(RandomBits(n), n, limit, "the dtype cannot hold every integer below n");
+  return Cast(argsort(keys), type);
+}
+
+std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
+                                          std::optional<bool> train) {
+  TENUTO_OP("native_dropout");
+  RequireProbability(p);
+  if (!train.value_or(true)) return {Copy(input), ones_like(input, kBool)};
+  RequireDtype(input.dtype(), ir::kFloats);
+  const Tensor kept = rand_like(input, kFloat32) >= p;
+  return {input * kept * (p == 1 ? 0 : 1 / (1 - p)), kept};
+}
+
+Tensor dropout(const Tensor& input, double p, bool train) {
+  TENUTO_OP("dropout");
+  RequireProbability(p);
+  return train && p > 0 ? std::get<0>(native_dropout(input, p, true)) : input;
 }
 
 }  // namespace tenuto

@@ -128,6 +128,12 @@ Tensor std(const Tensor& self, IntArrayRef dim, const Scalar& correction, bool k
   return Cast(sqrt(WideVariance(self, dim, correction, keepdim)), self.dtype());
 }
 
+std::tuple<Tensor, Tensor> var_mean(const Tensor& self, IntArrayRef dim, const Scalar& correction,
+                                    bool keepdim) {
+  TENUTO_OP("var_mean");
+  return {var(self, dim, correction, keepdim), mean(self, dim, keepdim)};
+}
+
 // The five forms that max and min each have.
 #define TENUTO_EXTREMES(name, elementwise)                                         \
   Tensor a##name(const Tensor& self, IntArrayRef dim, bool keepdim) {              \

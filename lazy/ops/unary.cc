@@ -1,6 +1,7 @@
 // Elementwise ops of one operand.
 
 #include <limits>
+#include <optional>
 
 #include "lazy/ops/common.h"
 #include "lazy/ops/promotion.h"
@@ -118,6 +119,24 @@ Tensor isinf(const Tensor& self) {
 Tensor isfinite(const Tensor& self) {
   TENUTO_OP("isfinite");
   return self.is_floating_point() ? abs(self) < Infinity(self) : ones_like(self, kBool);
+}
+
+Tensor signbit(const Tensor& self) {
+  TENUTO_OP("signbit");
+  const Tensor signs = self.is_floating_point() ? copysign(Constant(1, self), self) : self;
+  return signs < Constant(0, self);
+}
+
+Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<double> posinf,
+                  std::optional<double> neginf) {
+  TENUTO_OP("nan_to_num");
+  if (!self.is_floating_point()) return Copy(self);
+  const DType dtype = self.dtype();
+  const double largest = LargestFinite(dtype);
+  const Tensor finite =
+      where(self > Constant(0, self), ScalarTensor(posinf.value_or(largest), dtype),
+            ScalarTensor(neginf.value_or(-largest), dtype));
+  return where(isnan(self), ScalarTensor(nan.value_or(0), dtype), where(isinf(self), finite, self));
 }
 
 }  // namespace tenuto

@@ -15,14 +15,6 @@ namespace {
 // Each piece of a split is a handle of its own, so their number has a limit.
 constexpr int64_t kMaxPieces = int64_t{1} << 24;
 
-// For the ops that have no meaning on a tensor of rank 0.
-int32_t ExistingDim(const Tensor& tensor, int64_t dim) {
-  if (tensor.dim() == 0) Fail<IndexError>("the tensor has no dimensions");
-  return WrapDim(dim, tensor.dim());
-}
-
-bool IsPlaceholder(const SymInt& size) { return lazy::IsPlain(size) && KnownValue(size) == -1; }
-
 // The sizes of the tensor, with `middle` in place of the dimensions from `first` to `last`.
 Sizes Spliced(const Tensor& tensor, int64_t first, int64_t last, const Sizes& middle) {
   Sizes sizes = SizesOf(tensor, 0, first);
@@ -223,6 +215,29 @@ Tensor as_strided(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride
   for (size_t d = 0; d < stride.size(); ++d) layout.push_back(stride[d]);
   layout.push_back(storage_offset ? *storage_offset : SymInt(self.storage_offset()));
   return RecordView(aten::as_strided, self, layout);
+}
+
+Tensor diagonal(const Tensor& self, const SymInt& offset, int64_t dim1, int64_t dim2) {
+  TENUTO_OP("diagonal");
+  const int32_t rows = WrapDim(dim1, self.dim());
+  const int32_t columns = WrapDim(dim2, self.dim());
+  if (rows == columns) Fail("the two dimensions must differ");
+  const SymInt zero = ConstantSize(0);
+  const SymInt top = (zero - offset).max(zero).min(self.size(rows));
+  const SymInt left = offset.max(zero).min(self.size(columns));
+  const SymInt length = (self.size(rows) - top).min(self.size(columns) - left);
+  const Tensor square = narrow(narrow(self, rows, top, length), columns, left, length);
+  std::vector<int64_t> strides = square.strides();
+  Sizes sizes;
+  std::vector<int64_t> steps;
+  for (int32_t d = 0; d < self.dim(); ++d) {
+    if (d == rows || d == columns) continue;
+    sizes.push_back(self.size(d));
+    steps.push_back(strides[d]);
+  }
+  sizes.push_back(length);
+  steps.push_back(strides[rows] + strides[columns]);
+  return as_strided(square, sizes, steps);
 }
 
 std::vector<Tensor> split(const Tensor& self, const SymInt& split_size, int64_t dim) {

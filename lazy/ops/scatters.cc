@@ -1,0 +1,136 @@
+// Copies of a tensor with some elements replaced or combined.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lazy/ops/common.h"
+#include "lazy/ops/indexing.h"
+#include "lazy/ops/promotion.h"
+
+namespace tenuto {
+namespace {
+
+using ir::Combine;
+
+struct ScatterReduction {
+  std::string_view name;
+  Combine combine;
+  // What replaces an element that is not included. Without one, any of its values will do.
+  std::optional<int> identity;
+};
+
+constexpr ScatterReduction kScatterReductions[] = {
+    {"sum", Combine::kSum, 0},   {"prod", Combine::kProd, 1}, {"mean", Combine::kSum, 0},
+    {"amax", Combine::kMax, {}}, {"amin", Combine::kMin, {}},
+};
+
+// `source` has a slice for each index, or is one value for all where `fills` is set.
+Tensor PutSlices(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                 Combine combine, bool fills) {
+  if (index.dim() > 1) Fail<IndexError>("the index must be a vector, not ", ShapeString(index));
+  RequireSameDtype(self, source);
+  const Tensor x = AtLeast1d(self);
+  const Places places = SlicePlaces(x, WrapDim(dim, self.dim()), AtLeast1d(index), /*wrap=*/fills);
+  const Sizes sizes = SizesOf(places.indices[0]);
+  const Tensor values =
+      fills ? Expanded(source, sizes) : RequireShape(AtLeast1d(source), sizes, "the source");
+  const Tensor result = Scatter(x, places, values, combine);
+  return self.dim() == 0 ? Squeezed(result, 0) : result;
+}
+
+template <typename MakeView>
+Tensor WithViewReplaced(const Tensor& self, const Tensor& src, const MakeView& make_view) {
+  const Tensor result = Copy(self);
+  const Tensor view = make_view(result);
+  lazy::Write(view, Cast(RequireShape(src, SizesOf(view), "src"), self.dtype()));
+  return result;
+}
+
+}  // namespace
+
+Tensor scatter_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
+                      std::string_view reduce, bool include_self) {
+  TENUTO_OP("scatter_reduce");
+  const auto* reduction = std::ranges::find(kScatterReductions, reduce, &ScatterReduction::name);
+  if (reduction == std::end(kScatterReductions)) {
+    Fail("the reduction must be 'sum', 'prod', 'mean', 'amax' or 'amin', not '", reduce, "'");
+  }
+  RequireSameDtype(self, src);
+  const Tensor values = Widen(src);
+  Tensor result = Widen(self);
+  if (!include_self) {
+    result = reduction->identity ? scatter(result, dim, index, ConstantSize(*reduction->identity))
+                                 : scatter(result, dim, index, values);
+  }
+  result = ScatterElements(result, dim, index, values, reduction->combine);
+  if (reduce == "mean") {
+    RequireDtype(self.dtype(), ir::kNumbers);
+    const Tensor initial = include_self ? ones_like(self, kInt64) : zeros_like(self, kInt64);
+    const SymInt one = ConstantSize(1);
+    const Tensor counts = clamp_min(ScatterElements(initial, dim, index, one, Combine::kSum), one);
+    result = self.is_floating_point() ? result / Cast(counts, result.dtype())
+                                      : floor_divide(result, counts);
+  }
+  return Cast(result, self.dtype());
+}
+
+Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                 const std::optional<Scalar>& alpha) {
+  TENUTO_OP("index_add");
+  const Tensor terms = alpha ? source * ConvertChecked(*alpha, source.dtype()) : source;
+  return PutSlices(self, dim, index, terms, Combine::kSum, /*fills=*/false);
+}
+
+Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  TENUTO_OP("index_copy");
+  return PutSlices(self, dim, index, source, Combine::kReplace, /*fills=*/false);
+}
+
+Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Operand& value) {
+  TENUTO_OP("index_fill");
+  return PutSlices(self, dim, index, FillValue(value, self.dtype()), Combine::kReplace,
+                   /*fills=*/true);
+}
+
+// The count of the mask so far says which element to take. Count 0 takes a spare one.
+Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& source) {
+  TENUTO_OP("masked_scatter");
+  if (mask.dtype() != kBool) Fail("the mask must be bool, not ", ir::Name(mask.dtype()));
+  RequireSameDtype(self, source);
+  const Sizes joint = SizesOf(where(mask, self, self));
+  const Tensor counts = cumsum(Flattened(Expanded(mask, joint)), 0);
+  const Tensor supply = constant_pad_nd(Flattened(source), {ConstantSize(1), ConstantSize(0)});
+  return where(mask, Reshaped(index_select(supply, 0, counts), joint), self);
+}
+
+Tensor slice_scatter(const Tensor& self, const Tensor& src, int64_t dim,
+                     const std::optional<SymInt>& start, const std::optional<SymInt>& end,
+                     const std::optional<SymInt>& step) {
+  TENUTO_OP("slice_scatter");
+  return WithViewReplaced(self, src,
+                          [&](const Tensor& x) { return slice(x, dim, start, end, step); });
+}
+
+Tensor select_scatter(const Tensor& self, const Tensor& src, int64_t dim, const SymInt& index) {
+  TENUTO_OP("select_scatter");
+  return WithViewReplaced(self, src, [&](const Tensor& x) { return select(x, dim, index); });
+}
+
+Tensor diagonal_scatter(const Tensor& self, const Tensor& src, const SymInt& offset, int64_t dim1,
+                        int64_t dim2) {
+  TENUTO_OP("diagonal_scatter");
+  return WithViewReplaced(self, src,
+                          [&](const Tensor& x) { return diagonal(x, offset, dim1, dim2); });
+}
+
+Tensor as_strided_scatter(const Tensor& self, const Tensor& src, SymIntArrayRef size,
+                          SymIntArrayRef stride, const std::optional<SymInt>& storage_offset) {
+  TENUTO_OP("as_strided_scatter");
+  return WithViewReplaced(self, src, [&](const Tensor& x) {
+    return as_strided(x, size, stride, storage_offset.value_or(ConstantSize(0)));
+  });
+}
+
+}  // namespace tenuto
