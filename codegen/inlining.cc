@@ -26,7 +26,7 @@ constexpr int kCostly = 12;
 constexpr int kMaxInlined = 96;
 constexpr size_t kMaxEvaluations = 8;
 // Of the index that reaches through a chain of views: see ir::DivisionDepth.
-constexpr int kMaxDivisionDepth = 6;
+constexpr int kMaxDivisionDepth = 4;
 // An inlined cat evaluates every piece for each element.
 constexpr size_t kMaxInlinedPieces = 4;
 

@@ -13,6 +13,9 @@
 namespace tenuto::ir {
 namespace {
 
+// Views are not joined into an index whose divisions nest deeper.
+constexpr int kMaxJoinedDepth = 4;
+
 // The operands carry explicit casts, so swapping them cannot change a promotion.
 constexpr std::pair<OpKind, OpKind> kSwappedSpellings[] = {
     {aten::rsub, aten::sub},  // rsub(a, b, alpha) is b - alpha * a
@@ -45,6 +48,21 @@ Dims IndexAt(const Node& view, std::span<const Expr> at) {
   return index;
 }
 
+int DivisionDepth(std::span<const Expr> index) {
+  absl::flat_hash_map<Expr, int> depths;
+  int deepest = 0;
+  for (const Expr& e : index) {
+    ForEachAtom(e, [&](const Expr& atom) {
+      if (atom.is_symbol() || !ContainsKind(atom, symint::AtomKind::kIndex)) return;
+      int below = 0;
+      ForEachAtom(atom.lhs(), [&](const Expr& inner) { below = std::max(below, depths[inner]); });
+      depths[atom] = below + 1;
+      deepest = std::max(deepest, below + 1);
+    });
+  }
+  return deepest;
+}
+
 void SubstituteInto(Node& node, const symint::Substitution& substitution) {
   for (Expr& e : node.type.dims) e = Substitute(e, substitution);
   for (Expr& e : node.index) e = Substitute(e, substitution, symint::Divisors::kPositive);
@@ -73,7 +91,8 @@ NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index, bool is_bije
     return ContainsKind(size, symint::AtomKind::kCount);
   };
   if (const Node& inner = graph_[operand];
-      inner.kind == prim::view && std::ranges::none_of(inner.type.dims, has_count)) {
+      inner.kind == prim::view && std::ranges::none_of(inner.type.dims, has_count) &&
+      DivisionDepth(inner.index) + DivisionDepth(index) <= kMaxJoinedDepth) {
     is_bijection &= IsBijection(inner);
     index = IndexAt(inner, index);
     operand = inner.operands[0];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -31,6 +32,9 @@ class GraphBuilder {
 
 // A view's index, at the position `at` of the view.
 Dims IndexAt(const Node& view, std::span<const Expr> at);
+
+// How deeply divisions of the axes nest. Written out, an index doubles in length with each level.
+int DivisionDepth(std::span<const Expr> index);
 
 // Rewrites the symbols in all of a node's expressions.
 void SubstituteInto(Node& node, const symint::Substitution& substitution);
