@@ -1,3 +1,5 @@
+exports_files(["README.md"])
+
 cc_library(
     name = "tenuto",
     visibility = ["//visibility:public"],

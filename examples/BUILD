@@ -1,5 +1,7 @@
 package(default_visibility = ["//tests:__subpackages__"])
 
+exports_files(["first_steps.cc"])
+
 cc_binary(
     name = "demo",
     srcs = ["demo.cc"],

@@ -44,7 +44,7 @@ tidy() {
 }
 
 # The C++ rules are Bazel's native ones, as the build downloads no rules_cc.
-native_rules=-native-cc-binary,-native-cc-library,-native-cc-test
+native_rules=-native-cc-binary,-native-cc-library,-native-cc-test,-native-sh-test
 
 each '\.(cc|h)$' "${clang_format[@]}"
 each '^(?!toolchain/stubs/).*((^|/)(BUILD|WORKSPACE)|\.bzl)$' \

@@ -60,3 +60,15 @@ cc_test(
         "@tenuto_deps//:gtest",
     ],
 )
+
+sh_test(
+    name = "readme_test",
+    size = "small",
+    srcs = ["readme_test.sh"],
+    data = [
+        "//:README.md",
+        "//examples:demo",
+        "//examples:first_steps",
+        "//examples:first_steps.cc",
+    ],
+)
