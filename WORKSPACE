@@ -1,6 +1,7 @@
 workspace(name = "tenuto")
 
 load("//toolchain:prefix.bzl", "prefix_repository")
+load("//toolchain:python.bzl", "python_repository")
 
 # Bazel 7 loads these three for any C++ target. Stand-ins keep it from downloading them.
 [
@@ -16,3 +17,5 @@ load("//toolchain:prefix.bzl", "prefix_repository")
 ]
 
 prefix_repository(name = "tenuto_deps")
+
+python_repository(name = "tenuto_python")

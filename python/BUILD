@@ -1,0 +1,54 @@
+# The Python package `tenuto`, and a Python that has it.
+
+cc_binary(
+    name = "tenuto/_C.so",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    additional_linker_inputs = ["exports.map"],
+    # Bindings are glue, which more optimisation only makes slower to build.
+    copts = ["-O1"],
+    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkshared = True,
+    deps = [
+        "//:tenuto",
+        "@tenuto_python//:dlpack",
+        "@tenuto_python//:nanobind",
+    ],
+)
+
+# What an installer would write. Through it, torch.compile finds the backend with no import.
+genrule(
+    name = "dist_info",
+    srcs = ["entry_points.txt"],
+    outs = [
+        "tenuto-0.dist-info/METADATA",
+        "tenuto-0.dist-info/entry_points.txt",
+    ],
+    cmd = """
+        folder=$(RULEDIR)/tenuto-0.dist-info
+        printf 'Metadata-Version: 2.1\\nName: tenuto\\nVersion: 0\\n' >$$folder/METADATA
+        cp $< $$folder/entry_points.txt
+    """,
+)
+
+sh_binary(
+    name = "python",
+    srcs = ["python.sh"],
+    data = glob([
+        "tenuto/**/*.py",
+        "tenuto/*.pyi",
+    ]) + [
+        "tenuto/py.typed",
+        ":dist_info",
+        ":tenuto/_C.so",
+        "@tenuto_python//:interpreter.txt",
+    ],
+    visibility = ["//tests/python:__subpackages__"],
+)
+
+exports_files(
+    ["write_stubs.py"],
+    visibility = ["//tests/python:__pkg__"],
+)

@@ -1,0 +1,36 @@
+// The methods of Tensor that write to it.
+
+#include "python/binder.h"
+
+namespace tenuto::python {
+
+void BindInPlace(Binder& bind) {
+#define TENUTO_ROW(name) bind.Method(#name "_", &Tensor::name##_);
+  TENUTO_FOR_EACH_UNARY_OP(TENUTO_ROW)
+#undef TENUTO_ROW
+#define TENUTO_ROW(name) bind.Method(#name "_", &Tensor::name##_, kOther);
+  TENUTO_FOR_EACH_BINARY_OP(TENUTO_ROW)
+#undef TENUTO_ROW
+  bind.Method("add_", &Tensor::add_, kOther, kKeywordsOnly, Optional("alpha"));
+  bind.Method("sub_", &Tensor::sub_, kOther, kKeywordsOnly, Optional("alpha"));
+  bind.Method("div_", &Tensor::div_, kOther, kKeywordsOnly, Optional("rounding_mode"));
+  bind.Method("clamp_", &Tensor::clamp_, Optional("min"), Optional("max"));
+  bind.Method("clamp_min_", &Tensor::clamp_min_, "min"_a);
+  bind.Method("clamp_max_", &Tensor::clamp_max_, "max"_a);
+  bind.Method("masked_fill_", &Tensor::masked_fill_, "mask"_a, "value"_a);
+  bind.Method("copy_", &Tensor::copy_, "src"_a);
+  bind.Method("fill_", &Tensor::fill_, "value"_a);
+  bind.Method("zero_", &Tensor::zero_);
+  bind.Method("uniform_", &Tensor::uniform_, "from_"_a = 0.0, "to"_a = 1.0);
+  bind.Method("normal_", &Tensor::normal_, "mean"_a = 0.0, "std"_a = 1.0);
+  bind.Method("tril_", &Tensor::tril_, "diagonal"_a = 0);
+  bind.Method("triu_", &Tensor::triu_, "diagonal"_a = 0);
+  bind.Method("cumsum_", &Tensor::cumsum_, kDim, kKeywordsOnly, Optional("dtype"));
+  bind.Method("cumprod_", &Tensor::cumprod_, kDim, kKeywordsOnly, Optional("dtype"));
+  bind.Method("scatter_", &Tensor::scatter_, kDim, "index"_a, "src"_a);
+  bind.Method("scatter_", &Tensor::scatter_, kDim, "index"_a, "value"_a);
+  bind.Method("scatter_add_", &Tensor::scatter_add_, kDim, "index"_a, "src"_a);
+  bind.Method("index_put_", &Tensor::index_put_, "indices"_a, "values"_a, "accumulate"_a = false);
+}
+
+}  // namespace tenuto::python

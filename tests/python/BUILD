@@ -1,0 +1,4 @@
+exports_files(
+    ["pytest.sh"],
+    visibility = ["//tests/python:__subpackages__"],
+)
