@@ -8,7 +8,10 @@ cc_binary(
     ]),
     additional_linker_inputs = ["exports.map"],
     # Bindings are glue, which more optimisation only makes slower to build.
-    copts = ["-O1"],
+    copts = [
+        "-O1",
+        "-fvisibility=hidden",
+    ],
     linkopts = ["-Wl,--version-script=$(location exports.map)"],
     linkshared = True,
     deps = [
@@ -49,6 +52,6 @@ sh_binary(
 )
 
 exports_files(
-    ["write_stubs.py"],
+    ["tools/write_stubs.py"],
     visibility = ["//tests/python:__pkg__"],
 )

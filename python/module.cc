@@ -69,9 +69,10 @@ void BindAll(const nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(TranslateError);
   Binder bind(module);
-  for (const auto part : {BindDtypes, BindSymInt, BindTensor, BindData, BindDlpack, BindOperators,
-                          BindSubscripts, BindCreation, BindElementwise, BindInPlace, BindLayout,
-                          BindReductions, BindLayers, BindExecution, BindTracing}) {
+  for (const auto part :
+       {BindDtypes, BindSymInt, BindTensor, BindData, BindDlpack, BindOperators, BindSubscripts,
+        BindCreation, BindElementwise, BindInPlace, BindLayout, BindReductions, BindIndexing,
+        BindLayers, BindSpatial, BindExecution, BindTracing}) {
     part(bind);
   }
 }

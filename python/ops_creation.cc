@@ -54,6 +54,7 @@ void BindCreation(Binder& bind) {
                                                  kKeywordsOnly, dtype);
   bind.Function<Tensor(In, int64_t, int64_t, MaybeDtype)>("randint_like", randint_like, kInput,
                                                           "low"_a, "high"_a, kKeywordsOnly, dtype);
+  bind.Function("randperm", randperm, "n"_a, kKeywordsOnly, dtype);
   bind.Function("manual_seed", manual_seed, "seed"_a);
 }
 

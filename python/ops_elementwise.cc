@@ -18,7 +18,7 @@ struct Binary {
 
 #define TENUTO_ROW(name) {#name, name},
 constexpr Unary kUnary[] = {TENUTO_FOR_EACH_UNARY_OP(TENUTO_ROW) TENUTO_ROW(isnan) TENUTO_ROW(isinf)
-                                TENUTO_ROW(isfinite)};
+                                TENUTO_ROW(isfinite) TENUTO_ROW(signbit)};
 #undef TENUTO_ROW
 #define TENUTO_ROW(name) {#name, name, name},
 constexpr Binary kBinary[] = {TENUTO_FOR_EACH_BINARY_OP(TENUTO_ROW)};
@@ -59,6 +59,13 @@ void BindElementwise(Binder& bind) {
   bind.Op("div", div, kInput, kOther, kKeywordsOnly, Optional("rounding_mode"));
   bind.Op("minimum", minimum, kInput, kOther);
   bind.Op("maximum", maximum, kInput, kOther);
+  bind.Op("fmin", fmin, kInput, kOther);
+  bind.Op("fmax", fmax, kInput, kOther);
+  bind.Op("lerp", lerp, kInput, "end"_a, "weight"_a);
+  bind.Op("addcmul", addcmul, kInput, "tensor1"_a, "tensor2"_a, kKeywordsOnly, "value"_a = 1);
+  bind.Op("addcdiv", addcdiv, kInput, "tensor1"_a, "tensor2"_a, kKeywordsOnly, "value"_a = 1);
+  bind.Op("nan_to_num", nan_to_num, kInput, Optional("nan"), Optional("posinf"),
+          Optional("neginf"));
   bind.Op("clamp", clamp, kInput, Optional("min"), Optional("max"));
   bind.Op("clamp_min", clamp_min, kInput, "min"_a);
   bind.Op("clamp_max", clamp_max, kInput, "max"_a);

@@ -18,6 +18,13 @@ void BindInPlace(Binder& bind) {
   bind.Method("clamp_min_", &Tensor::clamp_min_, "min"_a);
   bind.Method("clamp_max_", &Tensor::clamp_max_, "max"_a);
   bind.Method("masked_fill_", &Tensor::masked_fill_, "mask"_a, "value"_a);
+  bind.Method("lerp_", &Tensor::lerp_, "end"_a, "weight"_a);
+  bind.Method("addcmul_", &Tensor::addcmul_, "tensor1"_a, "tensor2"_a, kKeywordsOnly,
+              "value"_a = 1);
+  bind.Method("addcdiv_", &Tensor::addcdiv_, "tensor1"_a, "tensor2"_a, kKeywordsOnly,
+              "value"_a = 1);
+  bind.Method("nan_to_num_", &Tensor::nan_to_num_, Optional("nan"), Optional("posinf"),
+              Optional("neginf"));
   bind.Method("copy_", &Tensor::copy_, "src"_a);
   bind.Method("fill_", &Tensor::fill_, "value"_a);
   bind.Method("zero_", &Tensor::zero_);
@@ -30,6 +37,13 @@ void BindInPlace(Binder& bind) {
   bind.Method("scatter_", &Tensor::scatter_, kDim, "index"_a, "src"_a);
   bind.Method("scatter_", &Tensor::scatter_, kDim, "index"_a, "value"_a);
   bind.Method("scatter_add_", &Tensor::scatter_add_, kDim, "index"_a, "src"_a);
+  bind.Method("scatter_reduce_", &Tensor::scatter_reduce_, kDim, "index"_a, "src"_a, "reduce"_a,
+              kKeywordsOnly, "include_self"_a = true);
+  bind.Method("index_add_", &Tensor::index_add_, kDim, "index"_a, "source"_a, kKeywordsOnly,
+              Optional("alpha"));
+  bind.Method("index_copy_", &Tensor::index_copy_, kDim, "index"_a, "source"_a);
+  bind.Method("index_fill_", &Tensor::index_fill_, kDim, "index"_a, "value"_a);
+  bind.Method("masked_scatter_", &Tensor::masked_scatter_, "mask"_a, "source"_a);
   bind.Method("index_put_", &Tensor::index_put_, "indices"_a, "values"_a, "accumulate"_a = false);
 }
 

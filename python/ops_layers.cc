@@ -1,21 +1,48 @@
-// The layers of neural networks, under the names of torch.nn.functional.
-
-#include <cstdint>
-#include <optional>
+// The layers of neural networks, other than those over spatial dimensions. Where `torch` and
+// `torch.nn.functional` have one name for different arguments, these follow `torch`.
 
 #include "python/binder.h"
 
 namespace tenuto::python {
+namespace {
+
+void BindNorms(Binder& bind) {
+  const nb::arg_v weight = Optional("weight"), bias = Optional("bias"), eps = "eps"_a = 1e-5;
+  const nb::arg_v mean = Optional("running_mean"), variance = Optional("running_var");
+  const nb::arg_v momentum = "momentum"_a = 0.1, cudnn = "cudnn_enabled"_a = false;
+  bind.Function("layer_norm", layer_norm, kInput, "normalized_shape"_a, weight, bias, eps);
+  bind.Function("rms_norm", rms_norm, kInput, "normalized_shape"_a, weight, Optional("eps"));
+  bind.Function("group_norm", group_norm, kInput, "num_groups"_a, weight, bias, eps, cudnn);
+  bind.Function("batch_norm", batch_norm, kInput, weight, bias, mean, variance,
+                "training"_a = false, momentum, eps, cudnn);
+  bind.Function("instance_norm", instance_norm, kInput, weight, bias, mean, variance,
+                "use_input_stats"_a = true, momentum, eps, cudnn);
+  bind.Function("native_layer_norm", native_layer_norm, kInput, "normalized_shape"_a, weight, bias,
+                eps);
+  bind.Function("native_batch_norm", native_batch_norm, kInput, weight, bias, mean, variance,
+                "training"_a = false, momentum, eps);
+  bind.Function("native_group_norm", native_group_norm, kInput, "weight"_a.none(), "bias"_a.none(),
+                "N"_a, "C"_a, "HxW"_a, "group"_a, eps);
+}
+
+}  // namespace
 
 void BindLayers(Binder& bind) {
-  const nb::arg_v weight = Optional("weight"), bias = Optional("bias");
-  bind.Function("linear", linear, kInput, "weight"_a, bias);
-  bind.Function("embedding", embedding, "weight"_a, "indices"_a);
-  bind.Function("layer_norm", layer_norm, kInput, "normalized_shape"_a, weight, bias,
-                "eps"_a = 1e-5);
+  BindNorms(bind);
+  bind.Function("linear", linear, kInput, "weight"_a, Optional("bias"));
   bind.Function("scaled_dot_product_attention", scaled_dot_product_attention, "query"_a, "key"_a,
                 "value"_a, Optional("attn_mask"), "dropout_p"_a = 0.0, "is_causal"_a = false,
                 Optional("scale"), "enable_gqa"_a = false);
+  bind.Function("embedding", embedding, "weight"_a, "indices"_a);
+  bind.Function("embedding_bag", embedding_bag, "weight"_a, "indices"_a, "offsets"_a,
+                "scale_grad_by_freq"_a = false, "mode"_a = 0, "sparse"_a = false,
+                Optional("per_sample_weights"), "include_last_offset"_a = false,
+                Optional("padding_idx"));
+  bind.Function("one_hot", one_hot, "tensor"_a, "num_classes"_a = -1);
+  bind.Function("dropout", dropout, kInput, "p"_a, "train"_a);
+  bind.Function("native_dropout", native_dropout, kInput, "p"_a, "train"_a.none());
+  bind.Function("cdist", cdist, "x1"_a, "x2"_a, "p"_a = 2.0, Optional("compute_mode"));
+  bind.Function("pdist", pdist, kInput, "p"_a = 2.0);
 }
 
 }  // namespace tenuto::python

@@ -1,4 +1,4 @@
-// The ops of tenuto/ops_layout.h and tenuto/ops_indexing.h.
+// The ops of tenuto/ops_layout.h.
 
 #include <cstdint>
 
@@ -39,6 +39,7 @@ void BindViews(Binder& bind) {
           Optional("step"));
   bind.Op("select", tenuto::select, kInput, kDim, "index"_a);
   bind.Op("as_strided", as_strided, kInput, "size"_a, "stride"_a, Optional("storage_offset"));
+  bind.Op("diagonal", diagonal, kInput, "offset"_a = 0, "dim1"_a = 0, "dim2"_a = 1);
   bind.Op("split", split, kInput, "split_size"_a, "dim"_a = 0);
   bind.Op("split", split_with_sizes, kInput, "split_size"_a, "dim"_a = 0);
   bind.Op("split_with_sizes", split_with_sizes, kInput, "split_sizes"_a, "dim"_a = 0);
@@ -57,22 +58,11 @@ void BindCopies(Binder& bind) {
   bind.Function("flip", flip, kInput, "dims"_a);
   bind.Function("cat", cat, "tensors"_a, "dim"_a = 0);
   bind.Function("stack", stack, "tensors"_a, "dim"_a = 0);
+  bind.Op("roll", roll, kInput, "shifts"_a, Optional("dims"));
   bind.Op("tril", tril, kInput, "diagonal"_a = 0);
   bind.Op("triu", triu, kInput, "diagonal"_a = 0);
   bind.Function("pad", pad, kInput, "pad"_a, "mode"_a = "constant", Optional("value"));
   bind.Function("constant_pad_nd", constant_pad_nd, kInput, "pad"_a, "value"_a = 0);
-}
-
-void BindIndexing(Binder& bind) {
-  bind.Op("index_select", index_select, kInput, kDim, "index"_a);
-  bind.Op("gather", gather, kInput, kDim, "index"_a, kKeywordsOnly, "sparse_grad"_a = false);
-  bind.Op("scatter", scatter, kInput, kDim, "index"_a, "src"_a);
-  bind.Op("scatter", scatter, kInput, kDim, "index"_a, "value"_a);
-  bind.Op("scatter_add", scatter_add, kInput, kDim, "index"_a, "src"_a);
-  bind.Op("index", tenuto::index, kInput, "indices"_a);
-  bind.Op("index_put", index_put, kInput, "indices"_a, "values"_a, "accumulate"_a = false);
-  bind.Op("nonzero", nonzero, kInput);
-  bind.Op("masked_select", masked_select, kInput, "mask"_a);
 }
 
 }  // namespace
@@ -80,7 +70,6 @@ void BindIndexing(Binder& bind) {
 void BindLayout(Binder& bind) {
   BindViews(bind);
   BindCopies(bind);
-  BindIndexing(bind);
 }
 
 }  // namespace tenuto::python

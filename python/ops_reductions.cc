@@ -1,6 +1,8 @@
 // The ops of tenuto/ops_reductions.h.
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "python/binder.h"
 
@@ -43,7 +45,17 @@ void BindQuantifier(Binder& bind, const char* name, Tensor (*of_all)(In),
   bind.Op(name, along, kInput, kDim, "keepdim"_a = false);
 }
 
+Tensor Einsum(std::string_view equation, const nb::args& operands) {
+  const std::vector<Tensor> tensors = Gathered<Tensor>(operands);
+  return WithoutGil([&] { return einsum(equation, tensors); });
+}
+
 void BindProducts(Binder& bind) {
+  bind.Function("einsum", einsum, "equation"_a, "operands"_a);
+  bind.module().def("einsum", Einsum,
+                    nb::sig("def einsum(equation: str, /, *operands: Tensor) -> Tensor"));
+  bind.Op("baddbmm", baddbmm, kInput, "batch1"_a, "batch2"_a, kKeywordsOnly, Optional("beta"),
+          Optional("alpha"));
   bind.Op("matmul", matmul, kInput, kOther);
   bind.Op("mm", mm, kInput, "mat2"_a);
   bind.Op("bmm", bmm, kInput, "mat2"_a);
@@ -62,6 +74,8 @@ void BindReductions(Binder& bind) {
   BindAccumulation(bind, "mean", mean);
   BindDispersion<var>(bind, "var");
   BindDispersion<tenuto::std>(bind, "std");
+  bind.Function("var_mean", var_mean, kInput, Optional("dim"), kKeywordsOnly, "correction"_a = 1,
+                keepdim);
   BindExtreme(bind, "max", max, max, max);
   BindExtreme(bind, "min", min, min, min);
   BindQuantifier(bind, "any", any, any);

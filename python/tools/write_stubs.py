@@ -1,6 +1,6 @@
 """Prints the type stubs of tenuto._C, from the signatures that nanobind keeps.
 
-./run python python/write_stubs.py > python/tenuto/_C.pyi
+./run python python/tools/write_stubs.py > python/tenuto/_C.pyi
 
 nanobind's own generator knows neither methods that are shared with the module, nor that names
 such as `int` and `dtype` mean something else inside the module and inside Tensor.
@@ -16,7 +16,7 @@ from typing import Any
 from tenuto import _C
 
 HEADER = """\
-# Written by python/write_stubs.py. Do not edit.
+# Written by python/tools/write_stubs.py. Do not edit.
 # fmt: off
 # ruff: noqa
 # mypy: disable-error-code="misc, overload-cannot-match, overload-overlap, override"
