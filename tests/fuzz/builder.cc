@@ -57,8 +57,9 @@ Step Builder::NewStep(Expression expression, const std::vector<Value>& operands,
   return step;
 }
 
-std::vector<Tensor> Builder::Record(const Step& step) const {
+std::vector<Tensor> Builder::Record(const Step& step) {
   std::vector<Tensor> results;
+  const int64_t executions = metrics().executions;
   try {
     for (size_t i = 0; i < recordings_.size(); ++i) {
       results.push_back(Evaluate(step, program_.settings[i], recordings_[i].tensors));
@@ -66,6 +67,8 @@ std::vector<Tensor> Builder::Record(const Step& step) const {
   } catch (const Error&) {
     throw Refusal();
   }
+  // An op that needs strides runs the counts in them, at the sizes where there are any.
+  if (metrics().executions != executions) AllowRecompiling();
   return results;
 }
 

@@ -62,7 +62,7 @@ class Builder {
 
   Step NewStep(Expression expression, const std::vector<Value>& operands,
                Attributes attributes) const;
-  std::vector<Tensor> Record(const Step& step) const;
+  std::vector<Tensor> Record(const Step& step);
 
   Program program_;
   std::vector<Recording> recordings_;

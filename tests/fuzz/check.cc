@@ -18,6 +18,7 @@
 #include "ir/dtype.h"
 #include "ir/interpreter.h"
 #include "ir/resolve.h"
+#include "lazy/function.h"
 #include "lazy/inspect.h"
 #include "symint/rewrite.h"
 #include "tests/support/engines.h"
@@ -79,10 +80,19 @@ std::optional<ir::Array> InterpretLiveCode(const Tensor& tensor) try {
   return std::nullopt;
 }
 
-enum class Engine : uint8_t { kInterpreter, kCompiler };
+// Compiled for the sizes and scalars at hand, which the compiler then sees as constants.
+ir::Array ReadSpecialized(const Tensor& tensor) {
+  const lazy::Function::Output output = lazy::Function({}, {}, tensor).Run({}, {}).front();
+  ir::Array array = {output.dtype, output.sizes};
+  array.data.resize(test::ElementCount(array) * ir::ByteSize(array.dtype));
+  std::copy_n(output.buffer->data(), array.data.size(), array.data.begin());
+  return array;
+}
 
-// The interpreter leaves everything pending, so it sees each tensor's whole history.
-Outcome Run(const Program& program, const Setting& setting, Engine engine) {
+// All but lazy::Read leave everything pending, so they see each tensor's whole history.
+using Reader = ir::Array (*)(const Tensor&);
+
+Outcome Run(const Program& program, const Setting& setting, Reader read) {
   Outcome outcome;
   std::vector<Tensor> values(program.value_count);
   manual_seed(setting.s);
@@ -94,9 +104,7 @@ Outcome Run(const Program& program, const Setting& setting, Engine engine) {
     }
     try {
       if (reads) {
-        const Tensor& tensor = values[step.operands[0]];
-        outcome.readings.back().array =
-            engine == Engine::kInterpreter ? test::Interpreted(tensor) : lazy::Read(tensor);
+        outcome.readings.back().array = read(values[step.operands[0]]);
       } else if (step.kind == Step::Kind::kCompute) {
         Tensor result = Evaluate(step, setting, values);
         outcome.aliasing.push_back(!step.operands.empty() &&
@@ -104,13 +112,13 @@ Outcome Run(const Program& program, const Setting& setting, Engine engine) {
         if (step.result != kNoValue) values[step.result] = std::move(result);
       } else if (step.kind == Step::Kind::kDrop) {
         values[step.operands[0]] = Tensor();
-      } else if (engine == Engine::kCompiler) {
+      } else if (read == lazy::Read) {
         sync();
       }
     } catch (const Error& error) {
       outcome.met_error = true;
       if (reads) outcome.readings.back().error = error.what();
-      if (reads && engine == Engine::kInterpreter) {
+      if (reads && read == test::Interpreted) {
         const std::optional<ir::Array> array = InterpretLiveCode(values[step.operands[0]]);
         outcome.readings.back().error_is_optional = array.has_value();
         outcome.readings.back().array = array.value_or(ir::Array());
@@ -165,10 +173,10 @@ std::optional<std::string> FindFaultOnActiveIsa(const Program& program,
     const std::string where = absl::StrCat(ToString(setting), ": ");
     const int64_t compiles = metrics().compiles;
     set_num_threads(1);
-    const Outcome alone = Run(program, setting, Engine::kCompiler);
+    const Outcome alone = Run(program, setting, lazy::Read);
     if (const auto fault = Difference(alone, expected[i], kTolerance)) return where + *fault;
     set_num_threads(3);
-    const Outcome threaded = Run(program, setting, Engine::kCompiler);
+    const Outcome threaded = Run(program, setting, lazy::Read);
     if (const auto fault = Difference(threaded, alone, 0)) return where + "on threads " + *fault;
 
     // An error changes what is left to compute.
@@ -204,7 +212,7 @@ std::optional<std::string> FindFault(const Program& program, std::span<const run
   std::vector<Outcome> expected;
   expected.reserve(program.settings.size());
   for (const Setting& setting : program.settings) {
-    expected.push_back(Run(program, setting, Engine::kInterpreter));
+    expected.push_back(Run(program, setting, test::Interpreted));
   }
   for (const runtime::Isa isa : isas) {
     runtime::SetActiveIsa(isa);
@@ -212,6 +220,11 @@ std::optional<std::string> FindFault(const Program& program, std::span<const run
       lazy::ClearGraphCache();  // or a second try would find everything compiled
       return absl::StrCat(runtime::Name(isa), ", ", *fault);
     }
+  }
+  // Each read compiles, so one setting on one instruction set has to do.
+  const Outcome specialized = Run(program, program.settings[0], ReadSpecialized);
+  if (const auto fault = Difference(specialized, expected[0], kTolerance)) {
+    return absl::StrCat("with constant ", ToString(program.settings[0]), ": ", *fault);
   }
   return std::nullopt;
 }
@@ -221,7 +234,7 @@ Program Shrink(Program program, std::span<const runtime::Isa> isas) {
     lazy::ClearGraphCache();
     if (FindFault(smaller, isas)) program = std::move(smaller);
   };
-  for (size_t i = program.settings.size(); i-- > 0;) {
+  for (size_t i = program.settings.size(); i-- > 0 && program.settings.size() > 1;) {
     Program smaller = program;
     smaller.settings.erase(smaller.settings.begin() + static_cast<ptrdiff_t>(i));
     attempt(std::move(smaller));

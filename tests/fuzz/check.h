@@ -11,6 +11,7 @@ namespace tenuto::fuzz {
 
 // Runs the program under each setting, and describes the first broken promise: compiled code must
 // agree with the interpreter, give the same bits on any number of threads, and compile only once.
+// Code that is compiled for constant sizes must agree too.
 std::optional<std::string> FindFault(const Program& program, std::span<const runtime::Isa> isas);
 
 // Removes steps and settings for as long as there is still a fault.

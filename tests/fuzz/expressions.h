@@ -71,6 +71,7 @@ inline constexpr Expression kViews[] = {
     EXPRESSION(x.narrow(d, 0, Size(x, d) / k * k).unflatten(d, {Size(x, d) / k, k})),
     EXPRESSION(x.unsqueeze(d)),
     EXPRESSION(x.unsqueeze(-1)),
+    EXPRESSION(x.diagonal(s - 1, d, e)),
     EXPRESSION(x.slice(d, s)),
     EXPRESSION(x.slice(d, 0, -k)),
     EXPRESSION(x.slice(d, s, {}, k)),
@@ -90,6 +91,8 @@ inline constexpr Expression kViews[] = {
 inline constexpr Expression kRearrangements[] = {
     EXPRESSION(x.flip(d)),
     EXPRESSION(x.flip(dims)),
+    EXPRESSION(x.roll({s - 1}, d)),
+    EXPRESSION(slice_scatter(x, x.slice(d, 0, -1), d, 1)),
     EXPRESSION(x.permute(dims).reshape(x.sym_sizes())),
     EXPRESSION(cat({x.narrow(d, Size(x, d) / 2, Size(x, d) - (Size(x, d) / 2)),
                     x.narrow(d, 0, Size(x, d) / 2)},
@@ -168,6 +171,7 @@ inline constexpr Expression kScatters[] = {
     EXPRESSION(scatter(x, d, y, z)),
     EXPRESSION(scatter(x, d, y, s)),
     EXPRESSION(scatter_add(x, d, y, z)),
+    EXPRESSION(scatter_reduce(x, d, y, z, "amax", flag)),
     EXPRESSION(x.transpose(0, d).index_put({y.flatten()}, s, flag)),
 };
 
@@ -186,6 +190,8 @@ inline constexpr Expression kSorts[] = {
 inline constexpr Expression kMasks[] = {
     EXPRESSION(nonzero(x)),
     EXPRESSION(nonzero(x > s)),
+    EXPRESSION(std::get<0>(unique(x))),
+    EXPRESSION(repeat_interleave(x, arange(Size(x, d)) % 2, d)),
     EXPRESSION(masked_select(x, x > s - 1)),
     EXPRESSION(x.index({arange(Size(x, 0)) % 3 < s})),
     EXPRESSION(x.slice(d, 0, nonzero(x == s).size(0))),

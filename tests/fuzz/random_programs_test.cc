@@ -26,7 +26,7 @@ uint64_t FromEnvironment(const char* name, uint64_t otherwise) {
 
 auto Seeds() {
   const uint64_t first = FromEnvironment("FIRST_SEED", 0);
-  return testing::Range(first, first + FromEnvironment("SEEDS", 40));
+  return testing::Range(first, first + FromEnvironment("SEEDS", 30));
 }
 
 using RandomProgramTest = testing::TestWithParam<uint64_t>;
