@@ -74,11 +74,13 @@ class Binder {
 
   // Makes the module's function a method of Tensor too, with all its overloads.
   void ShareAsMethod(const char* name);
+  // Makes those methods. It comes last, as adding an overload replaces a function's object.
+  void Finish();
 
  private:
   nb::module_ module_;
   nb::class_<Tensor> tensor_;
-  nb::list public_names_;
+  nb::list public_names_, shared_names_;
 };
 
 // The arguments of `x.view(2, 3)`, for a function that takes them as a list.

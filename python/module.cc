@@ -75,6 +75,7 @@ void BindAll(const nb::module_& module) {
         BindLayers, BindSpatial, BindExecution, BindTracing}) {
     part(bind);
   }
+  bind.Finish();
 }
 
 }  // namespace
@@ -94,9 +95,12 @@ void Binder::Publish(const char* name) {
   if (PySequence_Contains(public_names_.ptr(), text.ptr()) == 0) public_names_.append(text);
 }
 
-void Binder::ShareAsMethod(const char* name) {
-  const nb::object function = module_.attr(name);
-  tensor_.attr(name) = nb::steal(PyInstanceMethod_New(function.ptr()));
+void Binder::ShareAsMethod(const char* name) { shared_names_.append(name); }
+
+void Binder::Finish() {
+  for (const nb::handle name : shared_names_) {
+    tensor_.attr(name) = nb::steal(PyInstanceMethod_New(module_.attr(name).ptr()));
+  }
 }
 
 }  // namespace tenuto::python
