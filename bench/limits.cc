@@ -19,9 +19,8 @@ constexpr int kChains = 12;
 constexpr int64_t kSteps = 1'000'000;
 
 // The best of many tries, since a limit is what nothing got in the way of.
-double BestSeconds(const std::function<void(int64_t thread, int64_t threads)>& share) {
+double BestSeconds(int threads, const std::function<void(int64_t thread, int64_t threads)>& share) {
   using Clock = std::chrono::steady_clock;
-  const int threads = runtime::NumThreads();
   Clock::duration best = Clock::duration::max();
   for (const auto end = Clock::now() + std::chrono::milliseconds(250); Clock::now() < end;) {
     const auto start = Clock::now();
@@ -79,7 +78,8 @@ BENCHMARK(Peak)->Name("limit/fma_peak")->Iterations(1);
 double MemcpySpeed(int64_t bytes) {
   const std::vector<char> from(bytes / 2, 1);
   std::vector<char> to(bytes / 2, 2);
-  return static_cast<double>(bytes) / BestSeconds([&](int64_t thread, int64_t threads) {
+  return static_cast<double>(bytes) /
+         BestSeconds(runtime::NumThreads(), [&](int64_t thread, int64_t threads) {
            const int64_t share = bytes / 2 / threads;
            std::memcpy(&to[thread * share], &from[thread * share], share);
            benchmark::ClobberMemory();
@@ -89,7 +89,7 @@ double MemcpySpeed(int64_t bytes) {
 double PeakFlops() {
   const runtime::Isa isa = runtime::ActiveIsa();
   const int64_t lanes = runtime::VectorBytes(isa) / 4;
-  static const double kSeconds = BestSeconds([&](int64_t, int64_t) { MultiplyAdd(isa); });
+  static const double kSeconds = BestSeconds(1, [&](int64_t, int64_t) { MultiplyAdd(isa); });
   return static_cast<double>(2 * lanes * kChains * kSteps * runtime::NumThreads()) / kSeconds;
 }
 

@@ -126,8 +126,10 @@ class Resolver {
 
   NodeId Infer(Node node) {
     std::vector<Type> types;
+    types.reserve(node.operands.size());
     for (const NodeId operand : node.operands) types.push_back(CurrentType(operand));
     std::vector<const Type*> operands;
+    operands.reserve(types.size());
     for (const Type& type : types) operands.push_back(&type);
     InferShape(node.kind, operands, node.attrs, solver_, node.type);
 

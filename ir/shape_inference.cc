@@ -24,7 +24,7 @@ using Kind = Check::Kind;
 Expr SizeArithmetic(OpKind kind, const Expr& a, const Expr& b, ShapeContext& context) {
   if (kind == aten::size_div || kind == aten::size_mod) {
     context.Require(Kind::kNonZero, b, 0, "a size is divided by zero");
-    const Expr result = kind == aten::size_div ? FloorDiv(a, b) : Mod(a, b);
+    Expr result = kind == aten::size_div ? FloorDiv(a, b) : Mod(a, b);
     if (result.is_constant() || symint::IsNonNegative(b)) return result;
     // Index arithmetic takes every divisor in sight to be positive.
     return context.Abbreviate(Max(result, 0)) - context.Abbreviate(Max(-result, 0));

@@ -133,7 +133,7 @@ Expr SizeSolver::Abbreviate(const Expr& size) {
 }
 
 Expr SizeSolver::Broadcast(const Expr& raw_a, const Expr& raw_b) {
-  const Expr a = Find(raw_a), b = Find(raw_b);
+  Expr a = Find(raw_a), b = Find(raw_b);
   if (a == b || b == 1 || covers_.contains({a, b})) return a;
   if (a == 1 || covers_.contains({b, a})) return b;
   const std::optional<int64_t> hint_a = Hint(a), hint_b = Hint(b);

@@ -54,6 +54,7 @@ std::vector<std::exception_ptr> OutputErrors(const ir::Graph& graph,
     }
   }
   std::vector<std::exception_ptr> output_errors;
+  output_errors.reserve(graph.outputs.size());
   for (const ir::NodeId output : graph.outputs) output_errors.push_back(errors[output]);
   return output_errors;
 }

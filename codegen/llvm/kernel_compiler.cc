@@ -12,10 +12,12 @@
 
 #include "codegen/llvm/kernel_body.h"
 #include "codegen/llvm/kernel_control.h"
+#include "codegen/llvm/kernel_memory.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "runtime/matmul.h"
+#include "symint/rewrite.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -185,8 +187,8 @@ class FunctionEmitter {
         accumulators = If(
             builder_, runs,
             [&] {
-              return EmitNest(emitter, stage.loops, has_own_lanes ? StepWidth({&stage, 1}) : 0, at,
-                              accumulators);
+              return EmitNest(stage, emitter, stage.loops,
+                              has_own_lanes ? StepWidth({&stage, 1}) : 0, at, accumulators);
             },
             [&] { return accumulators; });
       }
@@ -195,18 +197,49 @@ class FunctionEmitter {
   }
 
   // `width` is that of the last loop's steps, or 0 if it is scalar.
-  State EmitNest(StageEmitter& emitter, std::span<const Loop> loops, int width, Position at,
-                 const State& accumulators) {
+  State EmitNest(const Stage& stage, StageEmitter& emitter, std::span<const Loop> loops, int width,
+                 Position at, const State& accumulators) {
     emitter.EmitValues(at);
     llvm::Value* extent = at.index.Scalar(loops[0].extent);
     const auto body = [&](Position& inside, State& state) {
-      if (loops.size() == 1) return emitter.EmitBody(inside, state);
-      state = EmitNest(emitter, loops.subspan(1), width, inside, state);
+      if (loops.size() == 1) {
+        FetchNextRow(stage, inside);
+        return emitter.EmitBody(inside, state);
+      }
+      state = EmitNest(stage, emitter, loops.subspan(1), width, inside, state);
     };
     if (loops.size() > 1 || width == 0)
       return EmitScalarLoop(at, loops[0].variable, Word(0), extent, accumulators, body);
     return EmitVectorLoop(at, loops[0].variable, Word(0), extent, width, &emitter, accumulators,
                           body);
+  }
+
+  // The processor's prefetcher rests while later stages go over a row that is already in the cache.
+  // So the second pass over a row asks for what the first pass over the next row will load.
+  void FetchNextRow(const Stage& stage, Position& at) {
+    if (kernel_.lanes_span_rows || kernel_.rows.empty() || at.lanes == 0 || at.tail != nullptr)
+      return;
+    const Stage& first = kernel_.stages[0];
+    const auto second = std::ranges::find_if(kernel_.stages, [&](const Stage& other) {
+      return &other != &first &&
+             std::ranges::equal(other.loops, first.loops, {}, &Loop::extent, &Loop::extent);
+    });
+    if (second == kernel_.stages.end() || &*second != &stage) return;
+    for (const Value& value : first.values) {
+      if (value.op != Value::Op::kLoad ||
+          Coefficient(value.expr, stage.loops.back().variable) != Expr(1))
+        continue;
+      const Expr to_next_row = Coefficient(value.expr, kernel_.rows.back().variable).value_or(0);
+      bool is_indirect = false;
+      ForEachAtom(value.expr, [&](const Expr& atom) {
+        is_indirect |= atom.is(symint::AtomKind::kIndex) && atom.id() >= kFirstIndirectId;
+      });
+      if (to_next_row == 0 || is_indirect) continue;
+      const Offsets offsets = at.index.Evaluate(value.expr + to_next_row);
+      if (offsets.first == nullptr) continue;
+      EmitPrefetch(context_.emitter,
+                   {context_.buffers[value.source], value.dtype, offsets, at.lanes});
+    }
   }
 
   // For begin < end.
@@ -240,7 +273,7 @@ class FunctionEmitter {
               [&](llvm::Value* first, State& state) { step(first, width, nullptr, state); });
       return reducer != nullptr ? reducer->Merge(wide, initial) : initial;
     };
-    const State so_far =
+    State so_far =
         If(builder_, builder_.CreateICmpSLT(begin, middle), whole_steps, [&] { return initial; });
     const auto masked_steps = [&] {
       return For(builder_, middle, end, lanes_, so_far, [&](llvm::Value* first, State& state) {

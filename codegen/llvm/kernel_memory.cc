@@ -1,6 +1,8 @@
 #include "codegen/llvm/kernel_memory.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 #include "codegen/llvm/kernel_control.h"
@@ -10,6 +12,9 @@ namespace {
 
 using llvm::Value;
 using runtime::Isa;
+
+// Up to this stride, loading the gaps too is faster than gathering.
+constexpr int64_t kMaxDenseStride = 4;
 
 // One load, or with `stored` one store, of elements as they lie in memory.
 class Transfer {
@@ -51,7 +56,11 @@ class Transfer {
     if (offsets_.is_uniform()) return Plain(element_, Pointer(offsets_.first));
     if (offsets_.each != nullptr) return Scattered();
     if (auto* stride = llvm::dyn_cast<llvm::ConstantInt>(offsets_.stride)) {
-      return stride->isOne() ? Contiguous() : Scattered();
+      if (stride->isOne()) return Contiguous();
+      const bool is_dense =
+          std::abs(stride->getSExtValue()) <= kMaxDenseStride && !stride->isZero();
+      return is_dense && stored_ == nullptr && mask_ == nullptr ? Dense(stride->getSExtValue())
+                                                                : Scattered();
     }
     // A stride that only the launch knows is usually 1, or 0 where an operand broadcasts.
     const auto stride_is = [&](int n) {
@@ -82,6 +91,26 @@ class Transfer {
     return If(
         builder_, builder_.CreateAndReduce(mask_), [&] { return Plain(vector_, pointer); },
         [&] { return LaneByLane(); });
+  }
+
+  // Loads everything from the lowest element to the highest, and picks the lanes from that.
+  State Dense(int64_t stride) {
+    const int lanes = access_.lanes;
+    const int64_t lowest = std::min<int64_t>(stride * (lanes - 1), 0);
+    const int64_t last_part = (std::abs(stride) - 1) * (lanes - 1);  // overlaps, to stay in bounds
+    Value* result = llvm::PoisonValue::get(vector_);
+    for (int64_t part = 0; part < last_part + lanes; part += lanes) {
+      const int64_t start = lowest + std::min(part, last_part);
+      llvm::SmallVector<int, 64> picks;
+      for (int lane = 0; lane < lanes; ++lane) {
+        const int64_t position = (lane * stride) - start;
+        picks.push_back(position >= 0 && position < lanes ? lanes + static_cast<int>(position)
+                                                          : lane);
+      }
+      Value* pointer = Pointer(builder_.CreateAdd(offsets_.first, builder_.getInt64(start)));
+      result = builder_.CreateShuffleVector(result, Plain(vector_, pointer)[0], picks);
+    }
+    return {result};
   }
 
   State Scattered() {
@@ -150,6 +179,20 @@ Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access) {
 void EmitStore(const Emitter& emitter, const MemoryAccess& access, Value* value) {
   if (!access.offsets.is_uniform()) value = Splat(emitter.builder, access.lanes, value);
   Transfer(emitter, access, ToMemory(emitter, value, access.dtype)).Emit();
+}
+
+void EmitPrefetch(const Emitter& emitter, const MemoryAccess& access) {
+  constexpr int kLineBytes = 64;
+  llvm::IRBuilder<>& builder = emitter.builder;
+  Value* first = builder.CreateGEP(MemoryType(builder.getContext(), access.dtype), access.buffer,
+                                   access.offsets.first);
+  for (int byte = 0; byte < access.lanes * ir::ByteSize(access.dtype); byte += kLineBytes) {
+    Value *is_write = builder.getInt32(0), *locality = builder.getInt32(3),
+          *is_data = builder.getInt32(1);
+    builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {first->getType()},
+                            {builder.CreateConstGEP1_64(builder.getInt8Ty(), first, byte), is_write,
+                             locality, is_data});
+  }
 }
 
 }  // namespace tenuto::codegen

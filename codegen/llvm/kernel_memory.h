@@ -21,4 +21,7 @@ llvm::Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access);
 // With uniform offsets `value` must be a scalar.
 void EmitStore(const Emitter& emitter, const MemoryAccess& access, llvm::Value* value);
 
+// Asks for the lanes that follow the first offset. They need not exist.
+void EmitPrefetch(const Emitter& emitter, const MemoryAccess& access);
+
 }  // namespace tenuto::codegen

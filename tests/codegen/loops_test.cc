@@ -4,6 +4,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "lazy/record.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/matchers.h"
 
@@ -25,6 +26,23 @@ TEST_P(LoopsTest, EveryTailLengthIsRight) {
       doubled.push_back(0);  // MakeTensor needs a value even for no elements
       ASSERT_THAT(x * 2, Is(Evaluate(MakeTensor(dtype, {2, n}, doubled))));
       ASSERT_THAT(x.sum(1, false, kFloat64), Is(Evaluate(MakeTensor(kFloat64, {2}, sums))));
+    }
+  }
+}
+
+TEST_P(LoopsTest, SmallConstantStridesPickTheRightLanes) {
+  for (const ScalarType dtype : {kUInt8, kFloat32, kInt64}) {
+    const Tensor x = (arange(150) % 101).to(dtype);
+    sync();
+    EXPECT_THAT(x.flip(0), Is(Interpreted(x.flip(0))));
+    for (int64_t width = 2; width <= 5; ++width) {
+      const Tensor rows = stack(std::vector<Tensor>(width, x), 1);
+      sync();
+      TENUTO_OP("column");
+      const SymInt fixed = lazy::ConstantSize(width);
+      const Tensor column = rows.as_strided({150}, {fixed}, width - 1);
+      EXPECT_THAT(column + 0, Is(Interpreted(x)));
+      EXPECT_THAT(column.flip(0), Is(Interpreted(x.flip(0))));
     }
   }
 }

@@ -77,9 +77,9 @@ TEST(ErrorsTest, AnUpdateInPlaceSurvivesAFailedCheckInTheSameGraph) {
 
 TEST(ErrorsTest, ThreadsShareTensorsAndKeepTheirOwnErrors) {
   const Tensor shared = arange(100) * 2;
-  std::vector<std::thread> threads;
+  std::vector<std::thread> threads(4);
   for (int64_t id = 0; id < 4; ++id) {
-    threads.emplace_back([&shared, id] {
+    threads[id] = std::thread([&shared, id] {
       for (int64_t n = 1; n <= 100; ++n) {
         EXPECT_EQ((shared.narrow(0, 0, n) + id).sum().item<int64_t>(), n * (n - 1 + id));
         EXPECT_THROW((shared % 0).sum().item(), ZeroDivisionError);

@@ -91,8 +91,8 @@ TEST_F(LongGraphTest, AnErrorInACutWaitsForItsRead) {
 }
 
 TEST_F(LongGraphTest, ThousandsOfPiecesJoin) {
-  std::vector<Tensor> pieces;
-  for (int64_t i = 0; i < 2000; ++i) pieces.push_back(tensor(std::vector<int64_t>(i % 3, i)));
+  std::vector<Tensor> pieces(2000);
+  for (int64_t i = 0; i < 2000; ++i) pieces[i] = tensor(std::vector<int64_t>(i % 3, i));
   const Tensor joined = cat(pieces);
   EXPECT_THAT(joined, Is(Interpreted(joined)));
 }
