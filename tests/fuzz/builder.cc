@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "lazy/inspect.h"
 #include "tests/support/engines.h"
 
 namespace tenuto::fuzz {
@@ -22,6 +23,16 @@ double Elements(const Tensor& tensor, double count) {
     elements *= size.is_symbolic() ? count : static_cast<double>(std::max<int64_t>(size, 1));
   }
   return elements;
+}
+
+// The interpreter stores what compiled code never does, such as each term of an integer matmul.
+bool HasHugeIntermediate(const Tensor& tensor) try {
+  return std::ranges::any_of(lazy::RecordedGraph(tensor).nodes, [](const ir::Node& node) {
+    const ir::Expr elements = node.type.numel();
+    return elements.is_constant() && static_cast<double>(elements.constant()) > 16 * kMaxElements;
+  });
+} catch (const Error&) {
+  return false;
 }
 
 double LargestCount(const Tensor& tensor) try {
@@ -93,6 +104,7 @@ Value Builder::Compute(Expression expression, const std::vector<Value>& operands
     if (value.rank() > kMaxRank || Elements(results[i], recording.largest_count) > kMaxElements) {
       throw Refusal();
     }
+    if (HasHugeIntermediate(results[i])) throw Refusal();
     if (depends_on_data) {
       recording.largest_count = std::max(recording.largest_count, LargestCount(results[i]));
     }
