@@ -48,6 +48,15 @@ Tensor SoftmaxOrZeros(const Tensor& scores) {
   return weights / maximum(Reduce(aten::sum, weights, last, Reduced::kKept), Constant(1, scores));
 }
 
+// By default, 1 over the root of the width.
+Tensor ScoreScale(const Tensor& query, std::optional<double> scale) {
+  const DType dtype = ir::ComputeType(query.dtype());
+  if (scale) return ScalarTensor(*scale, dtype);
+  const std::optional<int64_t> width = KnownSize(query, -1);
+  if (width) return ScalarTensor(1 / std::sqrt(std::max<int64_t>(*width, 1)), dtype);
+  return Cast(rsqrt(ScalarTensor(query.size(-1).max(ConstantSize(1)), kFloat64)), dtype);
+}
+
 }  // namespace
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -61,11 +70,10 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   }
   if (is_causal && attn_mask.defined()) Fail("a mask cannot be given together with is_causal");
   if (!(dropout_p >= 0 && dropout_p <= 1)) Fail("dropout_p must be in [0, 1], not ", dropout_p);
-  if (!scale) scale = 1 / std::sqrt(std::max<int64_t>(EvaluateSize(query, query.dim() - 1), 1));
 
   const Tensor keys = Widen(enable_gqa ? SharedByGroups(key, query) : key);
   const Tensor values = Widen(enable_gqa ? SharedByGroups(value, query) : value);
-  Tensor scores = matmul(Widen(query), Transposed(keys, -2, -1)) * *scale;
+  Tensor scores = matmul(Widen(query), Transposed(keys, -2, -1)) * ScoreScale(query, scale);
   if (attn_mask.defined()) scores = Masked(scores, attn_mask, query.dtype());
   if (is_causal) scores = Allowing(Positions(key.size(-2)) <= Positions(query.size(-2), 1), scores);
   Tensor weights = SoftmaxOrZeros(scores);

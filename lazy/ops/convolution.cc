@@ -32,11 +32,11 @@ Tensor Depthwise(const Tensor& windows, const Tensor& weight, const WindowAxes& 
   const SymInt multiplier = weight.size(0) / channels;
   const Tensor filters = WithTrailingDims(
       Reshaped(weight, {channels, multiplier, ConstantSize(taps)}), std::ssize(axes));
-  Tensor total;
+  Tensor total = Constant(0, weight);
   for (int64_t tap = 0; tap < taps; ++tap) {
     const Tensor term =
         Unsqueezed(Tap(windows, 2, axes, tap), 2) * select(filters, 2, ConstantSize(tap));
-    total = tap == 0 ? term : total + term;
+    total = total + term;
   }
   return total;
 }

@@ -36,7 +36,22 @@ SymInt IntegerCount(const Range& range) {
   return range.step == nullptr ? distance : -(-distance / lazy::AsSymInt(*range.step));
 }
 
+bool IsKnown(const Scalar* number) {
+  return number == nullptr || number->isFloatingPoint() || KnownInteger(*number);
+}
+
+// Computed in the graph, since a bound or the step is a size that is not known yet.
+SymInt DeferredRealCount(const Range& range) {
+  Tensor steps = ScalarTensor(range.end, kFloat64);
+  if (range.start != nullptr) steps = steps - *range.start;
+  if (range.step != nullptr) steps = steps / *range.step;
+  return lazy::SizeFromTensor(Cast(ceil(steps), kInt64), /*may_be_negative=*/true);
+}
+
 SymInt RealCount(const Range& range) {
+  if (!IsKnown(range.start) || !IsKnown(&range.end) || !IsKnown(range.step)) {
+    return DeferredRealCount(range);
+  }
   const double distance =
       range.end.toDouble() - (range.start == nullptr ? 0 : range.start->toDouble());
   const double step = range.step == nullptr ? 1 : range.step->toDouble();

@@ -84,7 +84,9 @@ class Pool {
     if (input_.dtype() != kInt64) RequireDtype(input_.dtype(), ir::kFloats);
     if (divisor_override == 0) Fail("the divisor must not be zero");
     const Tensor x = Widen(input_);
-    const Tensor total = Joined(aten::add, aten::sum, WindowsOf(x, Constant(0, x)));
+    const Tensor zero = Constant(0, x);
+    // Eager's sum starts at zero, so it is never -0.
+    const Tensor total = Joined(aten::add, aten::sum, WindowsOf(x, zero)) + zero;
     const Tensor divisor = divisor_override ? ScalarTensor(*divisor_override, x.dtype())
                                             : Cast(Counts(total, count_include_pad), x.dtype());
     const OpKind divide = x.is_floating_point() ? aten::div : prim::trunc_divide;

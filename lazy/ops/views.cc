@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "lazy/access.h"
+#include "lazy/layout.h"
 #include "lazy/ops/common.h"
 
 namespace tenuto {
@@ -46,6 +49,12 @@ std::vector<Tensor> Pieces(const Tensor& tensor, int32_t dim, int64_t length, in
     pieces.push_back(narrow(tensor, dim, i * length, std::min(length, size - (i * length))));
   }
   return pieces;
+}
+
+// Runs nothing where only the sizes depend on data.
+int64_t StorageOffset(const Tensor& tensor) {
+  const ir::Expr offset = lazy::SymbolicLayout(lazy::Access::Impl(tensor)).offset;
+  return offset.is_constant() ? offset.constant() : tensor.storage_offset();
 }
 
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a / b) + (a % b == 0 ? 0 : 1); }
@@ -213,7 +222,7 @@ Tensor as_strided(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride
   Sizes layout;
   for (size_t d = 0; d < size.size(); ++d) layout.push_back(size[d]);
   for (size_t d = 0; d < stride.size(); ++d) layout.push_back(stride[d]);
-  layout.push_back(storage_offset ? *storage_offset : SymInt(self.storage_offset()));
+  layout.push_back(storage_offset ? *storage_offset : SymInt(StorageOffset(self)));
   return RecordView(aten::as_strided, self, layout);
 }
 
@@ -263,14 +272,17 @@ std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
 std::vector<Tensor> split_with_sizes(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
   TENUTO_OP("split_with_sizes");
   const int32_t d = ExistingDim(self, dim);
+  SymInt total = 0;
+  for (size_t i = 0; i < split_sizes.size(); ++i) total += split_sizes[i];
+  const std::string cause =
+      absl::StrCat("the sizes do not add up to dimension ", d, " of ", ShapeString(self));
+  const SymInt size = self.size(d);
+  const Tensor whole = RequireAtMost(RequireAtMost(self, size, total, cause), total, size, cause);
   std::vector<Tensor> pieces = RoomFor(std::ssize(split_sizes));
   SymInt start = 0;
   for (size_t i = 0; i < split_sizes.size(); ++i) {
-    pieces.push_back(narrow(self, d, start, split_sizes[i]));
+    pieces.push_back(narrow(whole, d, start, split_sizes[i]));
     start += split_sizes[i];
-  }
-  if (start != self.size(d)) {
-    Fail("the sizes do not add up to dimension ", d, " of ", ShapeString(self));
   }
   return pieces;
 }

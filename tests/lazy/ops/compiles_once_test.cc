@@ -1,11 +1,16 @@
 // Each op compiles once, whatever its sizes and scalars, and then agrees with the interpreter.
+// It also records where its sizes are unknown.
 
+#include <cstddef>
 #include <cstdint>
 #include <ostream>
 #include <tuple>
+#include <vector>
 
 #include "gtest/gtest.h"
+#include "lazy/function.h"
 #include "lazy/inspect.h"
+#include "runtime/buffer.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/matchers.h"
 
@@ -14,7 +19,7 @@ namespace {
 
 // One call's arguments.
 struct Arguments {
-  int64_t n;      // 0 and 1 among others
+  SymInt n;       // 0 and 1 among others
   int64_t k;      // from 0 to n
   double real;    // 0, 1 and the exponents that eager treats specially, among others
   Tensor x;       // f32[n, 4]
@@ -58,13 +63,16 @@ const Program kPrograms[] = {
     PROGRAM(full_like(ints, k)),
     PROGRAM(arange(n)),
     PROGRAM(arange(k, n, k + 1)),
-    PROGRAM(arange(real, real + n, 0.5)),
+    PROGRAM(arange(real, real + k, 0.5)),
+    PROGRAM(arange(-1.5, n, 0.75)),
     PROGRAM(arange(x.size(0), 0, -1 - k)),
     PROGRAM(linspace(real, k, n)),
     PROGRAM(eye(n, k)),
     PROGRAM((manual_seed(k), rand({n}))),
     PROGRAM(randn_like(x)),
-    PROGRAM(randint(k, n + 1, {n})),
+    PROGRAM(randint(k, (2 * k) + 1, {n})),
+    PROGRAM(randperm(n)),
+    PROGRAM(std::get<0>(native_dropout(x, 1.0 / (k + 1), true))),
     // Elementwise.
     PROGRAM(add(x, ints, real)),
     PROGRAM(sub(ints, k, n)),
@@ -82,11 +90,16 @@ const Program kPrograms[] = {
     PROGRAM(clamp(x, real, k)),
     PROGRAM(where(x > real, x, k)),
     PROGRAM(masked_fill(x, x < 0, real)),
-    PROGRAM(isclose(x, x + real, k, n)),
+    PROGRAM(isclose(x, x + real, k, k + 1)),
     PROGRAM(sign(x) + frac(x) + round(x) + rsqrt(square(x)) + isinf(reciprocal(x))),
     PROGRAM(gelu(x) + gelu(x, "tanh") + silu(x) + mish(x) + hardswish(x) + log_sigmoid(x)),
     PROGRAM(leaky_relu(x, real) + elu(x, real) + softplus(x, k + 1, n) + hardtanh(x, -k, n)),
+    PROGRAM(lerp(x, -x, real) + addcmul(x, x, x, real) + addcdiv(x, x, ints, k)),
+    PROGRAM(fmax(x, ints) + nan_to_num(log(x), real, k, -k) + signbit(x)),
     // Views and layout.
+    PROGRAM(x.roll({k, -k}, {0, 1}) + x.roll(k)),
+    PROGRAM(x.as_strided({n}, {3}) + 1),
+    PROGRAM(repeat_interleave(x, k, 0)),
     PROGRAM(x.reshape({n * 2, 2}) + 1),
     PROGRAM(x.view({-1, 2}).t() + 1),
     PROGRAM(x.t().flatten() + 1),
@@ -97,7 +110,7 @@ const Program kPrograms[] = {
     PROGRAM(y[k] + y[-k]),
     PROGRAM(y.unfold(0, k, k + 1) + 1),
     PROGRAM(y.as_strided({k, 2}, {3, 1}, k % 2) + 1),
-    PROGRAM(x.split(2, 1)[k % 2] + x.chunk(2, 1)[n % 2]),
+    PROGRAM(x.split(2, 1)[k % 2] + x.chunk(2, 1)[1 - (k % 2)]),
     PROGRAM(x.split_with_sizes({k, n - k})[1] + 1),
     PROGRAM(x.unbind(1)[k % 4] + 1),
     PROGRAM(cat({x.slice(0, 0, k), y, x})),
@@ -130,7 +143,35 @@ const Program kPrograms[] = {
     PROGRAM(layer_norm(x.t(), {n}, picks.to(kFloat32))),
     PROGRAM(std::get<0>(sort(x, 0))),
     PROGRAM(std::get<1>(topk(x, k, 0))),
+    PROGRAM(std::get<0>(var_mean(x, 0, real))),
+    PROGRAM(searchsorted(x.abs().cumsum(1), x* real)),
+    PROGRAM(bucketize(weight, picks.cumsum(0), false, true)),
+    PROGRAM(cdist(x, y)),
+    PROGRAM(pdist(x, 2.5 + k)),
+    // Layers. The batch, the channels and the spatial sizes each take a turn at changing.
+    PROGRAM(conv2d(x.view({n, 1, 2, 2}), weight.view({4, 1, 2, 2}), weight[0], 2, 1)),
+    PROGRAM(conv2d(y.view({1, n + 1, 2, 2}), y.view({2, n + 1, 2, 1}))),
+    PROGRAM(conv2d(y.view({1, 2, 2, n + 1}), weight.view({8, 2, 1, 1}))),
+    PROGRAM(conv1d(y.t(), weight.view({4, 1, 4}), {}, 2, 3, 2, 4)),
+    PROGRAM(conv_transpose1d(y.t(), weight.view({4, 2, 2}), {}, 2, 0, 1)),
+    PROGRAM(col2im(y.t(), {n + 2, 2}, 2, 1, 0, 1)),
+    PROGRAM(std::get<1>(max_pool2d_with_indices(y.unsqueeze(0), 3, 2, 1, 1, true))),
+    PROGRAM(avg_pool1d(y.t(), 3, 2, 1, true, false)),
+    PROGRAM(adaptive_avg_pool2d(y.unsqueeze(0), {k + 2, 3})),
+    PROGRAM(std::get<1>(adaptive_max_pool1d(y.t(), k))),
+    PROGRAM(batch_norm(x, weight[0], weight[1], weight[2], weight[3].abs(), false, 0, k + 1)),
+    PROGRAM((batch_norm(x, {}, {}, weight[0], {}, true, real, 1), weight)),
+    PROGRAM(instance_norm(y.t().unsqueeze(0), weight[0], {}, {}, {}, true, 0, k + 1)),
+    PROGRAM(group_norm(x, 2, weight[0], weight[1], k + 1)),
+    PROGRAM(rms_norm(x.t(), {n}, picks.to(kFloat32), k + 1)),
+    PROGRAM(upsample_nearest2d(y.view({1, 1, n + 1, 4}), {k + 1, n + 2}, real, 2)),
+    PROGRAM(upsample_bilinear2d(y.view({1, 1, n + 1, 4}), {k + 1, n + 2}, false, real)),
+    PROGRAM(grid_sampler_2d(y.view({1, 2, n + 1, 2}), x.view({1, n, 2, 2}), 0, 2, false)),
+    PROGRAM(std::get<0>(embedding_bag(weight, picks, arange(k + 1), false, 1))),
     // Products.
+    PROGRAM(baddbmm(weight[0][0], x.view({n, 2, 2}), x.view({n, 2, 2}), real, k)),
+    PROGRAM(einsum("ij,kj,kl->il", {x, y, y})),
+    PROGRAM(scaled_dot_product_attention(x.t(), x.t(), weight)),
     PROGRAM(matmul(x, y.t())),
     PROGRAM(matmul(x.t(), x)),
     PROGRAM(matmul(ints.t(), ints)),
@@ -147,7 +188,17 @@ const Program kPrograms[] = {
     PROGRAM(scatter_add(weight, 0, picks.unsqueeze(1), x)),
     PROGRAM(weight.index({picks, picks - k % 4})),
     PROGRAM(weight.index_put_({picks}, x, true)),
+    PROGRAM(take(y, picks) + take_along_dim(x, picks.unsqueeze(1), 1).sum()),
+    PROGRAM(scatter_reduce(weight, 0, picks.unsqueeze(1), x, "mean", false)),
+    PROGRAM(index_add(weight, 0, picks, x, real).index_fill(1, picks, k)),
+    PROGRAM(masked_scatter(x, x > real, y)),
+    PROGRAM(slice_scatter(y, x.slice(0, 0, k), 0, 0, k)),
     // Sizes that depend on data.
+    PROGRAM(std::get<2>(unique(ints, true, true, true))),
+    PROGRAM(std::get<0>(unique_consecutive(picks))),
+    PROGRAM(bincount(picks, {}, k)),
+    PROGRAM(one_hot(picks)),
+    PROGRAM(repeat_interleave(x, picks, 0)),
     PROGRAM(nonzero(x > real)),
     PROGRAM(masked_select(x, x > real).sum()),
     PROGRAM(x[picks > k] * real),
@@ -168,6 +219,37 @@ TEST_P(CompilesOnceTest, ForEverySizeAndScalar) {
     const Tensor result = GetParam().run(MakeArguments(n, k, real));
     ASSERT_THAT(result, IsNear(Interpreted(result), 16));
     ASSERT_EQ(metrics().compiles, 1);
+  }
+}
+
+TEST_P(CompilesOnceTest, ForSizesThatAreUnknownWhileRecording) {
+  constexpr int64_t kK = 2;
+  constexpr double kReal = 1.75;
+  const SymInt n = lazy::NewParameter(/*may_be_negative=*/false);
+  const SymInt longer = lazy::NewParameter(/*may_be_negative=*/false);
+  const std::vector<Tensor> placeholders = {
+      lazy::NewPlaceholder({n, 4}, kFloat32), lazy::NewPlaceholder({longer, 4}, kFloat32),
+      lazy::NewPlaceholder({n, 4}, kInt32), lazy::NewPlaceholder({n}, kInt64),
+      lazy::NewPlaceholder({4, 4}, kFloat32)};
+  manual_seed(0);
+  const Tensor traced =
+      GetParam().run({n, kK, kReal, placeholders[0].clone(), placeholders[1].clone(),
+                      placeholders[2].clone(), placeholders[3].clone(), placeholders[4].clone()});
+  const lazy::Function function(std::vector{n, longer}, placeholders, traced);
+  for (const int64_t size : {5, 19}) {
+    SCOPED_TRACE(testing::Message() << "n = " << size);
+    const Arguments arguments = MakeArguments(size, kK, kReal);
+    std::vector<lazy::Function::Input> inputs;
+    for (const Tensor& input :
+         {arguments.x, arguments.y, arguments.ints, arguments.picks, arguments.weight}) {
+      const ir::Array array = lazy::Read(input);
+      inputs.push_back({runtime::CopyOf(array.data.data(), std::ssize(array.data))});
+    }
+    const lazy::Function::Output output = function.Run(std::vector{size, size + 1}, inputs).front();
+    manual_seed(0);
+    const ir::Array expected = Interpreted(GetParam().run(arguments));
+    ASSERT_THAT(from_blob(output.buffer->mutable_data(), output.sizes, output.dtype),
+                IsNear(expected, 16));
   }
 }
 
