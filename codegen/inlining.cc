@@ -36,6 +36,13 @@ bool IsInlinable(ir::OpKind kind) {
          (kind.is(OpClass::kLeaf) && kind != prim::input);
 }
 
+// What a node counts for against kMaxInlined. Offsets and guards burden every load below it.
+int Bulk(const Node& node) {
+  constexpr int kGuardBulk = 8;
+  if (node.kind == aten::cat || node.kind == aten::constant_pad_nd) return kGuardBulk;
+  return 1 + std::max(ir::TermCount(node.index) - node.type.rank(), 0);
+}
+
 bool Broadcasts(const Node& view) {
   return !IsBijection(view) && std::ranges::any_of(ir::Axes(view.type.dims), [&](const Expr& axis) {
     return !axis.is_constant() &&
@@ -137,7 +144,7 @@ void Inlining::ChooseByUse() {
       }
     }
     if (IsStored(id) || is_piece) use = {.paths = {{id, 0}}};
-    for (const Uses::Path& path : use.paths) ++inlined[path.root];
+    for (const Uses::Path& path : use.paths) inlined[path.root] += Bulk(node);
 
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Node& operand = graph_[node.operands[i]];

@@ -15,6 +15,8 @@ namespace {
 
 // Views are not joined into an index whose divisions nest deeper.
 constexpr int kMaxJoinedDepth = 4;
+// Nor with one that has more terms, or a long chain of slices would take cubic time.
+constexpr int kMaxJoinedTerms = 24;
 
 // The operands carry explicit casts, so swapping them cannot change a promotion.
 constexpr std::pair<OpKind, OpKind> kSwappedSpellings[] = {
@@ -46,6 +48,12 @@ Dims IndexAt(const Node& view, std::span<const Expr> at) {
   if (substitution.empty()) return index;
   for (Expr& e : index) e = Substitute(e, substitution, symint::Divisors::kPositive);
   return index;
+}
+
+int TermCount(std::span<const Expr> index) {
+  size_t terms = 0;
+  for (const Expr& e : index) terms += e.terms().size();
+  return static_cast<int>(terms);
 }
 
 int DivisionDepth(std::span<const Expr> index) {
@@ -92,7 +100,8 @@ NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index, bool is_bije
   };
   if (const Node& inner = graph_[operand];
       inner.kind == prim::view && std::ranges::none_of(inner.type.dims, has_count) &&
-      DivisionDepth(inner.index) + DivisionDepth(index) <= kMaxJoinedDepth) {
+      DivisionDepth(inner.index) + DivisionDepth(index) <= kMaxJoinedDepth &&
+      TermCount(inner.index) <= kMaxJoinedTerms) {
     is_bijection &= IsBijection(inner);
     index = IndexAt(inner, index);
     operand = inner.operands[0];

@@ -33,6 +33,7 @@ class GraphBuilder {
 // A view's index, at the position `at` of the view.
 Dims IndexAt(const Node& view, std::span<const Expr> at);
 
+int TermCount(std::span<const Expr> index);
 // How deeply divisions of the axes nest. Written out, an index doubles in length with each level.
 int DivisionDepth(std::span<const Expr> index);
 

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/strings/str_split.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lazy/node.h"
@@ -79,6 +80,19 @@ TEST_F(LongGraphTest, AChainOfViewsStaysShort) {
   view[2].mul_(10);
   EXPECT_THAT(base, Is("i32[[1, 2, 30], [4, 5, 60]]"));
   EXPECT_LT(nodes_, 100);
+}
+
+TEST_F(LongGraphTest, LongChainsOfSlicesAndPadsKeepTheirKernelsSmall) {
+  Tensor sliced = arange(1002), padded = "i32[7]"_t;
+  for (int i = 0; i < 1000; ++i) sliced = sliced.slice(0, 1).clone();
+  for (int i = 0; i < 200; ++i) padded = pad(padded, {1, 0});
+  for (const Tensor& tensor : {sliced, padded}) {
+    for (const auto line : absl::StrSplit(dump_ir(tensor, Stage::kKernels), '\n')) {
+      ASSERT_LT(line.size(), 1500);
+    }
+  }
+  EXPECT_THAT(sliced, Is("i64[1000, 1001]"));
+  EXPECT_THAT(padded.slice(0, 199), Is("i32[0, 7]"));
 }
 
 TEST_F(LongGraphTest, AnErrorInACutWaitsForItsRead) {
