@@ -11,6 +11,7 @@ void BindInPlace(Binder& bind) {
 #define TENUTO_ROW(name) bind.Method(#name "_", &Tensor::name##_, kOther);
   TENUTO_FOR_EACH_BINARY_OP(TENUTO_ROW)
 #undef TENUTO_ROW
+  bind.Method("pow_", &Tensor::pow_, "exponent"_a);
   bind.Method("add_", &Tensor::add_, kOther, kKeywordsOnly, Optional("alpha"));
   bind.Method("sub_", &Tensor::sub_, kOther, kKeywordsOnly, Optional("alpha"));
   bind.Method("div_", &Tensor::div_, kOther, kKeywordsOnly, Optional("rounding_mode"));

@@ -34,24 +34,35 @@ each() {
   "${@:2}" "${matching[@]}" || failures+=("$2")
 }
 
+# Only the bindings need the environment that holds PyTorch.
+python_headers=()
+if grep -qP '^python/.*\.cc$' <<<"$files"; then
+  source toolchain/install.sh
+  torch=$(environment toolchain/torch.yml) || exit
+  for folder in "$torch"/{include/python3.*,lib/python3.*/site-packages/nanobind/include,include}; do
+    python_headers+=(-isystem "$folder")
+  done
+fi
+
 # A header is checked through the sources that include it. Every source compiles with these
 # flags, so there is no compilation database to keep fresh.
 tidy() {
   local target=x86_64-conda-linux-gnu
   printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
     -std=c++20 -fno-caret-diagnostics -I. -Iinclude -isystem "$TENUTO_PREFIX/include" \
+    "${python_headers[@]}" \
     --target=$target --gcc-toolchain="$TENUTO_PREFIX" --sysroot="$TENUTO_PREFIX/$target/sysroot"
 }
 
 # The C++ rules are Bazel's native ones, as the build downloads no rules_cc.
-native_rules=-native-cc-binary,-native-cc-library,-native-cc-test,-native-sh-test
+native_rules=-native-cc-binary,-native-cc-library,-native-cc-test,-native-sh-binary,-native-sh-test
 
 each '\.(cc|h)$' "${clang_format[@]}"
 each '^(?!toolchain/stubs/).*((^|/)(BUILD|WORKSPACE)|\.bzl)$' \
   "${buildifier[@]}" -warnings=$native_rules
 each '\.pyi?$' "${ruff_check[@]}"
 each '\.pyi?$' "${ruff_format[@]}"
-each '^(?!tests/).*\.py$' mypy
+each '^(?!tests/).*\.pyi?$' mypy
 each '\.cc$' tidy
 
 if ((${#failures[@]} > 0)); then

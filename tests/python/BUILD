@@ -1,4 +1,16 @@
+load(":pytest_test.bzl", "pytest_test")
+
 exports_files(
     ["pytest.sh"],
     visibility = ["//tests/python:__subpackages__"],
+)
+
+pytest_test(
+    name = "package_test",
+    size = "medium",
+    srcs = glob(["*_test.py"]),
+    data = [
+        "oracle.py",
+        "//python:tools/write_stubs.py",
+    ],
 )

@@ -1,0 +1,141 @@
+"""The package as a whole: importing it, its stubs, its metrics and threads."""
+
+import runpy
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata, resources
+
+import numpy as np
+import pytest
+import tenuto
+
+
+def python(program):
+    command = [sys.executable, "-c", program]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def test_it_needs_neither_pytorch_nor_numpy_and_loads_before_them():
+    program = """if True:
+        import sys, tenuto
+        x = tenuto.tensor([1, 2])
+        print((x * 2)[[1]].tolist(), "torch" in sys.modules, "numpy" in sys.modules)
+        import torch
+        print(torch.from_dlpack(x + 1).sum().item())
+    """
+    assert python(program) == "[4] False False\n5"
+
+
+def test_python_exits_cleanly_with_tensors_alive_and_a_thread_at_work():
+    program = """if True:
+        import numpy, tenuto, threading
+        x = tenuto.from_dlpack(numpy.ones(3))
+        started = threading.Event()
+        def work():
+            while True:
+                (x + 1).sum().item()
+                started.set()
+        threading.Thread(target=work, daemon=True).start()
+        print(started.wait())
+    """
+    assert python(program) == "True"
+
+
+def test_the_backend_has_an_entry_point():
+    (entry,) = metadata.entry_points(group="torch_dynamo_backends", name="tenuto")
+    assert entry.value == "tenuto.torch.backend:compile_graph"
+
+
+def test_the_stubs_describe_the_module():
+    written = runpy.run_path("python/tools/write_stubs.py")["stubs"]()
+    shipped = resources.files("tenuto") / "_C.pyi"
+    assert shipped.read_text() == written, "run python/tools/write_stubs.py again"
+    assert (resources.files("tenuto") / "py.typed").is_file()
+
+
+def test_the_backends_interface_is_not_public():
+    assert {"Function", "parameter", "placeholder"}.isdisjoint(dir(tenuto))
+    assert {name for name in dir(tenuto) if name[0] != "_"} - {"torch"} == set(tenuto.__all__)
+
+
+def test_one_compilation_serves_every_size():
+    tenuto.sync()
+    tenuto.reset_metrics()
+    for n in (5, 1, 0, 9):
+        x = tenuto.arange(n * 2).view(n, 2)
+        assert (x.flip(1) * x.shape[0]).sum().item() == n * sum(range(n * 2))
+    metrics = tenuto.metrics()
+    assert (metrics.compiles, metrics.executions, metrics.fallbacks) == (1, 4, 0)
+    assert metrics.counters["aten::mul"] == metrics.counter("aten::mul") >= 4
+    assert "executions=4" in repr(metrics)
+
+
+def test_dump_ir_runs_nothing_and_sync_runs_everything():
+    x = tenuto.ones(3).exp()
+    tenuto.reset_metrics()
+    assert "aten::exp" in tenuto.dump_ir(x)
+    assert len({tenuto.dump_ir([x], stage) for stage in ("recorded", "canonical", "kernels")}) == 3
+    assert tenuto.metrics().executions == 0
+    tenuto.sync()
+    assert "aten::exp" not in tenuto.dump_ir(x)
+
+
+def test_a_seed_repeats_its_numbers():
+    draws = []
+    for seed in (1, 2, 1):
+        tenuto.manual_seed(seed)
+        draws.append(tenuto.rand(4).tolist())
+    assert draws[0] == draws[2] != draws[1]
+
+
+def test_the_number_of_threads():
+    before = tenuto.get_num_threads()
+    tenuto.set_num_threads(3)
+    assert tenuto.get_num_threads() == 3
+    tenuto.set_num_threads(before)
+
+
+def test_printing_and_aliases():
+    x = tenuto.tensor([1, 2])
+    assert repr(x) == f"{x}" == "tensor([1, 2], dtype=int64, size=[2])"
+    assert repr(tenuto.float) == str(tenuto.float32) == "tenuto.float32"
+    assert x[1:].is_alias_of(x)
+    assert not x.clone().is_alias_of(x)
+
+
+@pytest.mark.parametrize("read", [tenuto.Tensor.item, tenuto.Tensor.tolist, np.from_dlpack, repr])
+def test_another_thread_runs_while_one_computes(read):
+    x = tenuto.rand(500, 500)
+    # On a busy machine, the other thread may miss its first chances.
+    pending = [(x @ x).sum() for _ in range(100)]
+    may_start, has_run = threading.Event(), []
+    thread = threading.Thread(target=lambda: has_run.append(may_start.wait()))
+    interval = sys.getswitchinterval()
+    # Python now hands over the GIL only when its holder releases it.
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        may_start.set()
+        assert not has_run
+        while pending and not has_run:
+            read(pending.pop())
+        assert has_run
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_threads_record_run_and_release_together():
+    def work(start):
+        total = tenuto.zeros(2, dtype=tenuto.int64)
+        for step in range(300):
+            total = total + tenuto.from_dlpack(np.full(2, start + step))
+            if step % 7 == 0:
+                total.tolist()
+        return total.tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        totals = list(pool.map(work, range(4)))
+    assert totals == [[sum(range(start, start + 300))] * 2 for start in range(4)]
