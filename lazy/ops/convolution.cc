@@ -14,7 +14,7 @@ namespace {
 SymInt KernelElements(const WindowAxes& axes) {
   SymInt elements = ConstantSize(1);
   for (const WindowAxis& axis : axes) elements *= axis.kernel;
-  return elements;
+  return Fixed(elements);
 }
 
 // [batch, channels, kernel..., positions...] as [batch, groups, rows, positions].
@@ -115,8 +115,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
                                  "the groups must divide the weight's first dimension");
   WindowAxes axes = ParseAxes(input.dim() - 2, stride, padding, dilation);
   for (int64_t d = 0; d < std::ssize(axes); ++d) {
-    const std::optional<int64_t> kernel = KnownSize(weight, 2 + d);
-    axes[d].kernel = kernel ? ConstantSize(*kernel) : weight.size(2 + d);
+    axes[d].kernel = Fixed(weight.size(2 + d));
     filters = RequireAtMost(filters, ConstantSize(1), axes[d].kernel, "the kernel is empty");
   }
   Tensor result = transposed ? Backward(Widen(input), Widen(filters), axes, output_padding, groups)

@@ -33,8 +33,13 @@ Tensor Padded(const Tensor& x, const WindowAxes& axes, const Tensor& fill) {
 
 }  // namespace
 
+SymInt Fixed(const SymInt& size) {
+  const std::optional<int64_t> value = KnownValue(size);
+  return value ? ConstantSize(*value) : size;
+}
+
 SymInt WindowAxis::Span() const {
-  return ((kernel - ConstantSize(1)) * ConstantSize(dilation)) + ConstantSize(1);
+  return Fixed(((kernel - ConstantSize(1)) * ConstantSize(dilation)) + ConstantSize(1));
 }
 
 int64_t EntryFor(IntArrayRef list, int64_t axis, int64_t count, int64_t lowest,

@@ -11,6 +11,9 @@
 namespace tenuto {
 inline namespace ops {
 
+// A size as part of the program, if it is known. Arithmetic on constants needs this too.
+SymInt Fixed(const SymInt& size);
+
 // How windows move along one dimension.
 struct WindowAxis {
   SymInt kernel;  // the elements in a window

@@ -48,6 +48,17 @@ TEST_P(ConvolutionTest, Convolves) {
                "groups must divide");
 }
 
+TEST_P(ConvolutionTest, CopiesOnlyColumnsThatOverlap) {
+  const Tensor x = Sample({2, 3, 5, 6});
+  const Tensor bias = Sample({4});
+  for (const auto& [kernel, launches] : {std::tuple{1, 1}, {3, 2}}) {
+    const Tensor result = relu(conv2d(x, Sample({4, 3, kernel, kernel}), bias, 1, kernel / 2));
+    reset_metrics();
+    result.const_data_ptr();
+    EXPECT_EQ(metrics().kernel_launches, launches) << "for a kernel of " << kernel;
+  }
+}
+
 TEST_P(ConvolutionTest, ConvolvesEachChannelByItself) {
   EXPECT_THAT(conv2d(Sample({1, 2, 3, 3}), Sample({2, 1, 3, 3}), "f32[1, 2]"_t, {1}, {1}, {1}, 2),
               Is("f32[[[[-44, 42, -26], [-36, 91, -36], [-26, 42, -44]], [[-24, 34, 7], "
