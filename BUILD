@@ -1,4 +1,7 @@
-exports_files(["README.md"])
+exports_files([
+    "README.md",
+    "docs/pytorch_ops.md",
+])
 
 cc_library(
     name = "tenuto",

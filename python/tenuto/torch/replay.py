@@ -1,0 +1,75 @@
+"""The functions that a compiled graph calls each time it runs."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+
+from tenuto import _C
+
+Tensors = list[torch.Tensor]
+
+
+def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
+    from_dlpack = torch._C._from_dlpack
+
+    def launch(parameters: list[int], inputs: Tensors) -> Tensors:
+        try:
+            return list(map(from_dlpack, function(parameters, inputs)))
+        except ZeroDivisionError as error:
+            raise RuntimeError(f"ZeroDivisionError: {error}") from None  # as eager has it
+
+    return launch
+
+
+def span(tensor: torch.Tensor) -> int:
+    """How many elements of its storage the tensor reaches over."""
+    if tensor.numel() == 0:
+        return 0
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    return int(1 + sum((size - 1) * stride for size, stride in steps))
+
+
+def as_traced(
+    tensor: torch.Tensor, dtype: torch.dtype, sizes: Sequence[int], order: Sequence[int]
+) -> torch.Tensor:
+    """A tensor that no guard vouches for, checked, and made contiguous in that order."""
+    if tensor.dtype != dtype or list(tensor.shape) != sizes or not tensor.is_cpu:
+        raise RuntimeError(
+            f"tenuto: an op gave {tensor.dtype} {list(tensor.shape)} on {tensor.device}, but was "
+            f"traced as giving {dtype} {sizes} on cpu; its fake implementation is wrong"
+        )
+    if tensor._is_zerotensor():
+        tensor = torch.zeros(sizes, dtype=dtype)
+    return tensor.permute(order).resolve_neg().contiguous()
+
+
+def with_gaps(tensor: torch.Tensor, strides: Sequence[int], offset: int) -> torch.Tensor:
+    """A copy whose layout is not dense."""
+    reach = span(torch.empty_strided(tensor.shape, strides, device="meta"))
+    result = tensor.new_empty(offset + reach).as_strided(tensor.shape, strides, offset)
+    target = result
+    for dim, stride in enumerate(strides):
+        if stride == 0 and tensor.size(dim) > 1:
+            target, tensor = target.narrow(dim, 0, 1), tensor.narrow(dim, 0, 1)
+    target.copy_(tensor)
+    return result
+
+
+def with_strides(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
+    """The same tensor, with other strides for its sizes of 1."""
+    return tensor.as_strided_(tensor.shape, strides)
+
+
+def apart_from(tensor: torch.Tensor, overwritten: Tensors) -> torch.Tensor:
+    """The tensor, or a copy if it was computed in the memory of one of those inputs."""
+    address = tensor.data_ptr()
+    return tensor.clone() if any(address == other.data_ptr() for other in overwritten) else tensor
+
+
+def write_back(
+    target: torch.Tensor, value: torch.Tensor, _non_blocking: bool = False
+) -> torch.Tensor:
+    """Finishes a mutation of an input, unless it has happened in place."""
+    is_done = value.is_cpu and value.data_ptr() == target.data_ptr() != 0
+    is_done = is_done and value.shape == target.shape and value.stride() == target.stride()
+    return target if is_done else target.copy_(value)

@@ -1,0 +1,35 @@
+load("//tests/python:pytest_test.bzl", "pytest_test")
+
+# Each target imports PyTorch and Dynamo once, which takes seconds, so there are few of them.
+SUPPORT = [
+    "checks.py",
+    "conftest.py",
+]
+
+pytest_test(
+    name = "backend_test",
+    srcs = [
+        "backend_test.py",
+        "models_test.py",
+    ],
+    data = SUPPORT,
+)
+
+pytest_test(
+    name = "ops_test",
+    srcs = [
+        "families_test.py",
+        "reported_cases_test.py",
+        "table_test.py",
+    ],
+    data = SUPPORT + [
+        "reported_cases.py",
+        "//:docs/pytorch_ops.md",
+    ],
+)
+
+pytest_test(
+    name = "elementwise_test",
+    srcs = ["elementwise_test.py"],
+    data = SUPPORT,
+)
