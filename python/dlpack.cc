@@ -135,16 +135,17 @@ template <typename Managed>
 nb::object NewCapsule(lazy::ForeignArray array, uint64_t flags) {
   struct Loan {
     lazy::ForeignArray array;
-    Managed managed{};
+    Managed managed;
   };
-  auto loan = std::make_unique<Loan>(std::move(array));
+  // The sizes and the strides stay where they are when the array moves.
+  const DLTensor described = {.data = array.first,
+                              .device = {kDLCPU, 0},
+                              .ndim = static_cast<int32_t>(array.sizes.size()),
+                              .dtype = ToDlpack(array.dtype),
+                              .shape = array.sizes.data(),
+                              .strides = array.strides.data()};
+  auto loan = std::make_unique<Loan>(std::move(array), Managed{.dl_tensor = described});
   Managed& managed = loan->managed;
-  managed.dl_tensor = {.data = loan->array.first,
-                       .device = {kDLCPU, 0},
-                       .ndim = static_cast<int32_t>(loan->array.sizes.size()),
-                       .dtype = ToDlpack(loan->array.dtype),
-                       .shape = loan->array.sizes.data(),
-                       .strides = loan->array.strides.data()};
   managed.manager_ctx = loan.get();
   managed.deleter = [](Managed* self) { delete static_cast<Loan*>(self->manager_ctx); };
   if constexpr (kIsVersioned<Managed>) {
