@@ -96,7 +96,7 @@ Term Distinct(Term term) {
       continue;
     }
     const Tensor square = RequireSize(term.tensor, second, term.tensor.size(first), "an operand");
-    term.tensor = Copy(diagonal(square, ConstantSize(0), first, second));
+    term.tensor = diagonal(Copy(square), ConstantSize(0), first, second);
     term.labels.erase(second, 1).erase(first, 1).push_back(label);
   }
   return term;

@@ -59,7 +59,7 @@ struct Stretch {
   std::optional<double> scale;
 
   Tensor Ratio(DType dtype) const {
-    const Tensor of_sizes = ScalarTensor(from, dtype) / ScalarTensor(to, dtype);
+    Tensor of_sizes = ScalarTensor(from, dtype) / ScalarTensor(to, dtype);
     if (!scale) return of_sizes;
     return where(ScalarTensor(*scale > 0, kBool), ScalarTensor(1 / *scale, dtype), of_sizes);
   }

@@ -42,7 +42,7 @@ Tensor PutSlices(const Tensor& self, int64_t dim, const Tensor& index, const Ten
 
 template <typename MakeView>
 Tensor WithViewReplaced(const Tensor& self, const Tensor& src, const MakeView& make_view) {
-  const Tensor result = Copy(self);
+  Tensor result = Copy(self);
   const Tensor view = make_view(result);
   lazy::Write(view, Cast(RequireShape(src, SizesOf(view), "src"), self.dtype()));
   return result;

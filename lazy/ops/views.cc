@@ -57,6 +57,19 @@ int64_t StorageOffset(const Tensor& tensor) {
   return offset.is_constant() ? offset.constant() : tensor.storage_offset();
 }
 
+// Runs nothing if the tensor is in row-major order by construction.
+Sizes StridesOf(const Tensor& tensor) {
+  Sizes strides;
+  if (!lazy::Access::Impl(tensor).is_plainly_contiguous()) {
+    for (const int64_t stride : tensor.strides()) strides.emplace_back(stride);
+    return strides;
+  }
+  for (int64_t d = 0; d < tensor.dim(); ++d) {
+    strides.push_back(CountOf(tensor, DimRange(d + 1, tensor.dim())));
+  }
+  return strides;
+}
+
 int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a / b) + (a % b == 0 ? 0 : 1); }
 
 }  // namespace
@@ -235,10 +248,8 @@ Tensor diagonal(const Tensor& self, const SymInt& offset, int64_t dim1, int64_t 
   const SymInt top = (zero - offset).max(zero).min(self.size(rows));
   const SymInt left = offset.max(zero).min(self.size(columns));
   const SymInt length = (self.size(rows) - top).min(self.size(columns) - left);
-  const Tensor square = narrow(narrow(self, rows, top, length), columns, left, length);
-  std::vector<int64_t> strides = square.strides();
-  Sizes sizes;
-  std::vector<int64_t> steps;
+  const Sizes strides = StridesOf(self);
+  Sizes sizes, steps;
   for (int32_t d = 0; d < self.dim(); ++d) {
     if (d == rows || d == columns) continue;
     sizes.push_back(self.size(d));
@@ -246,7 +257,8 @@ Tensor diagonal(const Tensor& self, const SymInt& offset, int64_t dim1, int64_t 
   }
   sizes.push_back(length);
   steps.push_back(strides[rows] + strides[columns]);
-  return as_strided(square, sizes, steps);
+  return as_strided(self, sizes, steps,
+                    StorageOffset(self) + (top * strides[rows]) + (left * strides[columns]));
 }
 
 std::vector<Tensor> split(const Tensor& self, const SymInt& split_size, int64_t dim) {

@@ -97,6 +97,7 @@ const Program kPrograms[] = {
     PROGRAM(lerp(x, -x, real) + addcmul(x, x, x, real) + addcdiv(x, x, ints, k)),
     PROGRAM(fmax(x, ints) + nan_to_num(log(x), real, k, -k) + signbit(x)),
     // Views and layout.
+    PROGRAM(x.diagonal(k - 1) + 1),
     PROGRAM(x.roll({k, -k}, {0, 1}) + x.roll(k)),
     PROGRAM(x.as_strided({n}, {3}) + 1),
     PROGRAM(repeat_interleave(x, k, 0)),
@@ -170,6 +171,7 @@ const Program kPrograms[] = {
     PROGRAM(std::get<0>(embedding_bag(weight, picks, arange(k + 1), false, 1))),
     // Products.
     PROGRAM(baddbmm(weight[0][0], x.view({n, 2, 2}), x.view({n, 2, 2}), real, k)),
+    PROGRAM(einsum("ii", {matmul(x, x.t())})),
     PROGRAM(einsum("ij,kj,kl->il", {x, y, y})),
     PROGRAM(scaled_dot_product_attention(x.t(), x.t(), weight)),
     PROGRAM(matmul(x, y.t())),
@@ -193,6 +195,7 @@ const Program kPrograms[] = {
     PROGRAM(index_add(weight, 0, picks, x, real).index_fill(1, picks, k)),
     PROGRAM(masked_scatter(x, x > real, y)),
     PROGRAM(slice_scatter(y, x.slice(0, 0, k), 0, 0, k)),
+    PROGRAM(diagonal_scatter(x, x.diagonal(k) * real, k)),
     // Sizes that depend on data.
     PROGRAM(std::get<2>(unique(ints, true, true, true))),
     PROGRAM(std::get<0>(unique_consecutive(picks))),
