@@ -106,6 +106,10 @@ std::string ToString(const Tensor& tensor) {
 
 }  // namespace
 
+std::ostream& operator<<(std::ostream& out, const IntArray& values) {
+  return out << "[" << absl::StrJoin(values, ", ") << "]";
+}
+
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
   return out << (tensor.defined() ? ToString(tensor) : "tensor(undefined)");
 }

@@ -21,8 +21,8 @@ namespace {
 
 using lazy::Access;
 
-std::vector<int64_t> Constants(const ir::Dims& dims) {
-  std::vector<int64_t> values;
+IntArray Constants(const ir::Dims& dims) {
+  IntArray values;
   values.reserve(dims.size());
   for (const ir::Expr& size : dims) values.push_back(size.constant());
   return values;
@@ -100,14 +100,14 @@ std::vector<SymInt> Tensor::sym_sizes() const {
   return result;
 }
 
-std::vector<int64_t> Tensor::sizes() const {
+IntArray Tensor::sizes() const {
   TENUTO_QUERY("sizes");
   const lazy::NodeRef value(Access::Impl(*this).value());
   ResolveShape(value);
   return Constants(value->type.dims);
 }
 
-std::vector<int64_t> Tensor::strides() const {
+IntArray Tensor::strides() const {
   TENUTO_QUERY("strides");
   return Constants(ResolvedLayout(Access::Impl(*this)).strides);
 }

@@ -28,7 +28,7 @@ nb::tuple Shape(In self) {
 }
 
 nb::tuple Strides(In self) {
-  return nb::tuple(nb::cast(WithoutGil([&] { return self.strides(); })));
+  return nb::tuple(nb::cast(WithoutGil([&] { return self.strides().vec(); })));
 }
 
 Tensor Reversed(In self) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <iosfwd>
 #include <iterator>
 #include <span>
 #include <vector>
@@ -27,6 +29,22 @@ class ArrayRef : public std::span<const T> {
 };
 
 using IntArrayRef = ArrayRef<int64_t>;
+
+// What `sizes()` and `strides()` give: a vector that also does what libtorch's result does.
+class IntArray : public std::vector<int64_t> {
+ public:
+  using std::vector<int64_t>::vector;
+
+  std::vector<int64_t> vec() const { return {begin(), end()}; }
+  bool equals(IntArrayRef other) const {
+    return std::equal(begin(), end(), other.begin(), other.end());
+  }
+  friend bool operator==(const IntArray& a, std::same_as<IntArrayRef> auto b) {
+    return a.equals(b);
+  }
+  // Prints "[2, 3]".
+  friend std::ostream& operator<<(std::ostream& out, const IntArray& values);
+};
 
 // A list of sizes, plain or symbolic, such as `{n, 4}` or `x.sizes()`. It borrows too.
 class SymIntArrayRef {

@@ -52,8 +52,8 @@ class Tensor {
   std::vector<SymInt> sym_sizes() const;
 
   // These run what a data-dependent size needs.
-  std::vector<int64_t> sizes() const;
-  std::vector<int64_t> strides() const;
+  IntArray sizes() const;
+  IntArray strides() const;
   int64_t stride(int64_t dim) const;
   int64_t storage_offset() const;
   bool is_contiguous() const;

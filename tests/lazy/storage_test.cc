@@ -103,6 +103,15 @@ TEST(LayoutTest, ViewsHavePyTorchsStrides) {
   EXPECT_FALSE(x.narrow(2, 0, 2).reshape({12}).is_alias_of(x));
 }
 
+TEST(LayoutTest, SizesPrintAndCompareAsInLibtorch) {
+  const Tensor x = zeros({2, 3});
+  EXPECT_EQ((std::ostringstream() << x.sizes()).str(), "[2, 3]");
+  EXPECT_TRUE(x.sizes() == IntArrayRef({2, 3}));
+  EXPECT_TRUE(x.sizes() != x.strides());
+  EXPECT_TRUE(x.sizes().equals({2, 3}));
+  EXPECT_EQ(ones(x.sizes()).sizes(), (std::vector<int64_t>{2, 3}));
+}
+
 TEST(LayoutTest, ReadingAViewOfAComputedTensorRunsNothing) {
   const Tensor x = "i32[[1, 2], [3, 4]]"_t;
   reset_metrics();
