@@ -19,18 +19,24 @@ find_micromamba() {
   echo "$TENUTO_TOOLCHAIN_DIR/bin/micromamba"
 }
 
-# environment FILE: prints the prefix that holds FILE's packages, installing them on first use.
-# The prefix is named after FILE's contents, so a changed pin gets a fresh one.
-environment() (
-  prefix=$TENUTO_TOOLCHAIN_DIR/$(basename "$1" .yml)-$(sha256sum <"$1" | cut -c1-8)
+# installed FILE COMMAND: prints a folder that `COMMAND FILE FOLDER` has filled, on first use. The
+# folder is named after FILE's contents, so a changed pin gets a fresh one.
+installed() (
+  prefix=$TENUTO_TOOLCHAIN_DIR/$(basename "${1%.*}")-$(sha256sum <"$1" | cut -c1-8)
   exec 9>"$prefix.lock"
   flock 9
   if [[ ! -e $prefix/.installed ]]; then
-    micromamba=$(find_micromamba) || exit
     echo "Installing $(basename "$1") into $prefix" >&2
     rm -rf "$prefix"
-    "$micromamba" create --yes --prefix "$prefix" --file "$1" >&2 || exit
+    "$2" "$1" "$prefix" >&2 || exit
     touch "$prefix/.installed"
   fi
   echo "$prefix"
 )
+
+create_environment() {
+  micromamba=$(find_micromamba) && "$micromamba" create --yes --prefix "$2" --file "$1"
+}
+
+# environment FILE: prints the prefix that holds FILE's conda packages.
+environment() { installed "$1" create_environment; }

@@ -46,12 +46,33 @@ fi
 
 # A header is checked through the sources that include it. Every source compiles with these
 # flags, so there is no compilation database to keep fresh.
+target=x86_64-conda-linux-gnu
+flags=(-std=c++20 -fno-caret-diagnostics -I. -Iinclude -isystem "$TENUTO_PREFIX/include"
+  "${python_headers[@]}" "--target=$target" "--gcc-toolchain=$TENUTO_PREFIX"
+  "--sysroot=$TENUTO_PREFIX/$target/sysroot")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Parsing other projects' headers is most of the time, so that is done once for each kind of source.
 tidy() {
-  local target=x86_64-conda-linux-gnu
-  printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
-    -std=c++20 -fno-caret-diagnostics -I. -Iinclude -isystem "$TENUTO_PREFIX/include" \
-    "${python_headers[@]}" \
-    --target=$target --gcc-toolchain="$TENUTO_PREFIX" --sysroot="$TENUTO_PREFIX/$target/sysroot"
+  local kind file status=0
+  local -A sources=()
+  for file; do
+    case $file in
+      codegen/llvm/*) kind=LLVM ;;
+      python/*) kind=NANOBIND ;;
+      tests/*) kind=GTEST ;;
+      *) kind=PLAIN ;;
+    esac
+    sources[$kind]+=$file$'\n'
+  done
+  printf '%s\n' "${!sources[@]}" | xargs -P "$(nproc)" -I{} clang++-22 "${flags[@]}" -DLINT_{} \
+    -fpch-instantiate-templates -x c++-header toolchain/lint_headers.h -o "$scratch/{}.pch" || return
+  for kind in "${!sources[@]}"; do
+    printf %s "${sources[$kind]}" | xargs -d '\n' -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
+      "${flags[@]}" -include-pch "$scratch/$kind.pch" || status=1
+  done
+  return $status
 }
 
 # The C++ rules are Bazel's native ones, as the build downloads no rules_cc.

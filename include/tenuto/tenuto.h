@@ -7,6 +7,7 @@
 #include "tenuto/error.h"
 #include "tenuto/execution.h"
 #include "tenuto/ops.h"
+#include "tenuto/profile.h"
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 #include "tenuto/tensor.h"

@@ -14,8 +14,6 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
         name = name,
         size = size,
         srcs = srcs or [name + ".cc"],
-        # The work is in the library, and long lists of assertions are slow to optimise.
-        copts = ["-O0", "-U_FORTIFY_SOURCE"],
         env = {"TENUTO_VERIFY": "1"},
         deps = deps + [
             "//lazy",

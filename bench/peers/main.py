@@ -1,0 +1,166 @@
+"""Times Tenuto beside its peers, and prints Markdown tables. Use an idle machine.
+
+workloads  eight workloads of changing shape, beside eager, Inductor, XLA and ONNX Runtime
+cold       the encoder's first call, and its first pass through the C++ API
+matmul     products beside MKL, with and without packed weights
+models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
+memory     the peak on the encoder and on GPT-2, beside eager
+
+first   seconds for the first call, compilation included
+stream  seconds for one pass over all sizes, each new to the engine, the first call included
+steady  microseconds per call once every size has been seen: the mean over sizes of the fastest pass
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import measure
+from measure import Figures, in_fresh_process
+from models import MODELS
+from workloads import WORKLOADS
+
+BINARIES = Path(__file__).resolve().parents[2] / "bazel-bin"
+ENGINES = ["eager", "inductor", "xla", "ort", "tenuto"]
+MATMUL_ROWS = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
+MATMUL_WIDTHS = [(384, 384), (384, 1536), (1536, 384), (768, 3072), (3072, 768), (3072, 3072)]
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells: object) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def required(function: Callable[..., Figures], *args: object) -> Figures:
+    figures = in_fresh_process(function, *args)
+    if "error" in figures:
+        sys.exit(f"{function.__name__}{args}: {figures['error']}")
+    return figures
+
+
+def compare(
+    names: Iterable[str], engines: list[str], run: Callable[[str, str], Figures]
+) -> dict[str, dict[str, float]]:
+    """Prints the times, and returns each peer's over Tenuto's. Only a peer may fail."""
+    header("steady, µs (first, s)", *engines, "best peer / Tenuto")
+    speedups, errors = {}, []
+    for name in names:
+        results = {engine: run(engine, name) for engine in engines}
+        if "error" in results.get("tenuto", {}):
+            sys.exit(f"tenuto, {name}: {results['tenuto']['error']}")
+        errors += [f"- {e}, {name}: {r['error']}" for e, r in results.items() if "error" in r]
+        times = {engine: r["steady"] for engine, r in results.items() if "steady" in r}
+        ours = times.pop("tenuto", None)
+        if ours and times:
+            speedups[name] = {peer: time / ours for peer, time in times.items()}
+        cells = [
+            "fails" if "error" in r else "{steady:.0f} ({first:.2f})".format(**r)
+            for r in results.values()
+        ]
+        row(name, *cells, f"{min(speedups[name].values()):.2f}" if name in speedups else "")
+    if speedups:
+        mean = statistics.geometric_mean(min(peers.values()) for peers in speedups.values())
+        row("geometric mean", *[""] * len(engines), f"{mean:.2f}")
+    print("", *errors, sep="\n")
+    return speedups
+
+
+def workloads(options: Any) -> None:
+    speedups = compare(
+        options.workloads,
+        options.engines,
+        lambda engine, name: in_fresh_process(measure.workload, engine, name, options.sizes),
+    )
+    if options.chart and speedups:
+        import chart
+
+        chart.draw(speedups, options.chart)
+
+
+def models(options: Any) -> None:
+    engines = [engine for engine in options.engines if engine in ("eager", "ort", "tenuto")]
+    compare(MODELS, engines, lambda engine, name: in_fresh_process(measure.model, engine, name))
+
+
+def native_encoder() -> Figures:
+    lengths = [str(x.size(1)) for (x,) in WORKLOADS["encoder"].stream(24)]
+    figures: Figures = json.loads(subprocess.check_output([BINARIES / "bench/encoder", *lengths]))
+    return figures
+
+
+def cold(_: Any) -> None:
+    ours, native = required(measure.first_call, "encoder"), native_encoder()
+    xla, eager = (required(measure.workload, engine, "encoder", 24) for engine in ("xla", "eager"))
+    header("encoder, empty caches", "Tenuto, s", "peer, s", "peer / Tenuto")
+    for what, own, peer in [
+        ("first, `torch.compile`, Tenuto's own time, beside XLA", ours["own"], xla["first"]),
+        ("first, C++, beside XLA", native["first"], xla["first"]),
+        ("stream, C++, beside eager", native["stream"], eager["stream"]),
+    ]:
+        row(what, f"{own:.3f}", f"{peer:.3f}", f"{peer / own:.2f}")
+    row("first, `torch.compile`, PyTorch's tracing", f"{ours['tracing']:.3f}", "", "")
+
+
+def matmul(_: Any) -> None:
+    shapes = [(rows, *widths) for widths in MATMUL_WIDTHS for rows in MATMUL_ROWS]
+    mkl, ours = (required(measure.matmul, e, shapes)["seconds"] for e in ("mkl", "tenuto"))
+    ratios = iter(f"{peer / own:.2f}" for peer, own in zip(mkl, ours, strict=True))
+    header("MKL / Tenuto, by rows", *MATMUL_ROWS)
+    for depth, columns in MATMUL_WIDTHS:
+        row(f"{depth} to {columns}", *[next(ratios) for _ in MATMUL_ROWS])
+
+
+def memory(_: Any) -> None:
+    native, eager = native_encoder(), required(measure.eager_encoder_memory)
+    header("peak resident memory, MiB", "Tenuto, C++", "eager")
+    row("encoder, whole process", f"{native['peak']:.0f}", f"{eager['peak']:.0f}")
+    growth = native["growth"] - native["matrices"]
+    row(
+        "encoder, growth while running, less packed weights",
+        f"{growth:.0f}",
+        f"{eager['growth']:.0f}",
+    )
+
+    name, prompt, tokens = "openai-community/gpt2", "The meaning of life is", 200
+    eager = required(measure.eager_gpt2_memory, name, prompt, tokens)
+    flags = [f"--model={name}", f"--prompt={prompt}", f"--tokens={tokens}"]
+    quiet = subprocess.DEVNULL
+    gpt2 = subprocess.Popen([BINARIES / "examples/gpt2/gpt2", *flags], stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(gpt2.pid, 0)
+    if status != 0:
+        sys.exit(f"./run gpt2 {' '.join(flags)} failed")
+    row("GPT-2, whole process", f"{usage.ru_maxrss / 1024:.0f}", f"{eager['peak']:.0f}")
+
+
+SUITES = {suite.__name__: suite for suite in (workloads, cold, matmul, models, memory)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "./run bench peers",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=["workloads"])
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--sizes", type=int, choices=range(2, 26), default=24, metavar="2..25")
+    parser.add_argument("--chart", type=Path, help="where to save the workloads' chart, as SVG")
+    options = parser.parse_args()
+    for suite in options.suites:
+        SUITES[suite](options)
+
+
+if __name__ == "__main__":
+    main()

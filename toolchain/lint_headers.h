@@ -1,0 +1,42 @@
+// The headers of other projects that lint.sh precompiles.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <ranges>
+#include <span>
+#include <string>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#ifdef LINT_NANOBIND
+#include <nanobind/nanobind.h>
+#endif
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+
+#ifdef LINT_GTEST
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#endif
+
+#ifdef LINT_LLVM
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#endif
