@@ -26,10 +26,15 @@ cc_library(
         exclude = [
             "compile.*",
             "kernel.*",
+            "narrow_loops.h",
             "schedule.h",
+            "specialise.*",
         ],
     ),
-    hdrs = ["schedule.h"],
+    hdrs = [
+        "narrow_loops.h",
+        "schedule.h",
+    ],
     deps = [
         ":kernel",
         "//ir:canonicalize",
@@ -38,8 +43,14 @@ cc_library(
 
 cc_library(
     name = "compile",
-    srcs = ["compile.cc"],
-    hdrs = ["compile.h"],
+    srcs = [
+        "compile.cc",
+        "specialise.cc",
+    ],
+    hdrs = [
+        "compile.h",
+        "specialise.h",
+    ],
     deps = [
         ":schedule",
         "//codegen/llvm:kernel_compiler",

@@ -16,6 +16,7 @@
 #include "codegen/llvm/kernel_compiler.h"
 #include "codegen/llvm/matmul_tiles.h"
 #include "codegen/schedule.h"
+#include "codegen/specialise.h"
 #include "runtime/thread_pool.h"
 
 namespace tenuto::codegen {
@@ -53,20 +54,27 @@ class KernelCache {
 
 }  // namespace
 
-Compilation Compile(const ir::Graph& graph, runtime::Isa isa) {
-  Schedule schedule = MakeSchedule(graph);
+Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins, runtime::Isa isa) {
+  Schedule schedule = MakeSchedule(graph, origins);
   runtime::Program& program = schedule.program;
 
   std::vector<runtime::MatmulStep*> matmuls;
   for (runtime::Segment& segment : program.segments) {
     for (runtime::Step& step : segment.steps) {
       if (auto* matmul = std::get_if<runtime::MatmulStep>(&step)) matmuls.push_back(matmul);
+      if (auto* chain = std::get_if<runtime::ChainStep>(&step)) {
+        matmuls.insert(matmuls.end(), {&chain->first, &chain->second});
+      }
+      if (auto* loops = std::get_if<runtime::LoopStep>(&step);
+          loops != nullptr && loops->lane_extent) {
+        loops->specialised = WatchSizes(schedule.kernels[loops->call.function], isa);
+      }
     }
   }
   std::vector<std::shared_ptr<const CompiledKernel>> kernels;
   std::vector<size_t> missing;
-  for (const AbstractKernel& kernel : schedule.kernels) {
-    kernels.push_back(KernelCache::Get().Find(isa, kernel.text));
+  for (const std::shared_ptr<const AbstractKernel>& kernel : schedule.kernels) {
+    kernels.push_back(KernelCache::Get().Find(isa, kernel->text));
     if (kernels.back() == nullptr) missing.push_back(kernels.size() - 1);
   }
   // The tiles, which may have to be generated, are one more task.
@@ -79,8 +87,8 @@ Compilation Compile(const ir::Graph& graph, runtime::Isa isa) {
                            return;
                          }
                          const size_t i = missing[task - tile_tasks];
-                         kernels[i] = CompileKernel(schedule.kernels[i], isa);
-                         KernelCache::Get().Add(isa, schedule.kernels[i].text, kernels[i]);
+                         kernels[i] = CompileKernel(*schedule.kernels[i], isa);
+                         KernelCache::Get().Add(isa, schedule.kernels[i]->text, kernels[i]);
                        });
 
   for (std::shared_ptr<const CompiledKernel>& kernel : kernels) {
@@ -92,7 +100,7 @@ Compilation Compile(const ir::Graph& graph, runtime::Isa isa) {
 
 std::string PrintKernels(const ir::Graph& graph) {
   std::string listing;
-  MakeSchedule(graph, &listing);
+  MakeSchedule(graph, {}, &listing);
   return listing;
 }
 

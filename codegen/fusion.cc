@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <queue>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "codegen/group_order.h"
 #include "ir/canonicalize.h"
 #include "symint/rewrite.h"
 
@@ -42,7 +42,8 @@ bool StandsAlone(const Node& node) {
 struct Survey {
   std::vector<Access> accesses;
   std::vector<NodeId> needs;  // stored nodes, and the sources of counts
-  Expr written;               // the position that a prim::assign writes
+  std::vector<NodeId> inlined;
+  Expr written;  // the position that a prim::assign writes
   int size = 0;
 };
 
@@ -60,7 +61,7 @@ class Fuser {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (inlining_.IsStored(id) && graph_[id].kind != prim::input) Place(id);
     }
-    return InOrder();
+    return InOrder(graph_, std::move(groups_), users_);
   }
 
  private:
@@ -105,6 +106,7 @@ class Fuser {
         counts_.AppendTo(survey.needs, graph_[operand]);
       }
     }
+    survey.inlined = lowering.computed();
     survey.size = static_cast<int>(stage.values.size());
     return survey;
   }
@@ -133,8 +135,10 @@ class Fuser {
     std::ranges::sort(needs, std::greater());
     needs.erase(std::ranges::unique(needs).begin(), needs.end());
 
-    Member member = {
-        .node = id, .accesses = std::move(survey.accesses), .reads = std::move(survey.needs)};
+    Member member = {.node = id,
+                     .accesses = std::move(survey.accesses),
+                     .reads = std::move(survey.needs),
+                     .inlined = std::move(survey.inlined)};
     const bool may_join = !StandsAlone(node) && node.kind != aten::matmul;
     const auto joined = std::ranges::find_if(needs, [&](GroupId group) {
       return may_join && sizes_[group] + survey.size <= kMaxKernelSize &&
@@ -273,28 +277,6 @@ class Fuser {
       }
     }
     return false;
-  }
-
-  // Oldest first, as far as the dependencies allow.
-  std::vector<Group> InOrder() {
-    std::vector<size_t> waiting(groups_.size());
-    std::priority_queue<GroupId, std::vector<GroupId>, std::greater<>> ready;
-    for (const std::vector<GroupId>& users : users_) {
-      for (const GroupId user : users) ++waiting[user];
-    }
-    for (GroupId id = 0; id < std::ssize(groups_); ++id) {
-      if (waiting[id] == 0) ready.push(id);
-    }
-    std::vector<Group> order;
-    while (!ready.empty()) {
-      const GroupId id = ready.top();
-      ready.pop();
-      order.push_back(std::move(groups_[id]));
-      for (const GroupId user : users_[id]) {
-        if (--waiting[user] == 0) ready.push(user);
-      }
-    }
-    return order;
   }
 
   const ir::Graph& graph_;

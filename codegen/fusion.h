@@ -22,6 +22,7 @@ struct Member {
   std::vector<Access> accesses;
   // The stored nodes that must be ready first.
   std::vector<ir::NodeId> reads;
+  std::vector<ir::NodeId> inlined;  // what it computes on the way
 };
 
 // The work of one launch.
@@ -37,6 +38,7 @@ struct Group {
   std::vector<Member> members;
   ir::Dims row_extents;
   bool lanes_span_rows = true;
+  bool starts_chain = false;  // with the next two groups: see chains.h
 };
 
 // The groups in an order in which they can run. It stores a little more, where that lets an update

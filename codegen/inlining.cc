@@ -85,17 +85,6 @@ std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is
   return costs;
 }
 
-std::optional<StridedAccess> AsStrides(NodeId buffer, Expr address, const ir::Dims& axes) {
-  StridedAccess access = {buffer, std::move(address)};
-  for (const Expr& axis : axes) {
-    const std::optional<Expr> stride = axis.is_constant() ? 0 : Coefficient(access.offset, axis);
-    if (!stride || ContainsKind(*stride, symint::AtomKind::kIndex)) return std::nullopt;
-    access.offset = access.offset - (*stride * axis);
-    access.strides.push_back(*stride);
-  }
-  return access;
-}
-
 }  // namespace
 
 Inlining::Inlining(const ir::Graph& graph) : graph_(graph), is_stored_(graph.size()) {
@@ -105,10 +94,7 @@ Inlining::Inlining(const ir::Graph& graph) : graph_(graph), is_stored_(graph.siz
     if (node.type.is_size || IsInlinable(node.kind)) continue;
     Store(id);
     if (node.kind == aten::matmul) {
-      for (const NodeId operand : node.operands) {
-        const std::optional<StridedAccess> access = Follow(operand);
-        Store(access ? access->buffer : operand);
-      }
+      StoreOperands(node);
     } else if (node.kind.is(OpClass::kOther)) {
       Store(node.operands[0]);
     }
@@ -116,6 +102,16 @@ Inlining::Inlining(const ir::Graph& graph) : graph_(graph), is_stored_(graph.siz
   DropNeedlessCopies();
   ChooseByUse();
   DropNeedlessCopies();
+}
+
+// The rows and columns of only one operand may be split.
+void Inlining::StoreOperands(const Node& matmul) {
+  Splitting most = Splitting::kAll;
+  for (const NodeId operand : matmul.operands) {
+    const std::optional<StridedAccess> access = FollowUpTo(operand, most);
+    Store(access ? access->buffer : operand);
+    if (access && access->is_split()) most = Splitting::kBatch;
+  }
 }
 
 void Inlining::ChooseByUse() {
@@ -186,14 +182,14 @@ NodeId Inlining::StorageOf(NodeId id) const {
   return id;
 }
 
-std::optional<StridedAccess> Inlining::Follow(NodeId id) const {
-  const ir::Dims axes = ir::Axes(graph_[id].type.dims);
-  ir::Dims index = axes;
+std::optional<StridedAccess> Inlining::Follow(NodeId id, Splitting splitting) const {
+  const ir::Dims& dims = graph_[id].type.dims;
+  ir::Dims index = ir::Axes(dims);
   for (;; id = graph_[id].operands[0]) {
     const Node& node = graph_[id];
     if (node.kind != prim::view || IsStored(id)) {
       std::optional<StridedAccess> access =
-          AsStrides(id, symint::Linearize(index, node.type.dims), axes);
+          AsStrides(id, symint::Linearize(index, node.type.dims), dims, splitting);
       if (access || node.kind != prim::view) return access;
     }
     if (ir::DivisionDepth(index) > kMaxDivisionDepth) return std::nullopt;
@@ -201,6 +197,16 @@ std::optional<StridedAccess> Inlining::Follow(NodeId id) const {
   }
 }
 
-StridedAccess Inlining::StridesOf(NodeId id) const { return Follow(id).value(); }
+std::optional<StridedAccess> Inlining::FollowUpTo(NodeId id, Splitting most) const {
+  for (const Splitting splitting : {Splitting::kNone, Splitting::kBatch, Splitting::kAll}) {
+    std::optional<StridedAccess> access = Follow(id, splitting);
+    if (access || splitting == most) return access;
+  }
+  return std::nullopt;
+}
+
+StridedAccess Inlining::StridesOf(NodeId id) const {
+  return FollowUpTo(id, Splitting::kAll).value();
+}
 
 }  // namespace tenuto::codegen

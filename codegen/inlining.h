@@ -6,16 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "codegen/strided_access.h"
 #include "ir/graph.h"
 
 namespace tenuto::codegen {
-
-// A tensor as strides over a buffer.
-struct StridedAccess {
-  ir::NodeId buffer;
-  ir::Expr offset;
-  ir::Dims strides;
-};
 
 // Stored are: outputs; what cannot be computed element by element; what matmul, sorting and
 // compaction read; a costly value that would be computed more than once; and enough of a long
@@ -32,11 +26,14 @@ class Inlining {
   StridedAccess StridesOf(ir::NodeId id) const;
 
  private:
+  void StoreOperands(const ir::Node& matmul);
   void ChooseByUse();
   void DropNeedlessCopies();
   // Looks through views for the first node, stored or no view, in which the address is linear in
   // the axes. So storing another view on the way cannot spoil an answer.
-  std::optional<StridedAccess> Follow(ir::NodeId id) const;
+  std::optional<StridedAccess> Follow(ir::NodeId id, Splitting splitting) const;
+  // With as little splitting as will do.
+  std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
 
   const ir::Graph& graph_;
   std::vector<bool> is_stored_;

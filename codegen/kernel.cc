@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -110,6 +111,19 @@ void ForEachExpr(Kernel& kernel, absl::FunctionRef<void(Expr&)> visit) {
 
 bool DividesVariable(const Expr& e, const Expr& variable) {
   return !variable.is_constant() && !Coefficient(e, variable).has_value();
+}
+
+std::optional<LoopSplit> FindSplit(const Expr& e, const Loop& loop) {
+  std::optional<LoopSplit> split;
+  ForEachAtom(e, [&](const Expr& atom) {
+    if (split || !(atom.is(symint::AtomKind::kFloorDiv) || atom.is(symint::AtomKind::kMod))) return;
+    const std::optional<Expr> step = Coefficient(atom.lhs(), loop.variable);
+    if ((step != Expr(1) && step != Expr(-1)) || atom.rhs() == loop.extent) return;
+    if (const std::optional<Expr> outer = ExactQuotient(loop.extent, atom.rhs())) {
+      split = {*outer, atom.rhs()};
+    }
+  });
+  return split;
 }
 
 int Cost(ir::OpKind kind) { return kind.has(ir::kSlow) ? 16 : 1; }

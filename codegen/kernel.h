@@ -6,10 +6,11 @@
 //   for i0 < s0:
 //     for i32 < s1 (lanes):   r0 = amax(b0[i0*s1 + i32])
 //     for i32 < s1 (lanes):   b2[i32] = exp(b0[i0*s1 + i32] - r0);  r1 = sum(that)
-//     for i32 < s1 (lanes):   b1[i0*s1 + i32] = b2[i32] / r1
+//     for i32 < s1 (lanes):   b1[i0*s1 + i32] = b2[i32] * (1 / r1)
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -125,7 +126,7 @@ struct Kernel {
 // A kernel that is ready to compile: see kernel_signature.h.
 struct AbstractKernel {
   Kernel kernel;
-  std::string text;
+  std::string text, name;
   int buffers, sizes, scalars;  // how many of each it takes
 };
 
@@ -139,6 +140,12 @@ void ForEachExpr(Kernel& kernel, absl::FunctionRef<void(Expr&)> visit);
 
 // Whether a division or modulo in `e` involves the variable.
 bool DividesVariable(const Expr& e, const Expr& variable);
+
+// The extents of two loops that could replace one, so that `e` need not divide its variable.
+struct LoopSplit {
+  Expr outer, inner;
+};
+std::optional<LoopSplit> FindSplit(const Expr& e, const Loop& loop);
 
 // In simple operations.
 int Cost(ir::OpKind kind);

@@ -24,9 +24,6 @@ using ir::NodeId;
 using ir::OpClass;
 using symint::Linearize;
 
-// Rows of different threads start this many elements apart, so that they share no cache line.
-constexpr int64_t kRowAlignment = 128;
-
 ir::OpKind Combiner(ir::OpKind kind) {
   if (kind == aten::sum || kind == aten::cumsum) return aten::add;
   if (kind == aten::prod || kind == aten::cumprod) return aten::mul;
@@ -164,8 +161,7 @@ class KernelBuilder::RowKernel {
     const bool is_per_row = IsPerRow(id, home);
     if (home.is_read_later && is_per_row) statement.row_register = home.row_register = registers_++;
     if (home.is_read_later && !is_per_row && !builder_.escapes_[id] && !kernel_.lanes_span_rows) {
-      const Expr length = TripCount(home.placement.inner_loops) + kRowAlignment - 1;
-      builder_.row_buffers_.emplace(id, FloorDiv(length, kRowAlignment) * kRowAlignment);
+      builder_.row_buffers_.emplace(id, PerThread(TripCount(home.placement.inner_loops)));
     }
     if (builder_.escapes_[id] || (home.is_read_later && !is_per_row)) {
       statement.buffer = id;
@@ -212,6 +208,11 @@ class KernelBuilder::RowKernel {
   absl::flat_hash_map<NodeId, Home> homes_;
   int32_t registers_ = 0;
 };
+
+Expr PerThread(const Expr& elements) {
+  constexpr int64_t kAlignment = 128;
+  return FloorDiv(elements + kAlignment - 1, kAlignment) * kAlignment;
+}
 
 KernelBuilder::KernelBuilder(const ir::Graph& graph, const Inlining& inlining,
                              const std::vector<Group>& groups)

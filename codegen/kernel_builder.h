@@ -13,6 +13,9 @@
 
 namespace tenuto::codegen {
 
+// Rounded up, so that the parts of different threads share no cache line.
+Expr PerThread(const Expr& elements);
+
 class KernelBuilder {
  public:
   KernelBuilder(const ir::Graph& graph, const Inlining& inlining, const std::vector<Group>& groups);
@@ -25,6 +28,8 @@ class KernelBuilder {
   Kernel Assign(ir::NodeId id) const;
   Kernel Scatter(ir::NodeId id) const;
 
+  // Whether a member is an output, or is read by another group.
+  bool Escapes(ir::NodeId id) const { return escapes_[id]; }
   // The buffers that hold just one row for each thread, with the elements that each thread gets.
   const absl::flat_hash_map<BufferId, Expr>& row_buffers() const { return row_buffers_; }
 
@@ -35,7 +40,7 @@ class KernelBuilder {
 
   const ir::Graph& graph_;
   const Inlining& inlining_;
-  std::vector<bool> escapes_;  // is an output, or is read by another group
+  std::vector<bool> escapes_;
   absl::flat_hash_map<BufferId, Expr> row_buffers_;
 };
 

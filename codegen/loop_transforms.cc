@@ -73,23 +73,17 @@ void DropUnusedValues(Stage& stage) {
 // Where the lanes compute i / d, and d divides the extent, i becomes outer * d + inner.
 bool SplitLastRow(Kernel& kernel) {
   const Loop last = kernel.rows.back();
-  std::optional<Expr> divisor, quotient;
+  std::optional<LoopSplit> split;
   ForEachExpr(kernel, [&](const Expr& e) {
-    ForEachAtom(e, [&](const Expr& atom) {
-      if (quotient || !(atom.is(AtomKind::kFloorDiv) || atom.is(AtomKind::kMod))) return;
-      const std::optional<Expr> step = Coefficient(atom.lhs(), last.variable);
-      if ((step != Expr(1) && step != Expr(-1)) || atom.rhs() == last.extent) return;
-      divisor = atom.rhs();
-      quotient = ExactQuotient(last.extent, atom.rhs());
-    });
+    if (!split) split = FindSplit(e, last);
   });
   const int64_t id = last.variable.id();
-  if (!quotient || !divisor || id + 1 >= kFirstInnerId) return false;
-  const Loop outer = {Expr::Index(id, *quotient), *quotient};
-  const Loop inner = {Expr::Index(id + 1, *divisor), *divisor};
+  if (!split || id + 1 >= kFirstInnerId) return false;
+  const Loop outer = {Expr::Index(id, split->outer), split->outer};
+  const Loop inner = {Expr::Index(id + 1, split->inner), split->inner};
   kernel.rows.back() = outer;
   kernel.rows.push_back(inner);
-  Rewrite(kernel, {{last.variable, (outer.variable * *divisor) + inner.variable}});
+  Rewrite(kernel, {{last.variable, (outer.variable * inner.extent) + inner.variable}});
   return true;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,10 +14,12 @@ namespace tenuto::codegen {
 // A program that lacks only its machine code.
 struct Schedule {
   runtime::Program program;
-  std::vector<AbstractKernel> kernels;  // distinct, in the order of Program::functions
+  // Distinct, in the order of Program::functions.
+  std::vector<std::shared_ptr<const AbstractKernel>> kernels;
 };
 
 // Takes a canonical graph. If `listing` is given, it gets the launches as text.
-Schedule MakeSchedule(const ir::Graph& graph, std::string* listing = nullptr);
+Schedule MakeSchedule(const ir::Graph& graph, std::span<const ir::OpKind> origins,
+                      std::string* listing = nullptr);
 
 }  // namespace tenuto::codegen

@@ -8,6 +8,7 @@ cc_library(
     hdrs = [
         "tenuto/dtype.h",
         "tenuto/error.h",
+        "tenuto/profile.h",
     ],
     includes = ["."],
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,13 +15,17 @@ namespace {
 
 using symint::AtomKind;
 
-Graph Simplify(const Graph& graph) {
+Graph Simplify(const Graph& graph, std::vector<OpKind>& origins) {
   GraphBuilder builder;
   std::vector<NodeId> renamed;
   for (Node node : graph.nodes) {
     for (NodeId& operand : node.operands) operand = renamed[operand];
+    if (!origins.empty() && !CanFail(node.kind, node.type.dtype)) {
+      node.origin = origins[renamed.size()];
+    }
     renamed.push_back(builder.Add(std::move(node)));
   }
+  origins = std::move(builder.origins());
   Graph result = std::move(builder.graph());
   for (const NodeId output : graph.outputs) result.outputs.push_back(renamed[output]);
   result.definitions = graph.definitions;
@@ -136,8 +141,9 @@ void CountSources::AppendTo(std::vector<NodeId>& nodes, const Node& node) const 
   ForEachExpr(node, [&](const Expr& e) { AppendTo(nodes, e); });
 }
 
-Canonical Canonicalize(const Graph& graph) {
-  Graph simple = Simplify(graph);
+Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins) {
+  std::vector<OpKind> simple_origins(origins.begin(), origins.end());
+  Graph simple = Simplify(graph, simple_origins);
   OrderCommutingOperands(simple);
 
   Canonical result;
@@ -153,6 +159,7 @@ Canonical Canonicalize(const Graph& graph) {
     ForEachExpr(node, [&](const Expr& e) { numbering.Meet(e); });
     SubstituteInto(node, numbering.renaming);
     renamed[id] = result.graph.Add(std::move(node));
+    result.origins.push_back(simple_origins[id]);
   }
   for (const NodeId output : simple.outputs) result.graph.outputs.push_back(renamed[output]);
   for (Check check : simple.checks) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -13,12 +14,13 @@ struct Canonical {
   // For each input, scalar and launch symbol of `graph`, by number, the one it was before.
   std::vector<int32_t> inputs, scalars;
   std::vector<Expr> symbols;
+  std::vector<OpKind> origins;  // for each node, if they were given
 };
 
 // Makes equal programs equal graphs, so that they share a compilation. Takes a resolved graph. On
 // top of what GraphBuilder does, it drops dead code and numbers nodes, inputs, scalars and symbols
 // in the order that the outputs need them.
-Canonical Canonicalize(const Graph& graph);
+Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins = {});
 
 // The nodes that determine the counts in an expression.
 class CountSources {

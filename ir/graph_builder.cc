@@ -78,6 +78,7 @@ void SubstituteInto(Node& node, const symint::Substitution& substitution) {
 }
 
 NodeId GraphBuilder::Add(Node node) {
+  const OpKind origin = node.origin;
   Respell(node);
   if (node.kind == prim::view) {
     return AddView(node.operands[0], node.type.dims, node.index, IsBijection(node));
@@ -86,7 +87,10 @@ NodeId GraphBuilder::Add(Node node) {
       (node.kind == aten::to && graph_[node.operands[0]].type.dtype == node.type.dtype) ||
       (node.kind == aten::cat && node.operands.size() == 1);
   if (is_identity) return node.operands[0];
-  return Intern(Fold(node).value_or(node));
+  const NodeId first_new = graph_.size();
+  const NodeId id = Intern(Fold(node).value_or(node));
+  if (id >= first_new) origins_[id] = origin;
+  return id;
 }
 
 NodeId GraphBuilder::AddSize(const Expr& value) {
@@ -147,6 +151,7 @@ NodeId GraphBuilder::Intern(Node node) {
   for (const NodeId id : bucket) {
     if (graph_[id] == node || graph_[id] == swapped) return id;
   }
+  origins_.emplace_back();
   return bucket.emplace_back(graph_.Add(std::move(node)));
 }
 

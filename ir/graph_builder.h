@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "ir/graph.h"
@@ -20,6 +21,8 @@ class GraphBuilder {
   NodeId AddView(NodeId operand, Dims dims, Dims index, bool is_bijection = false);
 
   Graph& graph() { return graph_; }
+  // For each node, the user's op that first needed it. Most canonical nodes forget that.
+  std::vector<OpKind>& origins() { return origins_; }
   const Node& operator[](NodeId id) const { return graph_[id]; }
 
  private:
@@ -27,6 +30,7 @@ class GraphBuilder {
   NodeId Intern(Node node);
 
   Graph graph_;
+  std::vector<OpKind> origins_;
   absl::flat_hash_map<size_t, absl::InlinedVector<NodeId, 1>> by_hash_;
 };
 

@@ -75,7 +75,7 @@ class Resolver {
       check.b = Substitute(check.b, solution);
     }
     return {std::move(graph), std::move(slots_), std::move(solver_.launch_definitions),
-            std::move(solver_.guards)};
+            std::move(solver_.guards), std::move(builder_.origins())};
   }
 
  private:

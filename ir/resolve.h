@@ -20,6 +20,7 @@ struct Resolved {
   std::vector<Definition> definitions;
   // The graph is right for a call if all of these hold.
   std::vector<Check> guards;
+  std::vector<OpKind> origins;  // see GraphBuilder
 };
 
 inline constexpr int32_t kFixedSlot = -1;

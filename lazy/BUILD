@@ -16,6 +16,7 @@ cc_library(
         "//ir:resolve",
         "//ir:text",
         "//runtime:executor",
+        "@tenuto_deps//:json",
     ],
 )
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,10 +55,11 @@ void Evict(Cache& cache) {
   absl::erase_if(cache.by_text, [](const auto& item) { return item.second.expired(); });
 }
 
-std::shared_ptr<const CompiledGraph> Compile(ir::Graph graph, runtime::Isa isa) {
+std::shared_ptr<const CompiledGraph> Compile(ir::Graph graph, std::span<const ir::OpKind> origins,
+                                             runtime::Isa isa) {
   std::weak_ptr<const CompiledGraph>& known = CacheFor(isa).by_text[ir::Print(graph)];
   if (auto compiled = known.lock()) return compiled;
-  codegen::Compilation compilation = codegen::Compile(graph, isa);
+  codegen::Compilation compilation = codegen::Compile(graph, origins, isa);
   auto compiled =
       std::make_shared<CompiledGraph>(std::move(graph), std::move(compilation.program), isa);
   known = compiled;
@@ -93,10 +95,11 @@ Variant CompileVariant(const Call& call, const Assumptions& assumptions,
     node.attrs.clear();
   }
   const ir::Resolved resolved = ir::Resolve(recorded, assumptions.slots);
-  ir::Canonical canonical = ir::Canonicalize(resolved.graph);
-  Variant variant = {.compiled = Compile(std::move(canonical.graph), runtime::ActiveIsa()),
-                     .inputs = std::move(canonical.inputs),
-                     .scalars = std::move(canonical.scalars)};
+  ir::Canonical canonical = ir::Canonicalize(resolved.graph, resolved.origins);
+  Variant variant = {
+      .compiled = Compile(std::move(canonical.graph), canonical.origins, runtime::ActiveIsa()),
+      .inputs = std::move(canonical.inputs),
+      .scalars = std::move(canonical.scalars)};
   symint::Tape& tape = variant.tape;
   for (const ir::Expr& slot : resolved.slots) variant.slots.push_back(tape.Input(slot));
   for (const auto& [symbol, value] : resolved.definitions) tape.Bind(symbol, tape.Add(value));

@@ -48,6 +48,25 @@ std::string DumpList(TensorList tensors, std::string_view stage) {
 
 std::string DumpOne(In tensor, std::string_view stage) { return DumpList(tensor, stage); }
 
+void BindProfile(Binder& bind) {
+  nb::class_<KernelProfile>(bind.module(), "KernelProfile", nb::is_final(),
+                            "The totals of one kernel over all its launches.")
+      .def_ro("name", &KernelProfile::name)
+      .def_ro("ops", &KernelProfile::ops, "The user's ops that it does some of.")
+      .def_ro("launches", &KernelProfile::launches)
+      .def_ro("seconds", &KernelProfile::seconds)
+      .def_ro("bytes", &KernelProfile::bytes)
+      .def_ro("flops", &KernelProfile::flops);
+  nb::class_<Profile>(bind.module(), "Profile", nb::is_final())
+      .def("kernels", &Profile::kernels, "The slowest first.")
+      .def("table", &Profile::table)
+      .def("chrome_trace", &Profile::chrome_trace, "JSON for chrome://tracing or Perfetto.");
+  bind.Publish("KernelProfile");
+  bind.Publish("Profile");
+  bind.Function("start_profile", start_profile, "Times every launch until stop_profile().");
+  bind.Function("stop_profile", stop_profile);
+}
+
 }  // namespace
 
 void BindExecution(Binder& bind) {
@@ -66,6 +85,7 @@ void BindExecution(Binder& bind) {
   bind.Function("dump_ir", DumpOne, "tensors"_a, "stage"_a = "recorded",
                 "The pending work as text: 'recorded', 'canonical' or 'kernels'. Runs nothing.");
   bind.Function("dump_ir", DumpList, "tensors"_a, "stage"_a = "recorded");
+  BindProfile(bind);
   bind.Function("set_num_threads", set_num_threads, "count"_a);
   bind.Function("get_num_threads", get_num_threads);
 }

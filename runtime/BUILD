@@ -65,10 +65,13 @@ cc_library(
         "matmul_block.h",
         "matmul_packing.cc",
         "matmul_packing.h",
+        "matrix.cc",
     ],
     hdrs = [
         "matmul.h",
         "matmul_tiles.h",
+        "matrix.h",
+        "partition.h",
     ],
     deps = [
         ":buffer",
@@ -79,9 +82,16 @@ cc_library(
 
 cc_library(
     name = "executor",
-    srcs = ["executor.cc"],
+    srcs = [
+        "executor.cc",
+        "launch.cc",
+        "launch.h",
+        "profiler.cc",
+    ],
     hdrs = [
         "executor.h",
+        "frame.h",
+        "profiler.h",
         "program.h",
     ],
     deps = [
@@ -90,6 +100,7 @@ cc_library(
         ":matmul",
         ":selection",
         ":thread_pool",
+        "//include:base",
         "//ir:graph",
     ],
 )

@@ -1,5 +1,6 @@
 #include "runtime/buffer.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +43,12 @@ Buffer::~Buffer() {
 std::byte* Buffer::mutable_data() {
   DropPackings();
   return data_;
+}
+
+bool Buffer::Grow(int64_t bytes) {
+  if (bytes > std::max(size_, capacity_)) return false;
+  size_ = std::max(size_, bytes);
+  return true;
 }
 
 const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,

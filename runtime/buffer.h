@@ -33,6 +33,9 @@ class Buffer {
   std::byte* mutable_data();
   int64_t size() const { return size_; }
   bool is_borrowed() const { return capacity_ < 0; }
+  bool may_pack() const { return may_pack_; }
+  // Takes in more of the block that the allocator gave, or returns false if that has too little.
+  bool Grow(int64_t bytes);
 
   // Says how a packed copy is laid out and which elements it holds.
   using Layout = std::array<int64_t, 7>;

@@ -3,99 +3,68 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <numeric>
-#include <optional>
-#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/buffer.h"
 #include "runtime/matmul_block.h"
 #include "runtime/matmul_packing.h"
 #include "runtime/matmul_tiles.h"
+#include "runtime/partition.h"
 #include "runtime/thread_pool.h"
 
 namespace tenuto::runtime {
 namespace {
 
-using Epilogue = absl::FunctionRef<void(const MatmulBlock&, int thread)>;
+using Epilogue = absl::FunctionRef<void(const MatmulBlock&)>;
 
-// Each row block reads, and perhaps packs, all of its columns of b again.
-constexpr int64_t kMaxBlockRows = 32 * MatmulTiles::kMaxRows;
 // Spare tasks let one thread make up for another that starts late.
 constexpr int64_t kTasksPerThread = 4;
-// In multiplications: a few microseconds' worth, which repays handing it to another thread.
+
+// Costs, in multiplications. First a few microseconds' worth, which repays another thread.
 constexpr double kWorkPerThread = 1 << 18;
+constexpr double kLoadCost = 6;       // of an element of b
+constexpr double kTransposeCost = 8;  // of an element of the result
+constexpr double kFinishCost = 16;    // likewise
 
-int64_t CeilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
+struct alignas(64) ThreadMemory {
+  std::byte block[kMaxBlockBytes];
+  std::byte scratch[kBlockScratchBytes];
+};
 
-int64_t Product(std::span<const int64_t> sizes) {
-  return std::reduce(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+ThreadMemory& OwnMemory() {
+  thread_local const auto kMemory = std::make_unique_for_overwrite<ThreadMemory>();
+  return *kMemory;
 }
 
-bool SharesB(const MatmulProblem& problem) {
-  for (size_t dim = 0; dim < problem.batch.size(); ++dim) {
-    if (problem.batch[dim] > 1 && problem.b.batch_strides[dim] != 0) return false;
-  }
-  return true;
+Matrix MatrixAt(const MatrixView& view, int64_t batch) {
+  return {view.data + view.batch.Offset(batch), view.rows.stride(), view.columns.stride()};
 }
 
-// The one stride between the rows of a through all its batches, if there is one.
-std::optional<int64_t> StrideOfAllRows(const MatmulProblem& problem) {
-  int64_t rows = problem.m;
-  int64_t stride = problem.a.row_stride;
-  for (size_t dim = problem.batch.size(); dim-- > 0;) {
-    if (problem.batch[dim] == 1) continue;
-    if (rows == 1) stride = problem.a.batch_strides[dim];
-    if (problem.a.batch_strides[dim] != rows * stride) return std::nullopt;
-    rows *= problem.batch[dim];
-  }
-  return stride;
+// Whether an operand of [depth, width] is worth a packed copy in its buffer. A part of a buffer,
+// such as a KV cache's filled rows, is likely to differ next time. A copy much larger than the
+// buffer would be mostly padding or repeats.
+bool KeepsPanels(const MatmulTiles& tiles, const MatrixView& view, int64_t depth, int64_t width) {
+  if (view.keeper == nullptr || !view.keeper->may_pack() || !view.batch.is_constant()) return false;
+  const auto size = static_cast<double>(view.keeper->size());
+  const auto column_bytes = static_cast<double>(depth * tiles.element_bytes);
+  return depth > 0 && column_bytes * static_cast<double>(width) >= 0.9 * size &&
+         column_bytes * static_cast<double>(CeilDivide(width, tiles.width) * tiles.width) <=
+             2 * size;
 }
 
-Matrix MatrixAt(const MatmulTiles& tiles, const MatrixView& view, std::span<const int64_t> sizes,
-                int64_t batch) {
-  int64_t offset = 0;
-  for (size_t dim = sizes.size(); batch > 0; batch /= sizes[dim]) {
-    --dim;
-    offset += batch % sizes[dim] * view.batch_strides[dim];
-  }
-  const int64_t bytes = tiles.element_bytes;
-  return {view.data + (offset * bytes), view.row_stride * bytes, view.column_stride * bytes};
-}
-
-int UsefulThreads(const MatmulProblem& problem, int threads) {
-  // Loading an element of b, and finishing one of the result, counted in multiplications.
-  constexpr double kLoadCost = 6;
-  constexpr double kFinishCost = 16;
-  const auto rows = static_cast<double>(problem.m);
-  const double per_column =
-      ((rows + kLoadCost) * static_cast<double>(problem.k)) + (rows * kFinishCost);
-  const double work = static_cast<double>(Product(problem.batch) * problem.n) * per_column;
-  return static_cast<int>(std::max(1.0, std::min<double>(work / kWorkPerThread, threads)));
-}
-
-// The packed copy that the weights keep of b, or null.
+// The packed copy that b's buffer keeps, or null.
 const std::byte* KeptPanels(const MatmulTiles& tiles, const MatmulProblem& problem, int threads) {
-  if (problem.weights == nullptr || problem.k == 0 || !SharesB(problem)) return nullptr;
+  if (!KeepsPanels(tiles, problem.b, problem.k, problem.n)) return nullptr;
   const int64_t panel_bytes = problem.k * tiles.width_bytes();
   const int64_t panels = CeilDivide(problem.n, tiles.width);
-  // A part of a buffer, such as a KV cache's filled rows, is likely to differ next time. A copy
-  // much larger than the buffer would be mostly padding or repeats.
-  const int64_t size = problem.weights->size();
-  const double covered =
-      static_cast<double>(problem.k * tiles.element_bytes) * static_cast<double>(problem.n);
-  if (covered < 0.9 * static_cast<double>(size) || panels > 2 * size / panel_bytes) return nullptr;
-
-  const Matrix b = MatrixAt(tiles, problem.b, problem.batch, 0);
-  const Buffer::Layout layout = {b.data - problem.weights->data(),
-                                 b.row_stride,
-                                 b.column_stride,
-                                 problem.k,
-                                 problem.n,
-                                 tiles.element_bytes,
-                                 tiles.width};
-  return problem.weights->PackedCopy(layout, panels * panel_bytes, [&](std::byte* copy) {
+  const Buffer& keeper = *problem.b.keeper;
+  const Matrix b = MatrixAt(problem.b, 0);
+  const Buffer::Layout layout = {
+      b.data - keeper.data(), b.row_stride, b.column_stride, problem.k, problem.n,
+      tiles.element_bytes,    tiles.width};
+  return keeper.PackedCopy(layout, panels * panel_bytes, [&](std::byte* copy) {
     const int64_t step = CeilDivide(panels, threads * kTasksPerThread);
     ParallelFor(CeilDivide(panels, step), threads, [&](int64_t task, int /*thread*/) {
       const int64_t column = task * step * tiles.width;
@@ -105,33 +74,6 @@ const std::byte* KeptPanels(const MatmulTiles& tiles, const MatmulProblem& probl
     });
   });
 }
-
-// An extent cut into nearly equal parts, each a multiple of `unit` but for the last.
-class Partition {
- public:
-  struct Part {
-    int64_t first, size;
-  };
-
-  Partition(int64_t extent, int64_t unit, int64_t longest)
-      : extent_(extent),
-        unit_(unit),
-        units_(CeilDivide(extent, unit)),
-        parts_(CeilDivide(units_, longest / unit)) {}
-
-  int64_t parts() const { return parts_; }
-  int64_t longest() const { return CeilDivide(units_, parts_) * unit_; }
-  void Refine(int64_t parts) { parts_ = std::clamp(parts, parts_, units_); }
-
-  Part operator[](int64_t part) const {
-    if (parts_ == 1) return {0, extent_};
-    const int64_t first = part * units_ / parts_ * unit_;
-    return {first, std::min(extent_, (part + 1) * units_ / parts_ * unit_) - first};
-  }
-
- private:
-  int64_t extent_, unit_, units_, parts_;
-};
 
 struct Blocking {
   Partition rows, columns;
@@ -143,13 +85,13 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
   Partition rows(problem.m, MatmulTiles::kMaxRows, kMaxBlockRows);
   const int64_t column_bytes = rows.longest() * tiles.element_bytes;
   Partition columns(problem.n, tiles.width, kMaxBlockBytes / column_bytes);
-  const int64_t row_blocks = Product(problem.batch) * rows.parts();
+  const int64_t row_blocks = problem.batches * rows.parts();
   const int64_t plenty = threads * kTasksPerThread;
   if (threads == 1 || row_blocks >= plenty) return {rows, columns};
 
   // Columns are cut first, since then no thread reads another's part of b. But the rows of an
   // unpacked b are best read in long runs.
-  const bool streams_rows = !is_packed && problem.b.column_stride == 1;
+  const bool streams_rows = !is_packed && problem.b.columns.stride() == tiles.element_bytes;
   const int64_t parts =
       std::max(columns.parts(), CeilDivide(streams_rows ? threads : plenty, row_blocks));
   const int64_t step = threads / std::gcd<int64_t>(row_blocks, threads);
@@ -161,83 +103,124 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
 
 void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                Epilogue epilogue) {
-  threads = UsefulThreads(problem, threads);
+  threads = UsefulThreads(Work(problem), threads);
   const std::byte* kept = KeptPanels(tiles, problem, threads);
   const auto [rows, columns] = ChooseBlocks(tiles, problem, threads, kept != nullptr);
-
-  constexpr int64_t kThreadBytes = kMaxBlockBytes + kBlockScratchBytes;
-  Buffer memory(threads * kThreadBytes);
-  std::byte* const thread_memory = memory.mutable_data();
-  const int64_t blocks = rows.parts() * columns.parts();
   const int64_t c_row_stride = columns.longest();
-  ParallelFor(Product(problem.batch) * blocks, threads, [&](int64_t task, int thread) {
-    const int64_t batch = task / blocks;
-    const Partition::Part row = rows[task % rows.parts()];
-    const Partition::Part column = columns[task % blocks / rows.parts()];
-    std::byte* c = thread_memory + (thread * kThreadBytes);
-    ComputeBlock(
-        tiles,
-        {
-            .rows = row.size,
-            .columns = column.size,
-            .depth = problem.k,
-            .a = MatrixAt(tiles, problem.a, problem.batch, batch).From(row.first, 0),
-            .b = MatrixAt(tiles, problem.b, problem.batch, batch).From(0, column.first),
-            .panels =
-                kept == nullptr ? nullptr : kept + (column.first * problem.k * tiles.element_bytes),
-            .c = c,
-            .c_row_stride = c_row_stride * tiles.element_bytes,
-            .scratch = c + kMaxBlockBytes,
-        });
-    epilogue({batch, row.first, row.size, column.first, column.size, c, c_row_stride}, thread);
-  });
-}
-
-// One column would leave most lanes idle, so its transpose is computed as a row.
-void RunMatrices(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-                 Epilogue epilogue) {
-  if (problem.n > 1 || problem.m <= MatmulTiles::kMaxRows) {
-    RunBlocks(tiles, problem, threads, epilogue);
-    return;
-  }
-  const auto transpose = [](const MatrixView& view) {
-    return MatrixView{view.data, view.batch_strides, view.column_stride, view.row_stride};
+  const auto run = [&](int64_t batch, Partition::Part row, Partition::Part column) {
+    ThreadMemory& memory = OwnMemory();
+    int64_t row_offsets[kMaxBlockRows];
+    problem.a.rows.WriteOffsets(row.first, row.size, row_offsets);
+    const int64_t column_bytes = problem.k * tiles.element_bytes;
+    ComputeBlock(tiles, {.rows = row.size,
+                         .columns = column.size,
+                         .depth = problem.k,
+                         .a = problem.a.data + problem.a.batch.Offset(batch),
+                         .a_row_offsets = row_offsets,
+                         .a_depth = &problem.a.columns,
+                         .b = MatrixAt(problem.b, batch).From(0, column.first),
+                         .panels = kept == nullptr ? nullptr : kept + (column.first * column_bytes),
+                         .c = memory.block,
+                         .c_row_stride = c_row_stride * tiles.element_bytes,
+                         .scratch = memory.scratch});
+    epilogue({batch, row.first, row.size, column.first, column.size, memory.block, c_row_stride});
   };
-  const MatmulProblem transposed = {
-      problem.batch, 1, problem.m, problem.k, transpose(problem.b), transpose(problem.a)};
-  RunBlocks(tiles, transposed, threads, [&](const MatmulBlock& block, int thread) {
-    epilogue({block.batch, block.column, block.columns, 0, 1, block.data, 1}, thread);
+  const int64_t blocks = rows.parts() * columns.parts();
+  if (problem.batches * blocks == 1) return run(0, rows[0], columns[0]);
+  ParallelFor(problem.batches * blocks, threads, [&](int64_t task, int /*thread*/) {
+    run(task / blocks, rows[task % rows.parts()], columns[task % blocks / rows.parts()]);
   });
 }
 
-}  // namespace
-
-void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-               Epilogue epilogue) {
-  const int64_t batches = Product(problem.batch);
-  if (batches == 0 || problem.m == 0 || problem.n == 0) return;
-  const std::optional<int64_t> row_stride =
-      batches > 1 && SharesB(problem) ? StrideOfAllRows(problem) : std::nullopt;
-  if (!row_stride) {
-    RunMatrices(tiles, problem, threads, epilogue);
-    return;
+// Batches that share b become one tall matrix, so that a pass over b serves many of them.
+void RunBatches(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                Epilogue epilogue) {
+  if (problem.batches == 1 || !problem.b.batch.is_constant()) {
+    return RunBlocks(tiles, problem, threads, epilogue);
   }
-
-  // The batches become one tall matrix, so that a pass over b serves many of them.
-  MatmulProblem tall = problem;
-  tall.batch = {};
-  tall.m = batches * problem.m;
-  tall.a.row_stride = *row_stride;
-  RunMatrices(tiles, tall, threads, [&](const MatmulBlock& block, int thread) {
+  MatmulProblem tall = {1,
+                        problem.batches * problem.m,
+                        problem.n,
+                        problem.k,
+                        {problem.a.data, {}, problem.a.batch, problem.a.columns},
+                        problem.b};
+  tall.a.rows.Append(problem.a.rows);
+  RunBlocks(tiles, tall, threads, [&](const MatmulBlock& block) {
     MatmulBlock part = block;
     for (int64_t done = 0; done < block.rows; done += part.rows) {
       part.batch = (block.row + done) / problem.m;
       part.row = (block.row + done) % problem.m;
       part.rows = std::min(block.rows - done, problem.m - part.row);
       part.data = block.data + (done * block.row_stride * tiles.element_bytes);
-      epilogue(part, thread);
+      epilogue(part);
     }
   });
+}
+
+// Lanes run along the columns of b, which must be plain. So it may be better to swap the operands:
+// where b has few columns, or where only a has a packed copy.
+bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
+  if (!problem.a.is_plain() || !problem.b.is_plain()) return problem.a.is_plain();
+  if (problem.m <= MatmulTiles::kMaxRows) return false;
+  const auto cost = [&](int64_t rows, int64_t columns, const MatrixView& packed) {
+    const int64_t half = tiles.width / 2;
+    const int64_t packings =
+        KeepsPanels(tiles, packed, problem.k, columns) ? 0 : CeilDivide(rows, kMaxBlockRows);
+    return static_cast<double>(problem.k) *
+           (static_cast<double>(rows * CeilDivide(columns, half) * half) +
+            (kLoadCost * static_cast<double>(columns * packings)));
+  };
+  const double transposing = kTransposeCost * static_cast<double>(problem.m * problem.n);
+  return cost(problem.n, problem.m, problem.a) + transposing <
+         cost(problem.m, problem.n, problem.b);
+}
+
+// Hands over the transpose of a block, a panel at a time.
+void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, Epilogue epilogue) {
+  if (block.rows == 1) {
+    return epilogue({block.batch, block.column, block.columns, block.row, 1, block.data, 1});
+  }
+  std::byte* const turned = OwnMemory().scratch;
+  const int64_t bytes = tiles.element_bytes;
+  const int64_t stride = CeilDivide(block.rows, tiles.lanes) * tiles.lanes;
+  const Matrix from = {block.data, block.row_stride * bytes, bytes};
+  for (int64_t column = 0; column < block.columns; column += tiles.width) {
+    const int64_t columns = std::min(tiles.width, block.columns - column);
+    for (int64_t row = 0; row < block.rows; row += tiles.lanes) {
+      const TransposeArguments arguments = {.b = {from.From(row, column).data, from.row_stride,
+                                                  block.rows - row, std::max(columns, tiles.lanes)},
+                                            .to = turned + (row * bytes),
+                                            .to_depth_stride = stride * bytes};
+      tiles.transpose(&arguments);
+    }
+    epilogue({block.batch, block.column + column, columns, block.row, block.rows, turned, stride});
+  }
+}
+
+}  // namespace
+
+void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+               Epilogue epilogue) {
+  if (problem.batches == 0 || problem.m == 0 || problem.n == 0) return;
+  if (!RunsTransposed(tiles, problem)) return RunBatches(tiles, problem, threads, epilogue);
+  const auto transpose = [](const MatrixView& view) {
+    return MatrixView{view.data, view.batch, view.columns, view.rows, view.keeper};
+  };
+  RunBatches(tiles,
+             {problem.batches, problem.n, problem.m, problem.k, transpose(problem.b),
+              transpose(problem.a)},
+             threads, [&](const MatmulBlock& block) { Untranspose(tiles, block, epilogue); });
+}
+
+double Work(const MatmulProblem& problem) {
+  const auto rows = static_cast<double>(problem.m);
+  const double per_column =
+      ((rows + kLoadCost) * static_cast<double>(problem.k)) + (rows * kFinishCost);
+  return static_cast<double>(problem.batches * problem.n) * per_column;
+}
+
+int UsefulThreads(double work, int threads) {
+  return static_cast<int>(std::max(1.0, std::min<double>(work / kWorkPerThread, threads)));
 }
 
 }  // namespace tenuto::runtime

@@ -4,35 +4,33 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/buffer.h"
+#include "runtime/matrix.h"
 
 namespace tenuto::runtime {
 
 // The generated code for one element type and instruction set.
 struct MatmulTiles;
 
-// Strides count elements, and may be zero or negative.
 struct MatrixView {
   const std::byte* data;
-  std::span<const int64_t> batch_strides;
-  int64_t row_stride, column_stride;
+  Axis batch, rows, columns;
+  // The buffer behind it, if that outlives the launch and so may keep a packed copy.
+  const Buffer* keeper = nullptr;
+
+  bool is_plain() const { return rows.is_plain() && columns.is_plain(); }
 };
 
 struct MatmulProblem {
-  std::span<const int64_t> batch;  // the leading extents
-  int64_t m, n, k;
-  MatrixView a, b;  // [m, k] and [k, n]
-  // The buffer behind b, if it outlives the launch and so may keep a packed copy of b.
-  const Buffer* weights = nullptr;
+  int64_t batches, m, n, k;
+  MatrixView a, b;  // [m, k] and [k, n], of which at least one is plain
 };
 
 // A finished part of the product, still in the cache.
 struct MatmulBlock {
-  int64_t batch;  // a row-major position in the leading extents
-  int64_t row, rows, column, columns;
+  int64_t batch, row, rows, column, columns;
   const std::byte* data;
   int64_t row_stride;  // in elements; columns are contiguous
 };
@@ -41,6 +39,11 @@ struct MatmulBlock {
 // bits depend only on its row of a, its column of b and the instruction set: not on threads,
 // strides, the other rows and columns, or whether a packed copy was already there.
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-               absl::FunctionRef<void(const MatmulBlock&, int thread)> epilogue);
+               absl::FunctionRef<void(const MatmulBlock&)> epilogue);
+
+// The time that a product takes, in multiplications.
+double Work(const MatmulProblem& problem);
+// How many threads that much work repays.
+int UsefulThreads(double work, int threads);
 
 }  // namespace tenuto::runtime

@@ -5,28 +5,35 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "runtime/matmul_packing.h"
 #include "runtime/matmul_tiles.h"
+#include "runtime/partition.h"
 
 namespace tenuto::runtime {
 namespace {
 
 // A chunk of a panel stays in the L1 cache while all the rows pass over it.
 constexpr int64_t kChunkDepth = 128;
+// A span of a stays in the L2 cache while all the panels pass over it.
+constexpr int64_t kSpanBytes = 256 << 10;
 constexpr int64_t kMaxRows = MatmulTiles::kMaxRows;
 constexpr int64_t kCacheLine = 64;
 
 class BlockComputation {
  public:
   BlockComputation(const MatmulTiles& tiles, const BlockProblem& block)
-      : tiles_(tiles), block_(block), row_tiles_((block.rows + kMaxRows - 1) / kMaxRows) {}
+      : tiles_(tiles), block_(block), row_tiles_(CeilDivide(block.rows, kMaxRows)) {}
 
-  void Run() const {
+  void Run() {
+    if (block_.a_depth->is_plain()) {
+      block_.a_depth->WriteOffsets(0, std::min(block_.depth, kChunkDepth), depth_offsets_);
+    }
     if (block_.depth == 0) {
       std::memset(block_.c, 0, block_.rows * block_.c_row_stride);
     } else if (block_.panels != nullptr) {
-      MultiplyPanels(block_.panels, 0, block_.depth, 0, block_.columns);
+      MultiplyKeptPanels();
     } else if (SuitsDotProducts()) {
       MultiplyOneRow();
     } else {
@@ -50,11 +57,18 @@ class BlockComputation {
   }
 
   // Sets up the tiles for a stretch of depth within one chunk. The caller gives b.
-  TileArguments Arguments(int64_t first_depth, int64_t depth, int64_t column) const {
+  TileArguments Arguments(int64_t first_depth, int64_t depth, int64_t column) {
+    const std::byte* a = block_.a;
+    if (block_.a_depth->is_plain()) {
+      a += first_depth * block_.a_depth->stride();
+    } else if (std::exchange(offsets_hold_, {first_depth, depth}) !=
+               std::pair(first_depth, depth)) {
+      block_.a_depth->WriteOffsets(first_depth, depth, depth_offsets_);
+    }
     std::byte* c = block_.c + (column * tiles_.element_bytes);
-    return {.a = block_.a.From(0, first_depth).data,
-            .a_row_stride = block_.a.row_stride,
-            .a_depth_stride = block_.a.column_stride,
+    return {.a = a,
+            .a_row_offsets = block_.a_row_offsets,
+            .a_depth_offsets = depth_offsets_,
             .depth = depth,
             .addend = first_depth >= kChunkDepth ? c : nullptr,
             .c = c,
@@ -70,7 +84,7 @@ class BlockComputation {
       tiles[rows - 1](&arguments);
       remaining -= rows;
       const int64_t c_step = rows * arguments.c_row_stride;
-      arguments.a += rows * arguments.a_row_stride;
+      arguments.a_row_offsets += rows;
       arguments.c += c_step;
       if (arguments.initial != nullptr) arguments.initial += c_step;
       if (arguments.addend != nullptr) arguments.addend += c_step;
@@ -79,28 +93,45 @@ class BlockComputation {
     tiles[remaining - 1](&arguments);
   }
 
-  // Reads the panels from start to end, fetching each chunk during the one before.
-  void MultiplyPanels(const std::byte* panels, int64_t first_depth, int64_t end_depth,
-                      int64_t first_column, int64_t end_column) const {
+  // One panel's stretch of depth. Each chunk is fetched during the one before, and `next` during
+  // the last.
+  void MultiplyPanel(const std::byte* panel, const std::byte* next, int64_t first_depth,
+                     int64_t end_depth, int64_t column, int64_t end_column) {
     const int64_t width_bytes = tiles_.width_bytes();
-    const int64_t prefetch_stride =
-        std::min(kCacheLine, (width_bytes + row_tiles_ - 1) / row_tiles_);
-    for (int64_t column = first_column; column < end_column; column += tiles_.width) {
-      for (int64_t chunk = first_depth; chunk < end_depth; chunk += kChunkDepth) {
-        TileArguments arguments =
-            Arguments(chunk, std::min(kChunkDepth, end_depth - chunk), column);
-        arguments.b = panels;
-        arguments.b_depth_stride = width_bytes;
-        panels += arguments.depth * width_bytes;
-        arguments.prefetch = reinterpret_cast<uintptr_t>(panels);
-        arguments.prefetch_stride = prefetch_stride;
-        RunTiles(arguments, end_column - column);
+    const int64_t prefetch_stride = std::min(kCacheLine, CeilDivide(width_bytes, row_tiles_));
+    for (int64_t chunk = first_depth; chunk < end_depth; chunk += kChunkDepth) {
+      TileArguments arguments = Arguments(chunk, std::min(kChunkDepth, end_depth - chunk), column);
+      arguments.b = panel;
+      arguments.b_depth_stride = width_bytes;
+      panel += arguments.depth * width_bytes;
+      arguments.prefetch =
+          reinterpret_cast<uintptr_t>(chunk + kChunkDepth < end_depth ? panel : next);
+      arguments.prefetch_stride = prefetch_stride;
+      RunTiles(arguments, end_column - column);
+    }
+  }
+
+  void MultiplyKeptPanels() {
+    const Partition spans(block_.depth, kChunkDepth,
+                          std::max(kSpanBytes / (block_.rows * tiles_.element_bytes), kChunkDepth));
+    const auto at = [&](int64_t depth, int64_t column) {
+      return block_.panels +
+             (((column * block_.depth) + (depth * tiles_.width)) * tiles_.element_bytes);
+    };
+    for (int64_t span = 0; span < spans.parts(); ++span) {
+      const auto [first, depth] = spans[span];
+      const int64_t end = first + depth;
+      for (int64_t column = 0; column < block_.columns; column += tiles_.width) {
+        const int64_t beside = column + tiles_.width;
+        const std::byte* next = at(first, beside);
+        if (beside >= block_.columns) next = end < block_.depth ? at(end, 0) : at(0, beside);
+        MultiplyPanel(at(first, column), next, first, end, column, block_.columns);
       }
     }
   }
 
   // Packs a part of b at a time, which is long in the direction that b is contiguous in.
-  void PackAndMultiply(int64_t first_column) const {
+  void PackAndMultiply(int64_t first_column) {
     const int64_t chunks = kBlockScratchBytes / (kChunkDepth * tiles_.width_bytes());
     const int64_t part_depth = kChunkDepth * (HasContiguousRows() ? 1 : chunks);
     const int64_t part_columns = tiles_.width * (HasContiguousRows() ? chunks : 1);
@@ -109,14 +140,19 @@ class BlockComputation {
       for (int64_t first = 0; first < block_.depth; first += part_depth) {
         const int64_t depth = std::min(part_depth, block_.depth - first);
         PackPanels(tiles_, block_.b.From(first, column), depth, columns, block_.scratch);
-        MultiplyPanels(block_.scratch, first, first + depth, column, column + columns);
+        const int64_t panel_bytes = depth * tiles_.width_bytes();
+        const std::byte* panel = block_.scratch;
+        for (int64_t done = 0; done < columns; done += tiles_.width, panel += panel_bytes) {
+          MultiplyPanel(panel, panel + panel_bytes, first, first + depth, column + done,
+                        column + columns);
+        }
       }
     }
   }
 
   // Sweeps a few rows of b at a time across the columns. A chunk's sums wait in the scratch memory
   // between sweeps.
-  void MultiplyInPlace(int64_t columns) const {
+  void MultiplyInPlace(int64_t columns) {
     // Few enough rows for the hardware to prefetch. It divides the depth of a chunk.
     const int64_t streams = std::max<int64_t>(tiles_.lanes, 8);
     const bool short_rows = columns * tiles_.element_bytes <= 8 * kCacheLine;
@@ -142,14 +178,15 @@ class BlockComputation {
   }
 
   // With one row, nothing would read a packed b twice.
-  void MultiplyOneRow() const {
+  void MultiplyOneRow() {
     for (int64_t column = 0; column < block_.columns; column += tiles_.dot_width) {
       for (int64_t chunk = 0; chunk < block_.depth; chunk += kChunkDepth) {
         const TileArguments tile =
             Arguments(chunk, std::min(kChunkDepth, block_.depth - chunk), column);
         const Strip strip = {block_.b.From(chunk, column).data, block_.b.column_stride,
                              block_.columns - column, tile.depth};
-        const DotArguments arguments = {strip, tile.a, tile.a_depth_stride, tile.addend, tile.c};
+        const DotArguments arguments = {strip, tile.a + block_.a_row_offsets[0], depth_offsets_,
+                                        tile.addend, tile.c};
         tiles_.dot(&arguments);
       }
     }
@@ -158,6 +195,8 @@ class BlockComputation {
   const MatmulTiles& tiles_;
   const BlockProblem& block_;
   const int64_t row_tiles_;
+  int64_t depth_offsets_[kChunkDepth];
+  std::pair<int64_t, int64_t> offsets_hold_;  // which stretch, if the depth of a is not plain
 };
 
 static_assert(kBlockScratchBytes >= kMaxBlockBytes);

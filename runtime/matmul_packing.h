@@ -7,18 +7,9 @@
 #include <cstdint>
 
 #include "runtime/matmul_tiles.h"
+#include "runtime/matrix.h"
 
 namespace tenuto::runtime {
-
-// One matrix. Strides count bytes.
-struct Matrix {
-  const std::byte* data;
-  int64_t row_stride, column_stride;
-
-  Matrix From(int64_t row, int64_t column) const {
-    return {data + (row * row_stride) + (column * column_stride), row_stride, column_stride};
-  }
-};
 
 // Writes the panels of the first `depth` rows and `columns` columns, one after another. The last is
 // padded to the width of the tile that will read it, half or full.

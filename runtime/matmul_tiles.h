@@ -10,8 +10,9 @@ namespace tenuto::runtime {
 // For a few rows and a few vectors of columns: c = addend + (initial + a b), with the products
 // added in order of depth. A null `initial` is zero, and a null `addend` is left out.
 struct TileArguments {
-  const std::byte* a;
-  int64_t a_row_stride, a_depth_stride;
+  const std::byte* a;  // an element lies at the sum of its row's offset and its depth's
+  const int64_t* a_row_offsets;
+  const int64_t* a_depth_offsets;
   const std::byte* b;  // its columns are contiguous
   int64_t b_depth_stride;
   int64_t depth;  // at least 1
@@ -44,7 +45,7 @@ struct TransposeArguments {
 struct DotArguments {
   Strip b;
   const std::byte* a;
-  int64_t a_depth_stride;
+  const int64_t* a_depth_offsets;
   const std::byte* addend;
   std::byte* c;
 };

@@ -3,8 +3,12 @@
 // A compiled graph: launches and a memory plan, with every size a register of one tape. It names
 // no target; the code that it calls is in a table.
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -18,9 +22,9 @@ struct MatmulTiles;
 using Register = symint::Tape::Register;
 using BufferId = int32_t;
 
-// The share of a loop kernel that one call does.
+// What one call does of a loop kernel: these of so many equal shares.
 struct Task {
-  int64_t index, count, thread;
+  int64_t begin, end, shares, thread;
 };
 
 // `arguments` holds a KernelCall's buffers, sizes, scalars and faults, a word each and in that
@@ -46,6 +50,18 @@ struct KernelCall {
   std::vector<Register> sizes;
   std::vector<int32_t> scalars;
   std::vector<int32_t> faults;
+  int32_t operations = 0;  // on each element, for profiles
+};
+
+// Code for a kernel at the sizes that it keeps meeting. It gives the same bits.
+class SpecialisedKernel {
+ public:
+  // Lanes are mostly idle in a loop no longer than this.
+  static constexpr int64_t kNarrow = 4;
+
+  virtual ~SpecialisedKernel() = default;
+  // Counts a launch. Returns null unless there is code for these sizes. Safe across threads.
+  virtual KernelFunction Find(std::span<const int64_t> sizes, int64_t elements) = 0;
 };
 
 struct LoopStep {
@@ -53,24 +69,41 @@ struct LoopStep {
   Register rows;      // independent, and at least 1 or the kernel is not called
   Register elements;  // with `cost`, decides how many threads are worth waking
   int32_t cost;
+  // If the loop that has the lanes may turn out narrow: its extent, and whom to ask then.
+  std::optional<Register> lane_extent;
+  std::shared_ptr<SpecialisedKernel> specialised;
 };
 
 struct MatmulStep {
+  struct Digit {
+    Register size, stride;
+  };
   struct Operand {
     BufferId buffer;
     Register offset;
-    std::vector<Register> strides;
+    std::array<std::vector<Digit>, 3> axes;  // batch, rows and columns: see Axis
   };
 
   ir::DType dtype;
-  std::vector<Register> batch;
-  Register m, n, k;
+  Register batches, m, n, k;
   Operand a, b;
   KernelCall epilogue;
   const MatmulTiles* tiles = nullptr;
 };
 
-// Starts an update in place. If `from` is an input that the caller gives up, `to` takes it over.
+// A product, a kernel over its rows, and a product of those rows, as in attention. A thread takes a
+// few rows through all three, so what lies between them is never stored whole.
+struct ChainStep {
+  static constexpr int64_t kMaxRows = 96;
+
+  MatmulStep first;
+  LoopStep middle;
+  MatmulStep second;
+  std::vector<BufferId> windows;  // each holds kMaxRows rows of `first.n` for each thread
+};
+
+// Starts an update or a cat in place: `to` begins with the elements of `from`. If that is an input
+// which the caller gives up and which has the room, `to` takes it over.
 struct CopyStep {
   BufferId from, to;
 };
@@ -92,7 +125,14 @@ struct NonzeroStep {
   std::vector<Register> sizes;
 };
 
-using Step = std::variant<LoopStep, MatmulStep, CopyStep, SortStep, CountStep, NonzeroStep>;
+using Step =
+    std::variant<LoopStep, MatmulStep, ChainStep, CopyStep, SortStep, CountStep, NonzeroStep>;
+
+// What a profile calls a step.
+struct StepLabel {
+  std::string name;
+  std::vector<ir::OpKind> ops;  // the user's
+};
 
 struct PlannedBuffer {
   ir::DType dtype;
@@ -116,6 +156,7 @@ struct Segment {
   std::vector<SizeCheck> checks;
   std::vector<BufferId> new_buffers;
   std::vector<Step> steps;
+  std::vector<StepLabel> labels;
   std::vector<int32_t> dead_slots;  // once it has run
 };
 

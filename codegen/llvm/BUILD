@@ -11,6 +11,8 @@ cc_library(
     name = "jit",
     srcs = [
         "jit.cc",
+        "jit_perf_map.cc",
+        "jit_perf_map.h",
         "jit_symbols.cc",
         "jit_symbols.h",
     ],

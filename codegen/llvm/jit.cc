@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/llvm/jit_perf_map.h"
 #include "codegen/llvm/jit_symbols.h"
 #include "llvm-c/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -302,6 +303,7 @@ std::shared_ptr<const LoadedCode> Load(llvm::Module& module, Isa isa) {
   const std::string object = Compile(module, isa, llvm::CodeGenFileType::ObjectFile);
   library = std::make_shared<Library>();
   library->Link(object, functions);
+  AddToPerfMap(object, *library);
   return library;
 }
 

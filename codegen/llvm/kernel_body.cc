@@ -255,10 +255,35 @@ void StageEmitter::Store(const Statement& statement, llvm::Value* value, Positio
   EmitStore(context_.emitter, access, value);
 }
 
+// Takes the first statements, if between them they store to every element that the lanes step over.
+size_t StageEmitter::StoreInterleaved(std::span<const Statement> statements, Position& at) {
+  const Statement& first = statements[0];
+  if (at.lanes == 0 || at.tail != nullptr || first.buffer == kNone) return 0;
+  State values;
+  for (const Statement& next : statements) {
+    if (next.op != Statement::Op::kStore || next.buffer != first.buffer || next.guard != kNone ||
+        next.row_register != kNone || next.address != first.address + std::ssize(values)) {
+      break;
+    }
+    values.push_back(at.values[next.value]);
+  }
+  if (values.size() < 2) return 0;
+  const Offsets offsets = at.index.Evaluate(first.address);
+  if (offsets.stride != builder_.getInt64(values.size())) return 0;
+  EmitInterleavedStore(context_.emitter,
+                       {context_.buffers[first.buffer], first.dtype, offsets, at.lanes}, values);
+  return values.size();
+}
+
 void StageEmitter::EmitBody(Position& at, State& accumulators) {
   EmitValues(at);
   std::span<llvm::Value*> rest(accumulators);
-  for (const Statement& statement : stage_.statements) {
+  for (size_t i = 0; i < stage_.statements.size(); ++i) {
+    if (const size_t taken = StoreInterleaved(std::span(stage_.statements).subspan(i), at)) {
+      i += taken - 1;
+      continue;
+    }
+    const Statement& statement = stage_.statements[i];
     const size_t count = AccumulatorCount(statement);
     if (count == 0) {
       Store(statement, at.values[statement.value], at);

@@ -62,6 +62,7 @@ class StageEmitter {
   llvm::Value* InLanes(ValueId id, const Position& at);
   void Accumulate(const Statement& statement, Position& at, std::span<llvm::Value*> accumulator);
   void Store(const Statement& statement, llvm::Value* value, Position& at);
+  size_t StoreInterleaved(std::span<const Statement> statements, Position& at);
 
   KernelContext& context_;
   llvm::IRBuilder<>& builder_;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,6 @@
 namespace tenuto::codegen {
 namespace {
 
-constexpr char kFunctionName[] = "kernel";
 constexpr int kMaxLanes = 64;
 // A longer body has enough to overlap, and takes long enough to compile.
 constexpr size_t kMaxUnrolledValues = 48;
@@ -52,7 +52,7 @@ class FunctionEmitter {
     llvm::Type* pointer = builder_.getPtrTy();
     llvm::Function* function = llvm::Function::Create(
         llvm::FunctionType::get(builder_.getVoidTy(), {pointer, pointer}, false),
-        llvm::Function::ExternalLinkage, kFunctionName, module);
+        llvm::Function::ExternalLinkage, module.getName(), module);
     builder_.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
     LoadArguments(abstract, function->getArg(0), function->getArg(1));
   }
@@ -113,13 +113,17 @@ class FunctionEmitter {
     // The digits, then the first item in the line, then the items left.
     State start(outer.size() + 1, Word(0));
     if (!kernel_.is_epilogue) {
-      const auto bound = [&](int next) {
-        llvm::Value* task = top_.index.Scalar(PartField(offsetof(runtime::Task, index)) + next);
-        return builder_.CreateUDiv(builder_.CreateMul(items, task),
-                                   top_.index.Scalar(PartField(offsetof(runtime::Task, count))));
+      const auto field = [&](size_t offset) { return top_.index.Scalar(PartField(offset)); };
+      // In two parts, since the whole product could overflow.
+      llvm::Value* shares = field(offsetof(runtime::Task, shares));
+      llvm::Value *each = builder_.CreateUDiv(items, shares),
+                  *odd = builder_.CreateURem(items, shares);
+      const auto bound = [&](llvm::Value* share) {
+        return builder_.CreateAdd(builder_.CreateMul(each, share),
+                                  builder_.CreateUDiv(builder_.CreateMul(odd, share), shares));
       };
-      llvm::Value* rest = bound(0);
-      items = builder_.CreateSub(bound(1), rest);
+      llvm::Value* rest = bound(field(offsetof(runtime::Task, begin)));
+      items = builder_.CreateSub(bound(field(offsetof(runtime::Task, end))), rest);
       for (size_t d = outer.size(); d > 0; --d) {
         llvm::Value* radix = d == outer.size() ? per_line : top_.index.Scalar(outer[d].extent);
         start[d] = builder_.CreateURem(rest, radix);
@@ -328,10 +332,11 @@ std::shared_ptr<const CompiledKernel> CompileKernel(const AbstractKernel& kernel
                                                     runtime::Isa isa) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  llvm::Module module(kFunctionName, context);
+  const std::string name = "tenuto_" + kernel.name;
+  llvm::Module module(name, context);
   FunctionEmitter(kernel, module, isa).Emit();
   std::shared_ptr<const LoadedCode> code = Load(module, isa);
-  const auto function = reinterpret_cast<runtime::KernelFunction>(code->Find(kFunctionName));
+  const auto function = reinterpret_cast<runtime::KernelFunction>(code->Find(name));
   return std::make_shared<CompiledKernel>(function, std::move(code));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <utility>
 
 #include "codegen/llvm/kernel_control.h"
@@ -179,6 +180,32 @@ Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access) {
 void EmitStore(const Emitter& emitter, const MemoryAccess& access, Value* value) {
   if (!access.offsets.is_uniform()) value = Splat(emitter.builder, access.lanes, value);
   Transfer(emitter, access, ToMemory(emitter, value, access.dtype)).Emit();
+}
+
+void EmitInterleavedStore(const Emitter& emitter, const MemoryAccess& access,
+                          std::span<Value* const> values) {
+  llvm::IRBuilder<>& builder = emitter.builder;
+  State parts;
+  for (Value* value : values) {
+    parts.push_back(ToMemory(emitter, Splat(builder, access.lanes, value), access.dtype));
+  }
+  // A vector at a time, from two parts at a time, which is what the processor can do.
+  const int count = static_cast<int>(parts.size());
+  for (int first = 0; first < count * access.lanes; first += access.lanes) {
+    Value* vector = llvm::PoisonValue::get(parts[0]->getType());
+    for (int part = 0; part < count; ++part) {
+      llvm::SmallVector<int, 64> picks;
+      for (int lane = 0; lane < access.lanes; ++lane) {
+        const int position = first + lane;
+        picks.push_back(position % count == part ? access.lanes + (position / count) : lane);
+      }
+      vector = builder.CreateShuffleVector(vector, parts[part], picks);
+    }
+    MemoryAccess piece = access;
+    piece.offsets = {.first = builder.CreateAdd(access.offsets.first, builder.getInt64(first)),
+                     .stride = builder.getInt64(1)};
+    Transfer(emitter, piece, vector).Emit();
+  }
 }
 
 void EmitPrefetch(const Emitter& emitter, const MemoryAccess& access) {

@@ -2,6 +2,8 @@
 
 // Loads and stores that touch no memory for a lane that is not live.
 
+#include <span>
+
 #include "codegen/llvm/elementwise.h"
 #include "codegen/llvm/kernel_index.h"
 #include "ir/dtype.h"
@@ -20,6 +22,9 @@ struct MemoryAccess {
 llvm::Value* EmitLoad(const Emitter& emitter, const MemoryAccess& access);
 // With uniform offsets `value` must be a scalar.
 void EmitStore(const Emitter& emitter, const MemoryAccess& access, llvm::Value* value);
+// Stores lane 0 of each value in turn, then lane 1 of each, and so on, from the first offset.
+void EmitInterleavedStore(const Emitter& emitter, const MemoryAccess& access,
+                          std::span<llvm::Value* const> values);
 
 // Asks for the lanes that follow the first offset. They need not exist.
 void EmitPrefetch(const Emitter& emitter, const MemoryAccess& access);

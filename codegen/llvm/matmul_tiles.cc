@@ -80,17 +80,19 @@ class TileEmitter {
   void EmitDot(const std::string& name, int vectors) {
     Begin(name);
     const StripReader strip = ReadStrip(vectors * lanes_);
-    Value* a_stride = Integer(offsetof(DotArguments, a_depth_stride));
-    enum : uint8_t { kPosition, kA, kSums };
+    Value* row = Pointer(offsetof(DotArguments, a));
+    Value* depth_offsets = Pointer(offsetof(DotArguments, a_depth_offsets));
+    enum : uint8_t { kPosition, kSums };
     Values state = Zeros(vectors);
-    state.insert(state.begin(), {Constant(0), Pointer(offsetof(DotArguments, a))});
+    state.insert(state.begin(), Constant(0));
     state = Loop(state, [&](Values& carried) {
       std::vector<Values> squares(vectors);
       for (int i = 0; i < vectors; ++i)
         squares[i] = LoadSquare(strip, carried[kPosition], i * lanes_);
       for (int step = 0; step < lanes_; ++step) {
-        Value* a = LoadBroadcast(carried[kA]);
-        carried[kA] = builder_.CreatePtrAdd(carried[kA], a_stride);
+        Value* offset =
+            Entry(depth_offsets, builder_.CreateAdd(carried[kPosition], Constant(step)));
+        Value* a = LoadBroadcast(builder_.CreatePtrAdd(row, offset));
         for (int i = 0; i < vectors; ++i) {
           carried[kSums + i] = MulAdd(a, squares[i][step], carried[kSums + i]);
         }
@@ -153,38 +155,37 @@ class TileEmitter {
 
   // The inner loop, with the whole tile in registers.
   Values AddProducts(Values sums, int rows, int vectors) {
-    Value* a_row_stride = Integer(offsetof(TileArguments, a_row_stride));
-    Values a_offsets = {Constant(0)};
-    for (int row = 1; row < rows; ++row) {
-      a_offsets.push_back(Opaque(builder_.CreateMul(a_row_stride, Constant(row))));
+    Values a_rows;
+    for (int row = 0; row < rows; ++row) {
+      Value* offset = Entry(Pointer(offsetof(TileArguments, a_row_offsets)), Constant(row));
+      a_rows.push_back(Opaque(builder_.CreatePtrAdd(Pointer(offsetof(TileArguments, a)), offset)));
     }
-    Value* a_stride = Integer(offsetof(TileArguments, a_depth_stride));
+    Value* depth_offsets = Pointer(offsetof(TileArguments, a_depth_offsets));
+    Value* depth = Integer(offsetof(TileArguments, depth));
     Value* b_stride = Integer(offsetof(TileArguments, b_depth_stride));
     Value* prefetch_stride = Integer(offsetof(TileArguments, prefetch_stride));
 
-    enum : uint8_t { kA, kB, kPrefetch, kRemaining, kSums };
-    sums.insert(
-        sums.begin(),
-        {Pointer(offsetof(TileArguments, a)), Pointer(offsetof(TileArguments, b)),
-         Pointer(offsetof(TileArguments, prefetch)), Integer(offsetof(TileArguments, depth))});
+    enum : uint8_t { kStep, kB, kPrefetch, kSums };
+    sums.insert(sums.begin(), {Constant(0), Pointer(offsetof(TileArguments, b)),
+                               Pointer(offsetof(TileArguments, prefetch))});
     const Values results = Loop(sums, [&](Values& carried) {
       Values b;
       for (Value* address : TileAddresses(carried[kB], Constant(0), 1, vectors)) {
         b.push_back(LoadVector(address));
       }
       Prefetch(carried[kPrefetch]);
+      Value* offset = Entry(depth_offsets, carried[kStep]);
       for (int row = 0; row < rows; ++row) {
-        Value* a = LoadBroadcast(builder_.CreatePtrAdd(carried[kA], a_offsets[row]));
+        Value* a = LoadBroadcast(builder_.CreatePtrAdd(a_rows[row], offset));
         for (int i = 0; i < vectors; ++i) {
           Value*& sum = carried[kSums + (row * vectors) + i];
           sum = MulAdd(a, b[i], sum);
         }
       }
-      carried[kA] = builder_.CreatePtrAdd(carried[kA], a_stride);
       carried[kB] = builder_.CreatePtrAdd(carried[kB], b_stride);
       carried[kPrefetch] = builder_.CreatePtrAdd(carried[kPrefetch], prefetch_stride);
-      carried[kRemaining] = builder_.CreateSub(carried[kRemaining], Constant(1));
-      return builder_.CreateIsNotNull(carried[kRemaining]);
+      carried[kStep] = builder_.CreateAdd(carried[kStep], Constant(1));
+      return builder_.CreateICmpNE(carried[kStep], depth);
     });
     return {results.begin() + kSums, results.end()};
   }
@@ -280,6 +281,10 @@ class TileEmitter {
   }
   Value* Pointer(size_t offset) { return Argument(builder_.getPtrTy(), offset); }
   Value* Integer(size_t offset) { return Argument(builder_.getInt64Ty(), offset); }
+  Value* Entry(Value* table, Value* index) {
+    llvm::Type* word = builder_.getInt64Ty();
+    return builder_.CreateLoad(word, builder_.CreateGEP(word, table, index));
+  }
   Value* Constant(int value) { return builder_.getInt64(value); }
   Value* Min(Value* a, Value* b) {
     return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
@@ -329,7 +334,7 @@ void Bind(Function*& function, const LoadedCode& code, const std::string& name) 
 }
 
 std::string TileName(int rows, int vectors) {
-  return "matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
+  return "tenuto_matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
 }
 
 GeneratedTiles Generate(ir::DType dtype, Isa isa) {
@@ -352,8 +357,8 @@ GeneratedTiles Generate(ir::DType dtype, Isa isa) {
       }
       generated.tile_code = Load(module, isa);
     } else {
-      emitter.EmitTranspose("matmul_transpose");
-      emitter.EmitDot("matmul_dot", dot_vectors);
+      emitter.EmitTranspose("tenuto_matmul_transpose");
+      emitter.EmitDot("tenuto_matmul_dot", dot_vectors);
       generated.strip_code = Load(module, isa);
     }
   });
@@ -363,8 +368,8 @@ GeneratedTiles Generate(ir::DType dtype, Isa isa) {
     Bind(tiles.full[rows - 1], *generated.tile_code, TileName(rows, vectors));
     Bind(tiles.half[rows - 1], *generated.tile_code, TileName(rows, vectors / 2));
   }
-  Bind(tiles.transpose, *generated.strip_code, "matmul_transpose");
-  Bind(tiles.dot, *generated.strip_code, "matmul_dot");
+  Bind(tiles.transpose, *generated.strip_code, "tenuto_matmul_transpose");
+  Bind(tiles.dot, *generated.strip_code, "tenuto_matmul_dot");
   return generated;
 }
 

@@ -9,7 +9,8 @@
 
 namespace gpt2 {
 
-// What one block remembers of the tokens so far. Both are [heads, tokens, head width].
+// What one block remembers of the tokens so far. Both are [tokens, heads, head width], so a
+// new token goes at the end of their memory.
 struct BlockCache {
   tenuto::Tensor keys;
   tenuto::Tensor values;

@@ -45,7 +45,8 @@ Tensor SoftmaxOrZeros(const Tensor& scores) {
                                                    : std::numeric_limits<double>::lowest();
   const Tensor largest = Reduce(aten::amax, scores, last, Reduced::kKeptEvenIfEmpty);
   const Tensor weights = exp(scores - maximum(largest, Constant(lowest, scores)));
-  return weights / maximum(Reduce(aten::sum, weights, last, Reduced::kKept), Constant(1, scores));
+  const Tensor sum = Reduce(aten::sum, weights, last, Reduced::kKept);
+  return weights * reciprocal(maximum(sum, Constant(1, scores)));
 }
 
 // By default, 1 over the root of the width.

@@ -122,7 +122,7 @@ Tensor softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype)
   const DType type = dtype.value_or(self.dtype());
   const DimList dims = WrapDims(dim, self.dim());
   const Tensor weights = exp(Shifted(self, dims, type));
-  return Cast(weights / Reduce(aten::sum, weights, dims, Reduced::kKept), type);
+  return Cast(weights * reciprocal(Reduce(aten::sum, weights, dims, Reduced::kKept)), type);
 }
 
 Tensor log_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {

@@ -12,21 +12,21 @@ _dtype: TypeAlias = dtype
 _Size: TypeAlias = _b.int | SymInt
 
 __all__ = [
-    'Metrics', 'SymInt', 'Tensor', 'ValuesAndIndices', 'abs', 'acos', 'acosh',
-    'adaptive_avg_pool1d', 'adaptive_avg_pool2d', 'adaptive_avg_pool3d', 'adaptive_max_pool1d',
-    'adaptive_max_pool2d', 'adaptive_max_pool3d', 'add', 'addcdiv', 'addcmul', 'addmm', 'all',
-    'allclose', 'amax', 'amin', 'any', 'arange', 'argmax', 'argmin', 'argsort', 'as_strided',
-    'as_strided_scatter', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'avg_pool1d', 'avg_pool2d',
-    'avg_pool3d', 'baddbmm', 'batch_norm', 'bfloat16', 'bincount', 'bitwise_and',
-    'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'bmm',
-    'bool', 'broadcast_to', 'bucketize', 'cat', 'cdist', 'ceil', 'chunk', 'clamp', 'clamp_max',
-    'clamp_min', 'clone', 'col2im', 'constant_pad_nd', 'conv1d', 'conv2d', 'conv3d',
-    'conv_transpose1d', 'conv_transpose2d', 'conv_transpose3d', 'convolution', 'copysign', 'cos',
-    'cosh', 'count_nonzero', 'cumprod', 'cumsum', 'diagonal', 'diagonal_scatter', 'div', 'dot',
-    'double', 'dropout', 'dtype', 'dump_ir', 'einsum', 'elu', 'embedding', 'embedding_bag', 'empty',
-    'empty_like', 'eq', 'equal', 'erf', 'erfc', 'exp', 'exp2', 'expm1', 'eye', 'flatten', 'flip',
-    'float', 'float16', 'float32', 'float64', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod',
-    'frac', 'from_dlpack', 'full', 'full_like', 'gather', 'ge', 'gelu', 'get_num_threads',
+    'KernelProfile', 'Metrics', 'Profile', 'SymInt', 'Tensor', 'ValuesAndIndices', 'abs', 'acos',
+    'acosh', 'adaptive_avg_pool1d', 'adaptive_avg_pool2d', 'adaptive_avg_pool3d',
+    'adaptive_max_pool1d', 'adaptive_max_pool2d', 'adaptive_max_pool3d', 'add', 'addcdiv',
+    'addcmul', 'addmm', 'all', 'allclose', 'amax', 'amin', 'any', 'arange', 'argmax', 'argmin',
+    'argsort', 'as_strided', 'as_strided_scatter', 'asin', 'asinh', 'atan', 'atan2', 'atanh',
+    'avg_pool1d', 'avg_pool2d', 'avg_pool3d', 'baddbmm', 'batch_norm', 'bfloat16', 'bincount',
+    'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift',
+    'bitwise_xor', 'bmm', 'bool', 'broadcast_to', 'bucketize', 'cat', 'cdist', 'ceil', 'chunk',
+    'clamp', 'clamp_max', 'clamp_min', 'clone', 'col2im', 'constant_pad_nd', 'conv1d', 'conv2d',
+    'conv3d', 'conv_transpose1d', 'conv_transpose2d', 'conv_transpose3d', 'convolution', 'copysign',
+    'cos', 'cosh', 'count_nonzero', 'cumprod', 'cumsum', 'diagonal', 'diagonal_scatter', 'div',
+    'dot', 'double', 'dropout', 'dtype', 'dump_ir', 'einsum', 'elu', 'embedding', 'embedding_bag',
+    'empty', 'empty_like', 'eq', 'equal', 'erf', 'erfc', 'exp', 'exp2', 'expm1', 'eye', 'flatten',
+    'flip', 'float', 'float16', 'float32', 'float64', 'floor', 'floor_divide', 'fmax', 'fmin',
+    'fmod', 'frac', 'from_dlpack', 'full', 'full_like', 'gather', 'ge', 'gelu', 'get_num_threads',
     'grid_sampler_2d', 'group_norm', 'gt', 'half', 'hardsigmoid', 'hardswish', 'hardtanh', 'hypot',
     'im2col', 'index', 'index_add', 'index_copy', 'index_fill', 'index_put', 'index_select',
     'instance_norm', 'int', 'int16', 'int32', 'int64', 'int8', 'isclose', 'isfinite', 'isinf',
@@ -44,13 +44,13 @@ __all__ = [
     'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'selu', 'set_num_threads',
     'short', 'sigmoid', 'sign', 'signbit', 'silu', 'sin', 'sinh', 'slice', 'slice_scatter',
     'softmax', 'softplus', 'sort', 'split', 'split_with_sizes', 'sqrt', 'square', 'squeeze',
-    'stack', 'std', 'sub', 'sum', 'sym_max', 'sym_min', 'sync', 't', 'take', 'take_along_dim',
-    'tan', 'tanh', 'tensor', 'topk', 'transpose', 'tril', 'triu', 'true_divide', 'trunc', 'uint8',
-    'unbind', 'unflatten', 'unique', 'unique_consecutive', 'unsqueeze', 'upsample_bicubic2d',
-    'upsample_bilinear2d', 'upsample_linear1d', 'upsample_nearest1d', 'upsample_nearest2d',
-    'upsample_nearest3d', 'upsample_nearest_exact1d', 'upsample_nearest_exact2d',
-    'upsample_nearest_exact3d', 'upsample_trilinear3d', 'var', 'var_mean', 'where', 'zeros',
-    'zeros_like'
+    'stack', 'start_profile', 'std', 'stop_profile', 'sub', 'sum', 'sym_max', 'sym_min', 'sync',
+    't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor', 'topk', 'transpose', 'tril', 'triu',
+    'true_divide', 'trunc', 'uint8', 'unbind', 'unflatten', 'unique', 'unique_consecutive',
+    'unsqueeze', 'upsample_bicubic2d', 'upsample_bilinear2d', 'upsample_linear1d',
+    'upsample_nearest1d', 'upsample_nearest2d', 'upsample_nearest3d', 'upsample_nearest_exact1d',
+    'upsample_nearest_exact2d', 'upsample_nearest_exact3d', 'upsample_trilinear3d', 'var',
+    'var_mean', 'where', 'zeros', 'zeros_like'
 ]
 
 @final
@@ -60,6 +60,23 @@ class Function:
         """Runs on the contiguous memory at each tensor's data_ptr(), which must be as large as
         its placeholder. Gives a DLPack capsule of `output.permute(order)` for each output."""
     def __init__(self, parameters: Sequence[_Size], placeholders: Sequence[Tensor | None], outputs: Sequence[Tensor | None], output_orders: Sequence[Sequence[_b.int]], overwritable: Sequence[_b.bool], frozen: Sequence[_b.bool]) -> None: ...
+
+@final
+class KernelProfile:
+    """The totals of one kernel over all its launches."""
+    @property
+    def bytes(self) -> _b.float: ...
+    @property
+    def flops(self) -> _b.float: ...
+    @property
+    def launches(self) -> _b.int: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def ops(self) -> list[str]:
+        """The user's ops that it does some of."""
+    @property
+    def seconds(self) -> _b.float: ...
 
 @final
 class Metrics:
@@ -87,6 +104,14 @@ class Metrics:
     def memory_cuts(self) -> _b.int: ...
     @property
     def specializations(self) -> _b.int: ...
+
+@final
+class Profile:
+    def chrome_trace(self) -> str:
+        """JSON for chrome://tracing or Perfetto."""
+    def kernels(self) -> list[KernelProfile]:
+        """The slowest first."""
+    def table(self) -> str: ...
 
 @final
 class SymInt:
@@ -1011,12 +1036,15 @@ def squeeze(input: Tensor) -> Tensor: ...
 @overload
 def squeeze(input: Tensor, dim: _b.int | Sequence[_b.int]) -> Tensor: ...
 def stack(tensors: Sequence[Tensor | None], dim: _b.int = 0) -> Tensor: ...
+def start_profile() -> None:
+    """Times every launch until stop_profile()."""
 @overload
 def std(input: Tensor, dim: _b.int | Sequence[_b.int] | None = None, *, correction: _b.float | SymInt = 1, keepdim: _b.bool = False) -> Tensor: ...
 @overload
 def std(input: Tensor, dim: _b.int | Sequence[_b.int] | None, unbiased: _b.bool, keepdim: _b.bool = False) -> Tensor: ...
 @overload
 def std(input: Tensor, unbiased: _b.bool) -> Tensor: ...
+def stop_profile() -> Profile: ...
 def sub(input: Tensor, other: Tensor | _b.float | SymInt, *, alpha: _b.float | SymInt | None = None) -> Tensor: ...
 def sum(input: Tensor, dim: _b.int | Sequence[_b.int] | None = None, keepdim: _b.bool = False, *, dtype: _dtype | None = None) -> Tensor: ...
 def sym_max(a: _Size, b: _Size) -> SymInt: ...

@@ -11,3 +11,5 @@ tenuto_test(name = "long_graph_test")
 tenuto_test(name = "size_nodes_test")
 
 tenuto_test(name = "storage_test")
+
+tenuto_test(name = "profile_test")

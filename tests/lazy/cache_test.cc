@@ -106,7 +106,7 @@ TEST_F(CacheTest, OtherDtypesWiringOrBroadcastingCompileAgain) {
 
 TEST_F(CacheTest, EqualLayersCompileOneKernel) {
   Tensor x = Ramp({5, 8});
-  for (int layer = 0; layer < 12; ++layer) x = softmax(matmul(x, Ramp({8, 8})), -1);
+  for (int layer = 0; layer < 12; ++layer) x = softmax(matmul(x, Ramp({8, 8})), 0);
   sync();
   EXPECT_EQ(metrics().kernel_launches, 24);
   EXPECT_EQ(metrics().kernels_compiled, 2);

@@ -1,5 +1,6 @@
 """The package as a whole: importing it, its stubs, its metrics and threads."""
 
+import json
 import runpy
 import subprocess
 import sys
@@ -139,3 +140,16 @@ def test_threads_record_run_and_release_together():
     with ThreadPoolExecutor(4) as pool:
         totals = list(pool.map(work, range(4)))
     assert totals == [[sum(range(start, start + 300))] * 2 for start in range(4)]
+
+
+def test_a_profile_names_kernels_and_their_ops():
+    x = tenuto.rand(64, 32)
+    tenuto.sync()
+    tenuto.start_profile()
+    tenuto.softmax(x, 1).tolist()
+    profile = tenuto.stop_profile()
+    (kernel,) = profile.kernels()
+    assert (kernel.ops, kernel.launches, kernel.bytes) == (["softmax"], 1, 2 * 64 * 32 * 4)
+    assert kernel.name in profile.table()
+    events = json.loads(profile.chrome_trace())["traceEvents"]
+    assert [event["name"] for event in events] == [kernel.name]

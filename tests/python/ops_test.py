@@ -157,7 +157,8 @@ def test_matches_pytorch(source):
 
 def test_every_op_has_a_case():
     tested_elsewhere = """Metrics SymInt Tensor ValuesAndIndices dtype dump_ir from_dlpack sync
-        metrics reset_metrics manual_seed get_num_threads set_num_threads is_alias_of numpy"""
+        metrics reset_metrics manual_seed get_num_threads set_num_threads is_alias_of numpy
+        KernelProfile Profile start_profile stop_profile"""
     covered = set(re.findall(r"\w+", " ".join([*CASES, tested_elsewhere])))
     functions = {n for n in tenuto.__all__ if not isinstance(getattr(tenuto, n), tenuto.dtype)}
     methods = {name for name in vars(tenuto.Tensor) if not name.startswith("_")}

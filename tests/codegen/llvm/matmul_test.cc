@@ -114,20 +114,23 @@ class MatmulTest : public testing::TestWithParam<std::tuple<ir::DType, Isa>> {
   // Row-major. Checks that each element is handed over once.
   static std::vector<double> Multiply(const Shape& shape, const Operand& a, const Operand& b,
                                       int threads, const Buffer* weights = nullptr) {
-    const auto view = [](const Operand& operand) {
+    const auto view = [&](const Operand& operand, int64_t rows, int64_t columns,
+                          const Buffer* keeper) {
       const Layout& layout = operand.layout;
-      return MatrixView{operand.data + (layout.offset * ir::ByteSize(dtype())),
-                        {layout.strides, 2},
-                        layout.strides[2],
-                        layout.strides[3]};
+      const int64_t bytes = ir::ByteSize(dtype());
+      MatrixView result = {.data = operand.data + (layout.offset * bytes), .keeper = keeper};
+      result.batch.Append(shape.outer, layout.strides[0] * bytes);
+      result.batch.Append(shape.inner, layout.strides[1] * bytes);
+      result.rows.Append(rows, layout.strides[2] * bytes);
+      result.columns.Append(columns, layout.strides[3] * bytes);
+      return result;
     };
-    const int64_t batch[] = {shape.outer, shape.inner};
     std::vector<double> product(shape.outer * shape.inner * shape.m * shape.n);
     std::vector<int> visits(product.size());
     RunMatmul(codegen::GetMatmulTiles(dtype(), std::get<1>(GetParam())),
-              {batch, shape.m, shape.n, shape.k, view(a), view(b), weights}, threads,
-              [&](const MatmulBlock& block, int thread) {
-                ASSERT_LT(thread, threads);
+              {shape.outer * shape.inner, shape.m, shape.n, shape.k,
+               view(a, shape.m, shape.k, nullptr), view(b, shape.k, shape.n, weights)},
+              threads, [&](const MatmulBlock& block) {
                 ASSERT_LE(block.row + block.rows, shape.m);
                 ASSERT_LE(block.column + block.columns, shape.n);
                 for (int64_t i = 0; i < block.rows; ++i) {

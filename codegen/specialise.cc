@@ -1,0 +1,117 @@
+#include "codegen/specialise.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "codegen/llvm/kernel_compiler.h"
+#include "codegen/narrow_loops.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::codegen {
+namespace {
+
+// By then the general kernel has taken about as long as a compilation.
+constexpr int64_t kElementsToRepay = int64_t{1} << 24;
+// A smaller launch would fill few vectors.
+constexpr int64_t kFewestElements = 256;
+
+// Held while a variant is compiled. A fork waits for it, so the child finds no lock taken.
+constinit std::mutex compiling;
+
+class Watcher final : public runtime::SpecialisedKernel,
+                      public std::enable_shared_from_this<Watcher> {
+ public:
+  Watcher(std::shared_ptr<const AbstractKernel> kernel, runtime::Isa isa)
+      : general_(std::move(kernel)), isa_(isa) {}
+
+  runtime::KernelFunction Find(std::span<const int64_t> sizes, int64_t elements) override {
+    if (elements < kFewestElements) return nullptr;
+    if (const runtime::KernelFunction function = function_.load()) {
+      for (const Pin& pin : pins_) {
+        if (sizes[pin.size] != pin.value) return nullptr;
+      }
+      return function;
+    }
+    const std::unique_lock lock(counting_, std::try_to_lock);
+    if (lock && elements_ < kElementsToRepay) Count(sizes, elements);
+    return nullptr;
+  }
+
+ private:
+  struct Pin {
+    size_t size;
+    int64_t value;
+  };
+
+  void Count(std::span<const int64_t> sizes, int64_t elements) {
+    for (size_t i = 0; elements_ == 0 && i < sizes.size(); ++i) {
+      if (std::abs(sizes[i]) <= kNarrow) pins_.push_back({i, sizes[i]});
+    }
+    std::erase_if(pins_, [&](const Pin& pin) { return sizes[pin.size] != pin.value; });
+    elements_ += elements;
+    if (elements_ < kElementsToRepay) return;
+    // Registered after LLVM's, so a fork takes this lock first.
+    [[maybe_unused]] static const int kForkHandlers = pthread_atfork(
+        [] { compiling.lock(); }, [] { compiling.unlock(); }, [] { compiling.unlock(); });
+    try {
+      std::thread([self = shared_from_this()] { self->Compile(); }).detach();
+    } catch (const std::system_error&) {
+      elements_ = 1;  // no thread is to be had, so try again later
+    }
+  }
+
+  void Compile() {
+    const std::scoped_lock lock(compiling);
+    try {
+      AbstractKernel special = *general_;
+      symint::Substitution values;
+      for (const Pin& pin : pins_)
+        values.emplace(Expr::Integer(static_cast<int64_t>(pin.size)), pin.value);
+      ForEachExpr(special.kernel, [&](Expr& e) { e = Substitute(e, values); });
+      std::optional<Kernel> unrolled = UnrollNarrowLoops(special.kernel);
+      if (!unrolled) return;
+      special.kernel = std::move(*unrolled);
+      special.name += "_narrow";
+      code_ = CompileKernel(special, isa_);
+      function_.store(code_->function);
+      ++SpecialisedKernelCount();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // The process is exiting or short of memory. No one waits, and the general kernel serves.
+    }
+  }
+
+  const std::shared_ptr<const AbstractKernel> general_;
+  const runtime::Isa isa_;
+  std::mutex counting_;
+  int64_t elements_ = 0;
+  std::vector<Pin> pins_;  // fixed once the compilation has begun
+  std::shared_ptr<const CompiledKernel> code_;
+  std::atomic<runtime::KernelFunction> function_ = nullptr;
+};
+
+}  // namespace
+
+std::shared_ptr<runtime::SpecialisedKernel> WatchSizes(std::shared_ptr<const AbstractKernel> kernel,
+                                                       runtime::Isa isa) {
+  return std::make_shared<Watcher>(std::move(kernel), isa);
+}
+
+std::atomic<int64_t>& SpecialisedKernelCount() {
+  static constinit std::atomic<int64_t> count = 0;
+  return count;
+}
+
+}  // namespace tenuto::codegen
