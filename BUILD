@@ -1,4 +1,5 @@
 exports_files([
+    "LICENSE",
     "README.md",
     "docs/pytorch_ops.md",
 ])

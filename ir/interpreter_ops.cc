@@ -78,10 +78,9 @@ Fold FoldOf(OpKind kind, DType dtype) {
   }
 }
 
-Array Reduce(const Call& call) {
+Array Reduce(const Call& call, OpKind kind, std::span<const int32_t> reduced) {
   const Array& source = *call.tensors[0];
-  const Fold fold = FoldOf(call.node.kind, source.dtype);
-  const std::span<const int32_t> reduced = std::span(call.node.attrs).subspan(1);
+  const Fold fold = FoldOf(kind, source.dtype);
   Sizes kept = source.sizes;
   for (const int32_t d : reduced) kept[d] = 1;
   Sizes strides = RowMajorStrides(kept);
@@ -100,6 +99,14 @@ Array Reduce(const Call& call) {
     Set(result, i, Cast(totals[i], fold.dtype, result.dtype));
   }
   return result;
+}
+
+Array SumTo(const Call& call) {
+  Attrs reduced;
+  for (int32_t d = 0; d < std::ssize(call.result_sizes); ++d) {
+    if (call.result_sizes[d] != call.tensors[0]->sizes[d]) reduced.push_back(d);
+  }
+  return reduced.empty() ? *call.tensors[0] : Reduce(call, aten::sum, reduced);
 }
 
 Array Scan(const Call& call) {
@@ -298,7 +305,8 @@ Array Nonzero(const Call& call) {
 Array RunOp(const Call& call) {
   const OpKind kind = call.node.kind;
   if (kind.is(OpClass::kElementwise)) return Elementwise(call);
-  if (kind.is(OpClass::kReduction)) return Reduce(call);
+  if (kind.is(OpClass::kReduction))
+    return Reduce(call, kind, std::span(call.node.attrs).subspan(1));
   if (kind.is(OpClass::kScan)) return Scan(call);
   switch (kind) {
     case aten::constant_pad_nd:
@@ -313,6 +321,8 @@ Array RunOp(const Call& call) {
       return Scatter(call);
     case prim::assign:
       return Assign(call);
+    case prim::sum_to:
+      return SumTo(call);
     case prim::argsort:
       return Argsort(call);
     case aten::nonzero:

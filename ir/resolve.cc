@@ -140,6 +140,7 @@ class Resolver {
                               ViewIndex(node.kind, operands, node.attrs, dims, solver_),
                               Rearranges(node.kind));
     }
+    if (node.kind == prim::sum_to) return SumTo(node.operands[0], dims);
     if (node.kind.is(OpClass::kElementwise)) {
       for (NodeId& operand : node.operands) operand = Expand(operand, dims);
     } else if (node.kind == prim::assign) {
@@ -152,6 +153,32 @@ class Resolver {
       }
     }
     return builder_.Add(std::move(node));
+  }
+
+  NodeId Sum(NodeId operand, Attrs attrs) {
+    return Infer({.kind = aten::sum,
+                  .origin = solver_.origin(),
+                  .type = {.dtype = builder_[operand].type.dtype},
+                  .operands = {operand},
+                  .attrs = std::move(attrs)});
+  }
+
+  NodeId SumTo(NodeId operand, const Dims& dims) {
+    Attrs repeated = {/*keepdim=*/1};
+    for (int32_t d = 0; d < std::ssize(dims); ++d) {
+      Dims split = CurrentType(operand).dims;
+      const Expr step = solver_.ExpansionStep(dims[d], split[d]);
+      if (step == 0) repeated.push_back(d);
+      if (step.is_constant()) continue;
+      // Only the launch knows whether it repeats. So it becomes [repeats, size], one of them 1.
+      split[d] = solver_.Abbreviate(split[d] - (step * (split[d] - 1)));
+      split.insert(split.begin() + d + 1, dims[d]);
+      Dims index = Axes(split);
+      index[d] = index[d] + index[d + 1];
+      index.erase(index.begin() + d + 1);
+      operand = Sum(builder_.AddView(operand, split, index), {/*keepdim=*/0, d});
+    }
+    return repeated.size() > 1 ? Sum(operand, repeated) : operand;
   }
 
   Type CurrentType(NodeId id) {

@@ -161,6 +161,13 @@ void InferOther(OpKind kind, Operands operands, std::span<const int32_t> attrs,
       dims = first;
       break;
     }
+    case prim::sum_to:
+      dims.clear();
+      for (size_t d = 0; d < first.size(); ++d) {
+        dims.push_back(context.Dimension(operands[1 + d]->size));
+        context.ExpansionStep(dims[d], first[d]);
+      }
+      break;
     case prim::argsort:
       dims = first;
       dims.back() = context.Dimension(operands[1]->size);

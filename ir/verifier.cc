@@ -184,6 +184,8 @@ class SignatureVerifier {
       case prim::assign:
         Demand(tensors_[2]->rank() <= tensors_[1]->rank(), "the values outrank the positions");
         return DemandCounts(0, 0);
+      case prim::sum_to:
+        return DemandCounts(rank(), 0);
       case prim::count:
         Demand(rank() == 0, "the operand must be zero-dimensional");
         return DemandCounts(0, 0);

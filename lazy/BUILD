@@ -25,6 +25,7 @@ cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":core",
+        "//lazy/autograd",
         "//lazy/ops",
     ],
 )

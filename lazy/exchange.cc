@@ -50,4 +50,13 @@ ForeignArray Export(const Tensor& tensor) {
           memory.owner, memory.is_read_only};
 }
 
+ForeignArray Peek(const Tensor& tensor) {
+  TENUTO_QUERY("to_dlpack");
+  TensorImpl& impl = Access::Impl(tensor);
+  if (impl.base().shared != nullptr) return Export(tensor);
+  const Contents contents = ReadContents(impl);
+  return {const_cast<std::byte*>(contents.first), tensor.dtype(), tensor.sizes(), tensor.strides(),
+          contents.keep_alive->buffer};
+}
+
 }  // namespace tenuto::lazy

@@ -26,5 +26,8 @@ Tensor Import(ForeignArray array);
 
 // Computes the tensor and shares its storage, as data_ptr does.
 ForeignArray Export(const Tensor& tensor);
+// Computes the tensor and shows its present values, which the caller must not write. No later
+// write reaches them, unless the storage is shared already.
+ForeignArray Peek(const Tensor& tensor);
 
 }  // namespace tenuto::lazy

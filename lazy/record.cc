@@ -31,9 +31,26 @@ ViewStep NewStep(ir::OpKind kind, SymIntArrayRef sizes, absl::Span<const int32_t
   return step;
 }
 
-Tensor NewView(TensorImpl& parent, ViewStep step) {
-  NodeRef value = step.ApplyTo(parent.value());
-  return Access::Wrap(new TensorImpl(parent, std::move(step), std::move(value)));
+// An aten::as_strided addresses the whole storage. For gradients, it hangs from the nearest tensor
+// that has them and shows that storage in order.
+Tensor NewStridedView(TensorImpl& tensor, ViewStep step) {
+  TensorImpl& root = tensor.GradientRoot();
+  const bool is_in_order = root.is_plainly_contiguous();
+  const bool has_gradient = root.derivation != nullptr && !step.is_detached;
+  if (has_gradient && !is_in_order) Fail("a leaf that is a strided view must be cloned first");
+  if (has_gradient) return NewView(root, std::move(step));
+  step.is_detached |= root.parent() != nullptr;
+  return NewView(root.base(), std::move(step));
+}
+
+Tensor Derived(NodeRef value, absl::Span<const Tensor* const> tensors) {
+  const Node& node = *value.get();
+  Tensor result = Access::NewBase(std::move(value));
+  if (!MayDerive()) return result;
+  absl::InlinedVector<TensorImpl*, 4> operands;
+  for (const Tensor* tensor : tensors) operands.push_back(&Access::Impl(*tensor));
+  Access::Impl(result).derivation = Derive(node, operands);
+  return result;
 }
 
 bool HasKnownWindow(TensorImpl& view) {
@@ -55,8 +72,9 @@ Tensor Shorten(Tensor tensor) {
   TensorImpl& parent = *view.parent();
   const ViewStep& step = view.step();
   const bool is_window = step.kind == aten::narrow || step.kind == aten::slice;
-  if (is_window && parent.step().kind == step.kind && parent.step().attrs == step.attrs &&
-      HasKnownWindow(view) && HasKnownWindow(parent)) {
+  const bool may_skip = !parent.is_gradient_root() || step.is_detached;
+  if (is_window && may_skip && parent.step().kind == step.kind &&
+      parent.step().attrs == step.attrs && HasKnownWindow(view) && HasKnownWindow(parent)) {
     const ir::Window outer = WindowOf(view), inner = WindowOf(parent);
     const int64_t start = (inner.start + (outer.start * inner.step)).constant();
     const int64_t length = outer.length.constant();
@@ -78,7 +96,7 @@ Tensor Shorten(Tensor tensor) {
   for (const ir::Expr& size : layout.dims) sizes.push_back(size.constant());
   for (const ir::Expr& stride : layout.strides) sizes.push_back(stride.constant());
   sizes.push_back(layout.offset.constant());
-  return NewView(view.base(), NewStep(aten::as_strided, sizes, {}));
+  return NewStridedView(view, NewStep(aten::as_strided, sizes, {}));
 }
 
 // The tensor's sizes as operands, after `first` if that is given.
@@ -129,14 +147,14 @@ Tensor Record(ir::OpKind kind, ir::DType dtype, absl::Span<const Tensor* const> 
   for (size_t i = 0; i < sizes.size(); ++i) {
     operands.push_back(held.emplace_back(Access::ToNode(sizes[i])).get());
   }
-  return Access::NewBase(NewNode(kind, OpScope::Current(), dtype, operands, attrs));
+  return Derived(NewNode(kind, OpScope::Current(), dtype, operands, attrs), tensors);
 }
 
 Tensor RecordView(ir::OpKind kind, const Tensor& base, SymIntArrayRef sizes,
                   absl::Span<const int32_t> attrs) {
   TensorImpl& impl = Access::Impl(base);
-  return Shorten(
-      NewView(kind == aten::as_strided ? impl.base() : impl, NewStep(kind, sizes, attrs)));
+  const auto make = kind == aten::as_strided ? NewStridedView : NewView;
+  return Shorten(make(impl, NewStep(kind, sizes, attrs)));
 }
 
 Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) {
@@ -163,10 +181,53 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
   if (aliases)
     return Shorten(Access::Wrap(new TensorImpl(impl, std::move(step), std::move(value))));
   if (impl.base().shared != nullptr) value = step.ApplyTo(Use(impl));
-  return Access::NewBase(std::move(value));
+  return Derived(std::move(value), {&base});
 }
 
-Tensor Copy(const Tensor& tensor) { return Access::NewBase(UseLasting(Access::Impl(tensor))); }
+Tensor Copy(const Tensor& tensor) {
+  TensorImpl& impl = Access::Impl(tensor);
+  Tensor copy = Access::NewBase(UseLasting(impl));
+  if (!MayDerive() || DerivationOf(impl) == nullptr) return copy;
+  // A step of its own, since a copy of a leaf is no leaf.
+  TensorImpl* const operand = &impl;
+  DerivationPtr& derivation = Access::Impl(copy).derivation;
+  derivation =
+      Derive([](const Derivation&, const Tensor& g) { return Gradients{g}; }, {&operand, 1});
+  derivation->Release();
+  return copy;
+}
+
+Tensor Detached(const Tensor& tensor) {
+  return Access::NewBase(NodeRef(Use(Access::Impl(tensor))));
+}
+
+bool NeedsGradient(const Tensor& tensor) {
+  return MayDerive() && DerivationOf(Access::Impl(tensor)) != nullptr;
+}
+
+Tensor WithGradientOf(const Tensor& value, const Tensor& model) {
+  Tensor result = Detached(value);
+  Access::Impl(result).derivation = DerivationOf(Access::Impl(model));
+  return result;
+}
+
+Tensor WithRule(const Tensor& value, absl::Span<const Tensor* const> operands,
+                Derivation::Rule rule) {
+  absl::InlinedVector<TensorImpl*, 4> tensors;
+  for (const Tensor* operand : operands) tensors.push_back(&Access::Impl(*operand));
+  Tensor result = Detached(value);
+  Access::Impl(result).derivation = Derive(std::move(rule), tensors);
+  return result;
+}
+
+Tensor SumTo(Tensor tensor, SymIntArrayRef sizes) {
+  if (const int64_t added = tensor.dim() - std::ssize(sizes); added > 0) {
+    ir::Attrs attrs = {/*keepdim=*/0};
+    for (int32_t d = 0; d < added; ++d) attrs.push_back(d);
+    tensor = Record(aten::sum, tensor.dtype(), {&tensor}, {}, attrs);
+  }
+  return sizes.empty() ? tensor : Record(prim::sum_to, tensor.dtype(), {&tensor}, sizes);
+}
 
 Tensor Contiguous(const Tensor& tensor) {
   TensorImpl& impl = Access::Impl(tensor);
@@ -181,6 +242,8 @@ void Write(const Tensor& target, const Tensor& value) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
   }
   RequireDistinctElements(impl);
+  const bool derives = MayDerive() && ir::IsFloat(impl.dtype());
+  DerivationPtr derivation = derives ? DeriveWrite(impl, Access::Impl(value)) : nullptr;
   if (base.shared != nullptr) PrepareSharedMemoryForWrite(impl);
   NodeRef next(Use(Access::Impl(value)));
 
@@ -198,6 +261,7 @@ void Write(const Tensor& target, const Tensor& value) {
   base.ForgetViewValues();
   next->is_state = old->references > 1;
   base.SetValue(std::move(next));
+  if (derives) impl.GradientRoot().derivation = std::move(derivation);
   if (base.shared != nullptr) PushSharedMemory(impl);
 }
 

@@ -22,6 +22,7 @@
 #include "ir/dtype.h"
 #include "ir/graph.h"
 #include "ir/op_kind.h"
+#include "lazy/derivation.h"
 #include "lazy/op_scope.h"
 #include "tenuto/error.h"
 #include "tenuto/scalar.h"
@@ -52,6 +53,25 @@ Tensor Contiguous(const Tensor& tensor);
 // Makes `value`, which has the target's dtype and broadcasts to its shape, the target's contents.
 // Every view of the same storage sees it. Throws if elements of the target share memory.
 void Write(const Tensor& target, const Tensor& value);
+
+// An op's gradient follows from its primitives'. These are for where that would be wrong at some
+// point, unstable or slow.
+
+bool NeedsGradient(const Tensor& tensor);
+// The tensor's value, with no gradient.
+Tensor Detached(const Tensor& tensor);
+// `value`, differentiated as `model`, which has the same type and is never computed.
+Tensor WithGradientOf(const Tensor& value, const Tensor& model);
+// The same, but it only records the model if it must.
+template <typename Model>
+Tensor DifferentiatedAs(Tensor value, const Model& model) {
+  return NeedsGradient(value) ? WithGradientOf(value, model()) : value;
+}
+// `value`, whose gradients for the operands come from `rule`.
+Tensor WithRule(const Tensor& value, absl::Span<const Tensor* const> operands,
+                Derivation::Rule rule);
+// The reverse of broadcasting from `sizes`.
+Tensor SumTo(Tensor tensor, SymIntArrayRef sizes);
 
 // A zero-dimensional tensor whose value arrives at launch, converted by ir::Cast. A SymInt stays
 // in the graph.

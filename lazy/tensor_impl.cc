@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "lazy/access.h"
 #include "lazy/graph_lock.h"
 
 namespace tenuto::lazy {
@@ -37,6 +38,11 @@ NodeRef ViewStep::ApplyTo(Node* operand) const {
   absl::InlinedVector<Node*, 8> operands = {operand};
   for (const NodeRef& size : sizes) operands.push_back(size.get());
   return NewNode(kind, origin, operand->type.dtype, operands, attrs);
+}
+
+Tensor NewView(TensorImpl& parent, ViewStep step) {
+  NodeRef value = step.ApplyTo(parent.value());
+  return Access::Wrap(new TensorImpl(parent, std::move(step), std::move(value)));
 }
 
 void* TensorImpl::operator new(size_t size) {

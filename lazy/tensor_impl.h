@@ -11,6 +11,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "ir/graph.h"
+#include "lazy/derivation.h"
 #include "lazy/node.h"
 
 namespace tenuto::lazy {
@@ -29,9 +30,12 @@ struct ViewStep {
   ir::OpKind kind, origin;
   ir::Attrs attrs;
   absl::InlinedVector<NodeRef, 4> sizes;
+  bool is_detached = !is_grad_enabled;
 
   NodeRef ApplyTo(Node* operand) const;
 };
+
+Tensor NewView(TensorImpl& parent, ViewStep step);
 
 // What a Tensor points to. A base is a storage: its value is the present version, and a write
 // replaces it. A view is a step from a parent, and is recorded afresh on each new version.
@@ -62,6 +66,13 @@ class TensorImpl {
   bool is_plainly_contiguous() const { return is_plainly_contiguous_; }
   // This tensor's steps, applied to another tensor of the base's shape.
   NodeRef ApplySteps(Node* operand) const;
+
+  // A view shares its parent's gradients, unless it is detached or a leaf of its own.
+  bool is_gradient_root() const {
+    return parent_ == nullptr || step_.is_detached || (derivation && derivation->is_leaf());
+  }
+  TensorImpl& GradientRoot() { return is_gradient_root() ? *this : parent_->GradientRoot(); }
+  DerivationPtr derivation;  // read it through DerivationOf
 
   // Of a base.
   void SetValue(NodeRef value);

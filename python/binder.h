@@ -101,6 +101,7 @@ auto Spread(Tensor (Tensor::*method)(List) const) {
 }
 
 // One for each file of bindings.
+void BindAutograd(Binder& bind);
 void BindCreation(Binder& bind);
 void BindData(Binder& bind);
 void BindDlpack(Binder& bind);

@@ -72,7 +72,7 @@ void BindAll(const nb::module_& module) {
   for (const auto part :
        {BindDtypes, BindSymInt, BindTensor, BindData, BindDlpack, BindOperators, BindSubscripts,
         BindCreation, BindElementwise, BindInPlace, BindLayout, BindReductions, BindIndexing,
-        BindLayers, BindSpatial, BindExecution, BindTracing}) {
+        BindLayers, BindSpatial, BindAutograd, BindExecution, BindTracing}) {
     part(bind);
   }
   bind.Finish();

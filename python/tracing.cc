@@ -1,5 +1,5 @@
-// The private interface of the torch.compile backend: record a graph once, then replay it on the
-// memory of PyTorch's tensors. See lazy/function.h.
+// The private interface for PyTorch. The torch.compile backend records a graph once, and then
+// replays it on the memory of PyTorch's tensors: see lazy/function.h.
 
 #include <nanobind/nanobind.h>
 
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "lazy/exchange.h"
 #include "lazy/function.h"
 #include "lazy/record.h"
 #include "python/binder.h"
@@ -179,6 +180,10 @@ void BindTracing(Binder& bind) {
       .def("placeholder", lazy::NewPlaceholder, "sizes"_a, "dtype"_a, released)
       .def("size_from_tensor", SizeFromTensor, "tensor"_a, released)
       .def("scalar_tensor", ScalarTensor, "value"_a, "dtype"_a, released)
+      .def(
+          "peek",
+          [](In tensor) { return ToCapsule(WithoutGil([&] { return lazy::Peek(tensor); })); },
+          nb::sig("def peek(tensor: Tensor, /) -> Any"))
       .def("count_fallback", lazy::CountFallback);
   nb::class_<Function>(bind.module(), "Function", nb::is_final(),
                        "A graph on parameters and placeholders, to be replayed natively.")

@@ -9,3 +9,6 @@ dependencies:
   - python=3.13
   - pytorch-cpu=2.14.1
   - transformers=5.9.0
+  - pip
+  - pip:
+      - expecttest==0.3.0  # PyTorch's op database imports it

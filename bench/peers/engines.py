@@ -38,6 +38,23 @@ def compiled(backend: str, module: torch.nn.Module, stream: Stream) -> Engine:
     return Engine(torch.compile(module, backend=backend, fullgraph=True, options=options))
 
 
+def on_device(fn: Callable[..., Any], weights: Sequence[torch.Tensor]) -> Engine:
+    import tenuto.torch
+
+    def place(tensor: torch.Tensor) -> torch.Tensor:
+        moved = tensor.to("tenuto")
+        tenuto.torch.sync()
+        return moved
+
+    def call(*args: torch.Tensor) -> Any:
+        result = fn(held, *args)
+        tenuto.torch.sync()
+        return result
+
+    held = [place(weight) for weight in weights]
+    return Engine(call, place)
+
+
 def xla(name: str, weights: Sequence[torch.Tensor]) -> Engine:
     import jax
     import workloads_jax

@@ -4,6 +4,8 @@ workloads  eight workloads of changing shape, beside eager, Inductor, XLA and ON
 cold       the encoder's first call, and its first pass through the C++ API
 matmul     products beside MKL, with and without packed weights
 models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
+device     the encoder on the device "tenuto", beside eager, Inductor and XLA
+training   fine-tuning DistilBERT, beside eager and Inductor
 memory     the peak on the encoder and on GPT-2, beside eager
 
 first   seconds for the first call, compilation included
@@ -28,6 +30,7 @@ from workloads import WORKLOADS
 
 BINARIES = Path(__file__).resolve().parents[2] / "bazel-bin"
 ENGINES = ["eager", "inductor", "xla", "ort", "tenuto"]
+TRAINERS = ["eager", "inductor", "tenuto", "tenuto-device"]
 MATMUL_ROWS = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
 MATMUL_WIDTHS = [(384, 384), (384, 1536), (1536, 384), (768, 3072), (3072, 768), (3072, 3072)]
 
@@ -112,6 +115,30 @@ def cold(_: Any) -> None:
     row("first, `torch.compile`, PyTorch's tracing", f"{ours['tracing']:.3f}", "", "")
 
 
+def device(_: Any) -> None:
+    engines = ["tenuto-device", "eager", "inductor", "xla"]
+    results = [required(measure.workload, engine, "encoder", 24) for engine in engines]
+    header("encoder", "stream, s", "over the device's", "steady, µs", "over the device's")
+    for engine, r in zip(engines, results, strict=True):
+        stream, steady = (f"{r[key] / results[0][key]:.2f}" for key in ("stream", "steady"))
+        row(engine, f"{r['stream']:.2f}", stream, f"{r['steady']:.0f}", steady)
+
+
+def training(options: Any) -> None:
+    engines = [e for e in TRAINERS if e == "eager" or e.split("-")[0] in options.engines]
+    results = {engine: required(measure.training, engine) for engine in engines}
+    best = min(r["step"] for engine, r in results.items() if not engine.startswith("tenuto"))
+    header(
+        "DistilBERT", "first step, s", "step, ms", "best peer / this", "last loss", "off eager by"
+    )
+    for engine, r in results.items():
+        gap = max(abs(a - b) for a, b in zip(r["losses"], results["eager"]["losses"], strict=True))
+        times = f"{r['first']:.2f}", f"{1e3 * r['step']:.0f}", f"{best / r['step']:.2f}"
+        row(engine, *times, f"{r['losses'][-1]:.4f}", f"{gap:.1e}")
+        if gap > 1e-3:
+            sys.exit(f"{engine} does not follow eager's losses")
+
+
 def matmul(_: Any) -> None:
     shapes = [(rows, *widths) for widths in MATMUL_WIDTHS for rows in MATMUL_ROWS]
     mkl, ours = (required(measure.matmul, e, shapes)["seconds"] for e in ("mkl", "tenuto"))
@@ -143,7 +170,7 @@ def memory(_: Any) -> None:
     row("GPT-2, whole process", f"{usage.ru_maxrss / 1024:.0f}", f"{eager['peak']:.0f}")
 
 
-SUITES = {suite.__name__: suite for suite in (workloads, cold, matmul, models, memory)}
+SUITES = {s.__name__: s for s in (workloads, cold, matmul, models, device, training, memory)}
 
 
 def main() -> None:

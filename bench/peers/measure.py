@@ -64,7 +64,7 @@ def run(name: str, engine: Engine, reference: Callable[..., Any], stream: Stream
         passes.append([timed(engine.call, args)[0] for args in placed])
     for ours, args in zip(placed, stream, strict=True):
         check(engine.call(*ours), reference(*args))
-    if name == "tenuto":
+    if name.startswith("tenuto"):
         import tenuto
 
         metrics = tenuto.metrics()
@@ -87,6 +87,8 @@ def workload(engine: str, name: str, count: int) -> Figures:
 
     if engine == "eager":
         return run(engine, Engine(eager), eager, stream)
+    if engine == "tenuto-device":
+        return run(engine, engines.on_device(spec.fn, weights), eager, stream)
     if engine == "xla":
         return run(engine, engines.xla(name, weights), eager, stream)
     return run(engine, for_module(engine, as_module(name, weights), stream), eager, stream)
@@ -98,9 +100,16 @@ def model(engine: str, name: str) -> Figures:
     return run(engine, ours, module, stream)
 
 
+def training(engine: str) -> Figures:
+    from fine_tuning import fine_tune
+
+    with torch.enable_grad():
+        return fine_tune(engine)
+
+
 def first_call(name: str) -> Figures:
     """Tenuto's own part of a first call: from being handed the graph to the first result."""
-    from tenuto.torch import backend
+    from tenuto._torch import backend
 
     compile_functional = backend.compile_functional  # type: ignore[attr-defined]
     seconds: list[float] = []

@@ -24,16 +24,20 @@ class FirstOutput(torch.nn.Module):  # type: ignore[misc]
         return self.model(**dict(zip(self.inputs, args, strict=True)))[0]
 
 
+def sentences() -> list[str]:
+    """Those of the Apache licence, which run from a few words to over a hundred."""
+    text = " ".join(LICENSE.read_text().split())
+    return [s for s in re.split(r"(?<=[a-z)\"]\.) ", text) if len(s.split()) > 2]
+
+
 def minilm(batch: int) -> tuple[torch.nn.Module, Stream]:
-    """The sentences of the Apache licence, which run from a few words to over a hundred."""
     import transformers
 
-    text = " ".join(LICENSE.read_text().split())
-    sentences = [s for s in re.split(r"(?<=[a-z)\"]\.) ", text) if len(s.split()) > 2]
+    texts = sentences()
     tokenizer = transformers.AutoTokenizer.from_pretrained(MINILM)
     batches = [
-        tokenizer(sentences[i : i + batch], padding=True, return_tensors="pt")
-        for i in range(0, len(sentences) - batch + 1, batch)
+        tokenizer(texts[i : i + batch], padding=True, return_tensors="pt")
+        for i in range(0, len(texts) - batch + 1, batch)
     ]
     stream = [(b["input_ids"], b["attention_mask"]) for b in batches]
     return FirstOutput(MINILM, "input_ids", "attention_mask").eval(), stream

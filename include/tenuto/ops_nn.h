@@ -134,6 +134,22 @@ Tensor dropout(const Tensor& input, double p, bool train);
 // Also gives the mask of the elements kept.
 std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p, std::optional<bool> train);
 
+// How a loss joins its elements.
+namespace Reduction {  // NOLINT(readability-identifier-naming): libtorch's names
+inline constexpr int64_t None = 0, Mean = 1, Sum = 2;  // NOLINT(readability-identifier-naming)
+}  // namespace Reduction
+
+// The classes are dimension 1 of `self`, or its only one. `target` holds int64 classes, and lacks
+// that dimension; for cross-entropy it may also hold probabilities. `weight` has one for each
+// class.
+Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight = {},
+                          int64_t reduction = Reduction::Mean, int64_t ignore_index = -100,
+                          double label_smoothing = 0);
+// The same, given logarithms of probabilities.
+Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight = {},
+                int64_t reduction = Reduction::Mean, int64_t ignore_index = -100);
+Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction = Reduction::Mean);
+
 // The p-norm distances between the rows of two matrices, or batches of them, and between each pair
 // of rows of one.
 Tensor cdist(const Tensor& x1, const Tensor& x2, double p = 2,

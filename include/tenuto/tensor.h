@@ -86,6 +86,22 @@ class Tensor {
     return static_cast<T*>(data_ptr());
   }
 
+  // Makes a floating-point tensor a leaf, whose `grad()` is wanted.
+  const Tensor& requires_grad_(bool requires_grad = true) const;
+  // Whether it is such a leaf, or was computed from one while the GradMode was on.
+  bool requires_grad() const;
+  bool is_leaf() const;
+  // Records the gradients, and adds each to its leaf's `grad()`. It runs nothing. `gradient` may be
+  // left out for a tensor of one element. With `create_graph` the gradients have gradients too.
+  void backward() const { backward(Tensor()); }
+  void backward(const Tensor& gradient, std::optional<bool> retain_graph = {},
+                bool create_graph = false) const;
+  // Undefined until `backward` has reached this leaf.
+  Tensor grad() const;
+  Tensor& mutable_grad() const;
+  // A view through which no gradient flows.
+  Tensor detach() const;
+
 // Each of these calls the function of the same name: see the ops_*.h headers.
 #define TENUTO_METHODS(name)                          \
   Tensor name() const { return tenuto::name(*this); } \

@@ -2,11 +2,13 @@
 
 // IWYU pragma: begin_exports
 #include "tenuto/array_ref.h"
+#include "tenuto/autograd.h"
 #include "tenuto/data.h"
 #include "tenuto/dtype.h"
 #include "tenuto/error.h"
 #include "tenuto/execution.h"
 #include "tenuto/ops.h"
+#include "tenuto/optim.h"
 #include "tenuto/profile.h"
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"

@@ -2,11 +2,9 @@
 
 cc_library(
     name = "ops",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
-    visibility = ["//lazy:__pkg__"],
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//lazy:__subpackages__"],
     deps = [
         "//include:api",
         "//ir:graph",

@@ -14,7 +14,18 @@ Tensor WidenFloat(const Tensor& x) {
   return Widen(x);
 }
 
-Tensor Relu6(const Tensor& x) { return minimum(relu(x), Constant(6, x)); }
+// `limited` is x between its bounds. At them, as in eager, the gradient is zero.
+Tensor FlatAtBounds(const Tensor& limited, const Tensor& x, const Scalar& low, const Scalar& high) {
+  return DifferentiatedAs(limited,
+                          [&] { return where((x <= low) | (x >= high), Constant(0, x), x); });
+}
+
+Tensor Relu6(const Tensor& x) { return FlatAtBounds(minimum(relu(x), Constant(6, x)), x, 0, 6); }
+
+// Where exp overflows, the gradient through it would be zero times infinity.
+Tensor LogOfOnePlusExp(const Tensor& x) {
+  return DifferentiatedAs(log1p(exp(x)), [&] { return -log_sigmoid(-x); });
+}
 
 Tensor Erf(const Tensor& x) { return erf(x * Constant(std::numbers::sqrt2 / 2, x)); }
 
@@ -28,7 +39,9 @@ Tensor ErfByTanh(const Tensor& x) {
 Tensor relu(const Tensor& self) {
   TENUTO_OP("relu");
   RequireDtype(self.dtype(), ir::kNumbers);
-  return Apply(aten::maximum, self, Constant(0, self));
+  const Tensor zero = Constant(0, self);
+  return DifferentiatedAs(Apply(aten::maximum, self, zero),
+                          [&] { return where(self <= zero, zero, self); });
 }
 
 Tensor relu6(const Tensor& self) {
@@ -55,7 +68,7 @@ Tensor silu(const Tensor& self) {
 Tensor mish(const Tensor& self) {
   TENUTO_OP("mish");
   const Tensor x = WidenFloat(self);
-  return Cast(x * tanh(log1p(exp(x))), self.dtype());
+  return Cast(x * tanh(LogOfOnePlusExp(x)), self.dtype());
 }
 
 Tensor leaky_relu(const Tensor& self, const Scalar& negative_slope) {
@@ -68,8 +81,10 @@ Tensor elu(const Tensor& self, const Scalar& alpha, const Scalar& scale,
            const Scalar& input_scale) {
   TENUTO_OP("elu");
   const Tensor x = WidenFloat(self);
-  const Tensor negative = expm1(x * input_scale) * (alpha.toDouble() * scale.toDouble());
-  return Cast(where(x < Constant(0, x), negative, x * scale), self.dtype());
+  const Tensor is_positive = x > Constant(0, x);
+  const Tensor negative = expm1(where(is_positive, Constant(0, x), x) * input_scale);
+  return Cast(where(is_positive, x * scale, negative * (alpha.toDouble() * scale.toDouble())),
+              self.dtype());
 }
 
 Tensor selu(const Tensor& self) {
@@ -81,7 +96,7 @@ Tensor softplus(const Tensor& self, const Scalar& beta, const Scalar& threshold)
   TENUTO_OP("softplus");
   const Tensor x = WidenFloat(self);
   const Tensor scaled = x * beta;
-  return Cast(where(scaled > threshold, x, log1p(exp(scaled)) / beta), self.dtype());
+  return Cast(where(scaled > threshold, x, LogOfOnePlusExp(scaled) / beta), self.dtype());
 }
 
 Tensor log_sigmoid(const Tensor& self) {
@@ -93,7 +108,9 @@ Tensor log_sigmoid(const Tensor& self) {
 Tensor hardtanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val) {
   TENUTO_OP("hardtanh");
   RequireDtype(self.dtype(), ir::kNumbers);
-  if (self.is_floating_point()) return clamp(self, min_val, max_val);
+  if (self.is_floating_point()) {
+    return FlatAtBounds(clamp(self, min_val, max_val), self, min_val, max_val);
+  }
   // The bounds do not promote an integer tensor.
   const int64_t low = min_val.toLong();
   const int64_t high = max_val.toLong();

@@ -43,10 +43,10 @@ Tensor SoftmaxOrZeros(const Tensor& scores) {
   const DimList last = {static_cast<int32_t>(scores.dim() - 1)};
   const double lowest = scores.dtype() == kFloat32 ? std::numeric_limits<float>::lowest()
                                                    : std::numeric_limits<double>::lowest();
-  const Tensor largest = Reduce(aten::amax, scores, last, Reduced::kKeptEvenIfEmpty);
+  const Tensor largest = Reduce(aten::amax, Detached(scores), last, Reduced::kKeptEvenIfEmpty);
   const Tensor weights = exp(scores - maximum(largest, Constant(lowest, scores)));
   const Tensor sum = Reduce(aten::sum, weights, last, Reduced::kKept);
-  return weights * reciprocal(maximum(sum, Constant(1, scores)));
+  return weights * reciprocal(clamp_min(sum, Constant(1, scores)));
 }
 
 // By default, 1 over the root of the width.

@@ -108,6 +108,10 @@ Tensor Cast(Tensor tensor, DType dtype) {
   return Record(aten::to, dtype, {&tensor});
 }
 
+Tensor FlatAtZero(const Tensor& x) {
+  return DifferentiatedAs(x, [&] { return where(x == Constant(0, x), Constant(0, x), x); });
+}
+
 Tensor Reshaped(const Tensor& tensor, SymIntArrayRef sizes) {
   return Record(aten::reshape, tensor.dtype(), {&tensor}, sizes);
 }

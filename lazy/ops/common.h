@@ -26,6 +26,8 @@ using ir::OpKind;
 using lazy::ConstantSize;
 using lazy::ConstantTensor;
 using lazy::Copy;
+using lazy::Detached;
+using lazy::DifferentiatedAs;
 using lazy::Fail;
 using lazy::KnownSize;
 using lazy::KnownValue;
@@ -88,6 +90,9 @@ inline Tensor Widen(const Tensor& tensor) { return Cast(tensor, ir::ComputeType(
 inline Tensor Constant(double value, const Tensor& like) {
   return ConstantTensor(value, like.dtype());
 }
+
+// `x`, with no gradient where it is zero: for what goes under the root of a norm.
+Tensor FlatAtZero(const Tensor& x);
 
 // Rearrangements that share no storage with their operand, so that an op may return one.
 Tensor Reshaped(const Tensor& tensor, SymIntArrayRef sizes);

@@ -13,11 +13,18 @@ const Operand* Bound(const std::optional<Operand>& bound) {
   return !bound || (bound->is_tensor() && !bound->tensor().defined()) ? nullptr : &*bound;
 }
 
+// A maximum or a minimum whose gradient, in a tie, goes to `a` alone.
+Tensor FavouringFirst(OpKind extreme, const Tensor& a, const Tensor& b) {
+  return DifferentiatedAs(Apply(extreme, a, b), [&] {
+    return where(Apply(extreme == aten::maximum ? aten::ge : aten::le, a, b), a, b);
+  });
+}
+
 Tensor IgnoringNan(OpKind extreme, const Tensor& self, const Tensor& other) {
   const DType dtype = ResultType(self, other);
   const Tensor a = Cast(self, dtype);
   const Tensor b = Cast(other, dtype);
-  return where(isnan(a), b, where(isnan(b), a, Apply(extreme, a, b)));
+  return where(isnan(a), b, where(isnan(b), a, FavouringFirst(extreme, a, b)));
 }
 
 }  // namespace
@@ -45,8 +52,8 @@ Tensor clamp(const Tensor& self, const std::optional<Operand>& min,
       low == nullptr ? high->is_tensor() : high == nullptr && low->is_tensor();
   if (!is_lone_tensor) RequireDtype(dtype, ir::kNumbers);
   Tensor result = Cast(self, dtype);
-  if (low != nullptr) result = Apply(aten::maximum, result, ConvertChecked(*low, dtype));
-  if (high != nullptr) result = Apply(aten::minimum, result, ConvertChecked(*high, dtype));
+  if (low != nullptr) result = FavouringFirst(aten::maximum, result, ConvertChecked(*low, dtype));
+  if (high != nullptr) result = FavouringFirst(aten::minimum, result, ConvertChecked(*high, dtype));
   return result;
 }
 

@@ -1,6 +1,7 @@
 // Convolution as a matrix product: the weight times a column for each window. The product is
 // already [batch, channels, positions], so a bias and what follows join its epilogue.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -87,6 +88,31 @@ Tensor Backward(const Tensor& input, const Tensor& weight, const WindowAxes& axe
   return Overlapped(Reshaped(product, window_sizes), axes, sizes);
 }
 
+// With a stride of 1, the transpose is a convolution with the kernel turned round.
+Tensor Spread(const Tensor& x, const Tensor& weight, WindowAxes axes, int64_t groups) {
+  for (WindowAxis& axis : axes) axis.padding = axis.Span() - 1 - axis.padding;
+  const Tensor turned = Record(aten::flip, x.dtype(), {&weight}, {}, DimRange(2, x.dim()));
+  const Tensor filters = unflatten(turned, 0, {ConstantSize(groups), -1});
+  return Forward(x, flatten(Transposed(filters, 1, 2), 0, 1), axes, groups);
+}
+
+bool CanSpread(const WindowAxes& axes) {
+  return std::ranges::all_of(axes, [](const WindowAxis& axis) {
+    return axis.stride == 1 && axis.padding < KnownValue(axis.Span()).value_or(0);
+  });
+}
+
+// The input's gradient by way of the windows would be a scatter of each of their elements.
+Tensor DifferentiableForward(const Tensor& x, const Tensor& weight, const WindowAxes& axes,
+                             int64_t groups) {
+  if (!lazy::NeedsGradient(x) || !CanSpread(axes)) return Forward(x, weight, axes, groups);
+  const Tensor by_weight = Forward(Detached(x), weight, axes, groups);
+  return lazy::WithRule(by_weight, {&x, &weight, &by_weight},
+                        [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
+                          return {Spread(g, op.Value(1), axes, groups), {}, g};
+                        });
+}
+
 // For the ops that take an input with or without a batch.
 Tensor Convolve(int64_t count, const Tensor& input, const Tensor& weight, const Tensor& bias,
                 IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
@@ -119,7 +145,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
     filters = RequireAtMost(filters, ConstantSize(1), axes[d].kernel, "the kernel is empty");
   }
   Tensor result = transposed ? Backward(Widen(input), Widen(filters), axes, output_padding, groups)
-                             : Forward(Widen(input), Widen(filters), axes, groups);
+                             : DifferentiableForward(Widen(input), Widen(filters), axes, groups);
   if (bias.defined()) {
     RequireSameDtype(input, bias);
     result = result + PerChannel(Widen(bias), result, "the bias");

@@ -21,8 +21,8 @@ void RequireNormOf(const Tensor& x, double p) {
 Tensor Norm(const Tensor& x, double p) {
   if (p == 0) return sum(Cast(x != Constant(0, x), x.dtype()), -1);
   if (p == 1) return sum(abs(x), -1);
-  if (p == 2) return sqrt(sum(square(x), -1));
-  if (!std::isinf(p)) return pow(sum(pow(abs(x), p), -1), 1 / p);
+  if (p == 2) return sqrt(FlatAtZero(sum(square(x), -1)));
+  if (!std::isinf(p)) return pow(FlatAtZero(sum(pow(FlatAtZero(abs(x)), p), -1)), 1 / p);
   const DimList last = {WrapDim(-1, x.dim())};
   return relu(Squeezed(Reduce(aten::amax, abs(x), last, Reduced::kKeptEvenIfEmpty), -1));
 }

@@ -16,7 +16,7 @@ namespace {
 Tensor Shifted(const Tensor& self, const DimList& dims, DType dtype) {
   RequireDtype(dtype, ir::kFloats);
   const Tensor x = Widen(Cast(self, dtype));
-  return x - Reduce(aten::amax, x, dims, Reduced::kKeptEvenIfEmpty);
+  return x - Reduce(aten::amax, Detached(x), dims, Reduced::kKeptEvenIfEmpty);
 }
 
 // The input of a norm over its last dimensions, whose sizes are `shape`.
@@ -100,7 +100,7 @@ void MoveTowards(const Tensor& running, const Tensor& statistic, const Tensor& i
       (before * (1 - momentum)) + (Mean(statistic, {0}, Reduced::kDropped) * momentum);
   // An empty batch has no statistics.
   const Tensor has_elements = ScalarTensor(input.numel(), kBool);
-  running.copy_(Flattened(where(has_elements, after, before)));
+  running.copy_(Detached(Flattened(where(has_elements, after, before))));
 }
 
 // Standardizes over `dims`, and updates the running statistics.

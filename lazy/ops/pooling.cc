@@ -52,6 +52,16 @@ Tensor Winners(const Tensor& windows, Tensor largest, const Tensor& positions, i
   return maximum(key, ~key);
 }
 
+// In a tie, the gradient goes to the winner alone.
+std::tuple<Tensor, Tensor> WithWinners(const Tensor& largest, const Tensor& winners,
+                                       const Tensor& x, int64_t count) {
+  const auto picked = [&] {
+    const Tensor flat = gather(flatten(x, -count), -1, flatten(winners, -count));
+    return Reshaped(flat, SizesOf(largest));
+  };
+  return {DifferentiatedAs(largest, picked), winners};
+}
+
 // Windows of a fixed size.
 class Pool {
  public:
@@ -69,15 +79,15 @@ class Pool {
   }
 
   Tensor Max() const {
-    return Joined(aten::maximum, aten::amax, WindowsOf(input_, Lowest(input_.dtype())));
+    return lazy::NeedsGradient(input_) ? std::get<0>(MaxWithIndices()) : Largest();
   }
 
   std::tuple<Tensor, Tensor> MaxWithIndices() const {
-    const Tensor largest = Max();
+    const Tensor largest = Largest();
     const Tensor positions =
         WindowsOf(SpatialPositions(input_, count_), ConstantTensor(kNowhere, kInt64));
-    return {largest,
-            Winners(WindowsOf(input_, Lowest(input_.dtype())), largest, positions, count_)};
+    const Tensor windows = WindowsOf(input_, Lowest(input_.dtype()));
+    return WithWinners(largest, Winners(windows, largest, positions, count_), input_, count_);
   }
 
   Tensor Average(bool count_include_pad, std::optional<int64_t> divisor_override) const {
@@ -94,6 +104,10 @@ class Pool {
   }
 
  private:
+  Tensor Largest() const {
+    return Joined(aten::maximum, aten::amax, WindowsOf(input_, Lowest(input_.dtype())));
+  }
+
   // A window that overhangs must still start before the padding at the end.
   Tensor WindowsOf(const Tensor& x, const Tensor& fill) const {
     Tensor windows = Windows(x, axes_, fill);
@@ -188,7 +202,7 @@ class AdaptivePool {
     const Tensor windows = Read(input_, sources);
     const Tensor largest =
         Reduce(aten::amax, windows, KernelDims(windows, count_), Reduced::kDropped);
-    return {largest, Winners(windows, largest, positions, count_)};
+    return WithWinners(largest, Winners(windows, largest, positions, count_), input_, count_);
   }
 
  private:

@@ -66,8 +66,11 @@ Tensor ExtremeIndex(OpKind kind, const Tensor& x, std::optional<int64_t> dim, bo
 
 std::tuple<Tensor, Tensor> ExtremeAndIndex(OpKind kind, const Tensor& x, int64_t dim,
                                            bool keepdim) {
-  const auto [extreme, position] = LocateExtreme(kind, x, dim, keepdim);
-  return {keepdim || x.dim() == 0 ? extreme : Squeezed(extreme, dim), position};
+  auto [extreme, position] = LocateExtreme(kind, x, dim, keepdim);
+  if (x.dim() == 0) return {extreme, position};
+  extreme = DifferentiatedAs(
+      extreme, [&] { return gather(x, dim, keepdim ? position : Unsqueezed(position, dim)); });
+  return {keepdim ? extreme : Squeezed(extreme, dim), position};
 }
 
 // Two passes in float64, so that a large mean does not swamp a small spread.
@@ -125,7 +128,7 @@ Tensor var(const Tensor& self, IntArrayRef dim, const Scalar& correction, bool k
 
 Tensor std(const Tensor& self, IntArrayRef dim, const Scalar& correction, bool keepdim) {
   TENUTO_OP("std");
-  return Cast(sqrt(WideVariance(self, dim, correction, keepdim)), self.dtype());
+  return Cast(sqrt(FlatAtZero(WideVariance(self, dim, correction, keepdim))), self.dtype());
 }
 
 std::tuple<Tensor, Tensor> var_mean(const Tensor& self, IntArrayRef dim, const Scalar& correction,
@@ -205,7 +208,7 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const DType dtype = FloatType(self.dtype());
   const DimList dims = DimsOrAll(self, dim);
   const Tensor x = Cast(self, ir::ComputeType(dtype));
-  const Tensor largest = Reduce(aten::amax, x, dims, Reduced::kKeptEvenIfEmpty);
+  const Tensor largest = Reduce(aten::amax, Detached(x), dims, Reduced::kKeptEvenIfEmpty);
   const Tensor shift = where(isinf(largest), Constant(0, x), largest);
   Tensor result = log(Reduce(aten::sum, exp(x - shift), dims, Reduced::kKept)) + shift;
   for (auto d = dims.rbegin(); !keepdim && d != dims.rend(); ++d) result = Squeezed(result, *d);

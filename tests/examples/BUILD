@@ -72,3 +72,12 @@ sh_test(
         "//examples:first_steps.cc",
     ],
 )
+
+sh_test(
+    name = "train_test",
+    srcs = ["train_test.sh"],
+    data = [
+        "//:LICENSE",
+        "//examples/train",
+    ],
+)

@@ -46,7 +46,7 @@ def test_python_exits_cleanly_with_tensors_alive_and_a_thread_at_work():
 
 def test_the_backend_has_an_entry_point():
     (entry,) = metadata.entry_points(group="torch_dynamo_backends", name="tenuto")
-    assert entry.value == "tenuto.torch.backend:compile_graph"
+    assert entry.value == "tenuto._torch.backend:compile_graph"
 
 
 def test_the_stubs_describe_the_module():

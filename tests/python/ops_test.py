@@ -75,6 +75,8 @@ OPS = """
 """
 
 OTHERS = """
+    m.cross_entropy(x, i[:, 0], v.abs(), ignore_index=1, label_smoothing=0.1)
+    m.nll_loss(x, i[:, 0], reduction='none') | m.mse_loss(x, y, reduction='sum')
     m.zeros(2, 3) | m.ones((2,), dtype=m.int8) | m.zeros(size=()) | m.full([2], fill_value=True)
     m.eye(2) | m.eye(2, m=3) | m.arange(4) | m.arange(1, 2.5)
     m.arange(9, 0, step=-2, dtype=m.half)
@@ -158,11 +160,21 @@ def test_matches_pytorch(source):
 def test_every_op_has_a_case():
     tested_elsewhere = """Metrics SymInt Tensor ValuesAndIndices dtype dump_ir from_dlpack sync
         metrics reset_metrics manual_seed get_num_threads set_num_threads is_alias_of numpy
-        KernelProfile Profile start_profile stop_profile"""
+        KernelProfile Profile start_profile stop_profile
+        backward detach grad is_leaf no_grad requires_grad requires_grad_"""
     covered = set(re.findall(r"\w+", " ".join([*CASES, tested_elsewhere])))
     functions = {n for n in tenuto.__all__ if not isinstance(getattr(tenuto, n), tenuto.dtype)}
     methods = {name for name in vars(tenuto.Tensor) if not name.startswith("_")}
     assert (functions | methods) - covered == set()
+
+
+def test_gradients():
+    check("x.requires_grad_(); (x * x.detach()).sum().backward(); x.grad, x.is_leaf")
+    check("x.requires_grad_(); (x * 2).backward(y); x.grad = None; x.grad, (x + 1).requires_grad")
+    x = tenuto.tensor([1.0, 2.0]).requires_grad_()
+    with tenuto.no_grad():
+        assert not (x * x).requires_grad
+    assert tenuto.grad([(x * x).sum()], [x])[0].tolist() == [2, 4]
 
 
 @pytest.mark.parametrize("op", ["+", "-", "*", "/", "//", "%", "**"])

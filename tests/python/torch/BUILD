@@ -33,3 +33,16 @@ pytest_test(
     srcs = ["elementwise_test.py"],
     data = SUPPORT,
 )
+
+pytest_test(
+    name = "device_test",
+    srcs = [
+        "device_test.py",
+        "op_db_test.py",
+        "training_test.py",
+    ],
+    data = SUPPORT + [
+        "op_db.py",
+        "two_processes.py",
+    ],
+)

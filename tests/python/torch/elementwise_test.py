@@ -10,9 +10,9 @@ import pytest
 import tenuto
 import torch
 from checks import assert_same, runs_natively
-from tenuto.torch.ops import TABLE
-from tenuto.torch.ops.values import DTYPES
-from tenuto.torch.partition import compile_functional
+from tenuto._torch.ops import TABLE
+from tenuto._torch.ops.values import DTYPES
+from tenuto._torch.partition import compile_functional
 from torch.fx import Graph, GraphModule
 
 aten = torch.ops.aten

@@ -1,13 +1,12 @@
 """The op table covers Core ATen, and its page is current."""
 
-import dataclasses
 import inspect
 from pathlib import Path
 
 import torch
-from tenuto.torch.nodes import LAYOUT_QUERIES
-from tenuto.torch.ops import DECOMPOSITIONS, TABLE, listing
-from tenuto.torch.ops.table import STORAGE_OPS
+from tenuto._torch.nodes import LAYOUT_QUERIES
+from tenuto._torch.ops import DECOMPOSITIONS, TABLE, listing
+from tenuto._torch.ops.table import STORAGE_OPS, Lowering
 
 aten = torch.ops.aten
 
@@ -45,9 +44,9 @@ def test_every_python_entry_takes_the_arguments_of_its_schema():
     entries = [entry for entry in TABLE.values() if inspect.isfunction(entry.function)]
     assert len(entries) > 50
     for entry in entries:
-        binding = dataclasses.replace(entry, function=inspect.signature(entry.function).bind)
+        binding = Lowering(entry.op, inspect.signature(entry.function).bind, entry.is_random)
         try:
-            binding((), {}, torch.empty(0), lambda: None)
+            binding((), {}, torch.float32, lambda: None)
         except TypeError as error:
             raise AssertionError(entry.op) from error
 

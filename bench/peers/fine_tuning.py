@@ -1,0 +1,66 @@
+"""Fine-tunes DistilBERT on batches of changing length, with dropout off."""
+
+import random
+import time
+from typing import Any
+
+import torch
+from models import sentences
+
+MODEL = "distilbert/distilbert-base-uncased"
+STEPS, BATCH, WARM_UP = 20, 8, 4
+
+
+def batches() -> list[dict[str, torch.Tensor]]:
+    """The task is to tell whether a sentence of the licence speaks of the Work."""
+    import transformers
+
+    tokenizer, dice = transformers.AutoTokenizer.from_pretrained(MODEL), random.Random(0)
+    result = []
+    for length in dice.sample(range(16, 96), STEPS):
+        texts = dice.sample(sentences(), BATCH)
+        batch = tokenizer(texts, padding=True, truncation=True, max_length=length)
+        fields = {name: batch[name] for name in ("input_ids", "attention_mask")}
+        fields["labels"] = [int("Work" in text) for text in texts]
+        result.append({name: torch.tensor(values) for name, values in fields.items()})
+    return result
+
+
+def fine_tune(engine: str) -> dict[str, Any]:
+    import transformers
+
+    off = dict.fromkeys(["dropout", "attention_dropout", "seq_classif_dropout"], 0.0)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(MODEL, **off).train()
+    device, stream = "cpu", batches()
+    if engine == "tenuto-device":
+        import tenuto.torch
+
+        device = "tenuto"
+        model.to(device)
+    elif engine != "eager":
+        model.compile(backend=engine, dynamic=True, fullgraph=True)
+    # The fused optimiser is PyTorch's fastest on a CPU.
+    optimizer = torch.optim.AdamW(model.parameters(), 2e-5, fused=device == "cpu")
+
+    losses, seconds = [], []
+    for batch in stream:
+        start = time.perf_counter()
+        loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        if device != "cpu":
+            tenuto.torch.sync()
+        losses.append(loss.item())
+        seconds.append(time.perf_counter() - start)
+    figures = {
+        "losses": losses,
+        "first": seconds[0],
+        "step": sum(seconds[WARM_UP:]) / (STEPS - WARM_UP),
+    }
+    if engine.startswith("tenuto"):
+        import tenuto
+
+        assert tenuto.metrics().fallbacks == 0, "an op fell back to PyTorch"
+        assert tenuto.metrics().executions >= STEPS, "some steps did not run in Tenuto"
+    return figures

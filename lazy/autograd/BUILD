@@ -1,0 +1,16 @@
+# Gradients and optimisers, written on the op library.
+
+cc_library(
+    name = "autograd",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    visibility = ["//lazy:__pkg__"],
+    deps = [
+        "//include:api",
+        "//lazy:core",
+        "//lazy/ops",
+        "@tenuto_deps//:absl",
+    ],
+)

@@ -1,0 +1,184 @@
+// The backward pass. It records ops like any other code, and runs nothing.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "lazy/access.h"
+#include "lazy/autograd/derivatives.h"
+#include "lazy/graph_lock.h"
+#include "lazy/ops/common.h"
+#include "tenuto/autograd.h"
+
+namespace tenuto {
+namespace {
+
+using lazy::Access;
+using lazy::Derivation;
+using lazy::DerivationPtr;
+
+const DerivationPtr& DerivationOf(const Tensor& tensor) {
+  return lazy::DerivationOf(Access::Impl(tensor));
+}
+
+// Such as aten::linear_backward, for errors and profiles.
+OpKind BackwardOf(OpKind origin) {
+  static absl::NoDestructor<absl::flat_hash_map<OpKind, OpKind>> names;
+  const auto [entry, is_new] = names->try_emplace(origin);
+  if (is_new) entry->second = OpKind::Intern(absl::StrCat(origin.name(), "_backward"));
+  return entry->second;
+}
+
+// Needs the GraphLock. Each step is an op of its own, so a long pass is cut like any long graph.
+class BackwardPass {
+ public:
+  using Visitor = absl::FunctionRef<void(Derivation&, const Tensor& gradient)>;
+
+  BackwardPass(std::optional<bool> retain_graph, bool create_graph)
+      : mode_(create_graph), retains_(retain_graph.value_or(create_graph)) {}
+
+  void Seed(const Tensor& output, const Tensor& gradient) {
+    const DerivationPtr& derivation = DerivationOf(output);
+    if (derivation == nullptr) Fail("the tensor does not require a gradient");
+    if (gradient.defined()) {
+      return Add(derivation,
+                 Cast(RequireShape(gradient, SizesOf(output), "the gradient"), output.dtype()));
+    }
+    Tensor one = ones_like(output);
+    for (int64_t d = 0; d < output.dim(); ++d) {
+      one = RequireSize(one, d, ConstantSize(1), "with no gradient given, the tensor");
+    }
+    Add(derivation, one);
+  }
+
+  // The newest first, so each has its whole gradient by its turn.
+  void Run(Visitor visit) {
+    while (!waiting_.empty()) {
+      const auto [op, gradient] = std::move(waiting_.extract(waiting_.begin()).mapped());
+      const lazy::OpScope scope(BackwardOf(op->origin));
+      visit(*op, gradient);
+      if (op->is_leaf()) continue;
+      const lazy::Gradients gradients =
+          op->rule ? op->rule(*op, gradient) : lazy::Differentiate(*op, gradient);
+      for (size_t i = 0; i < gradients.size(); ++i) {
+        if (!op->Wants(i) || !gradients[i].defined()) continue;
+        Add(op->operands[i].source, Cast(gradients[i], op->operands[i].dtype));
+      }
+      if (!retains_) op->Release();
+    }
+  }
+
+ private:
+  void Add(const DerivationPtr& derivation, const Tensor& gradient) {
+    const auto [entry, is_new] = waiting_.try_emplace(derivation->order, derivation, gradient);
+    Tensor& total = entry->second.second;
+    if (!is_new) total = total + gradient;
+  }
+
+  const AutoGradMode mode_;
+  const bool retains_;
+  std::map<uint64_t, std::pair<DerivationPtr, Tensor>, std::greater<>> waiting_;
+};
+
+}  // namespace
+
+const Tensor& Tensor::requires_grad_(bool requires_grad) const {
+  TENUTO_QUERY("requires_grad_");
+  if (requires_grad == this->requires_grad()) return *this;
+  if (!is_leaf()) Fail("only a leaf can stop requiring a gradient; use detach");
+  if (!is_floating_point()) Fail("a tensor of ", ir::Name(dtype()), " cannot have a gradient");
+  DerivationPtr& derivation = Access::Impl(*this).derivation;
+  derivation = requires_grad ? std::make_shared<Derivation>() : nullptr;
+  if (requires_grad) derivation->origin = lazy::OpScope::Current();
+  return *this;
+}
+
+bool Tensor::requires_grad() const {
+  TENUTO_QUERY("requires_grad");
+  return DerivationOf(*this) != nullptr;
+}
+
+bool Tensor::is_leaf() const {
+  TENUTO_QUERY("is_leaf");
+  return !requires_grad() || DerivationOf(*this)->is_leaf();
+}
+
+Tensor Tensor::grad() const {
+  TENUTO_QUERY("grad");
+  return requires_grad() ? DerivationOf(*this)->gradient : Tensor();
+}
+
+Tensor& Tensor::mutable_grad() const {
+  TENUTO_QUERY("mutable_grad");
+  if (!requires_grad() || !is_leaf()) Fail("the tensor is not a leaf that requires a gradient");
+  return DerivationOf(*this)->gradient;
+}
+
+Tensor Tensor::detach() const {
+  TENUTO_OP("detach");
+  const NoGradGuard detached;
+  return RecordView(prim::require, *this, {ConstantSize(0), ConstantSize(0)});
+}
+
+void Tensor::backward(const Tensor& gradient, std::optional<bool> retain_graph,
+                      bool create_graph) const {
+  const lazy::GraphLock lock;
+  BackwardPass pass(retain_graph, create_graph);
+  {
+    TENUTO_OP("backward");
+    pass.Seed(*this, gradient);
+  }
+  pass.Run([&](Derivation& op, const Tensor& more) {
+    if (!op.is_leaf()) return;
+    if (op.gradient.defined() && !create_graph) {
+      op.gradient.add_(more);
+    } else {
+      op.gradient = op.gradient.defined() ? op.gradient + more : Copy(more);
+    }
+  });
+}
+
+std::vector<Tensor> autograd::grad(TensorList outputs, TensorList inputs, TensorList grad_outputs,
+                                   std::optional<bool> retain_graph, bool create_graph,
+                                   bool allow_unused) {
+  const lazy::GraphLock lock;
+  BackwardPass pass(retain_graph, create_graph);
+  absl::flat_hash_map<const Derivation*, Tensor> found;
+  std::vector<DerivationPtr> wanted;
+  {
+    TENUTO_OP("grad");
+    if (!grad_outputs.empty() && grad_outputs.size() != outputs.size()) {
+      Fail(grad_outputs.size(), " gradients meet ", outputs.size(), " outputs");
+    }
+    for (const Tensor& input : inputs) {
+      if (!input.requires_grad()) Fail("input ", wanted.size(), " does not require a gradient");
+      found[wanted.emplace_back(DerivationOf(input)).get()];
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      pass.Seed(outputs[i], grad_outputs.empty() ? Tensor() : grad_outputs[i]);
+    }
+  }
+  pass.Run([&](const Derivation& op, const Tensor& gradient) {
+    if (const auto entry = found.find(&op); entry != found.end()) entry->second = Copy(gradient);
+  });
+  TENUTO_QUERY("grad");
+  std::vector<Tensor> gradients;
+  for (const DerivationPtr& input : wanted) {
+    if (!gradients.emplace_back(found[input.get()]).defined() && !allow_unused) {
+      Fail("no output depends on input ", gradients.size() - 1, "; see allow_unused");
+    }
+  }
+  return gradients;
+}
+
+}  // namespace tenuto

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "lazy/derivation.h"
+#include "tenuto/tensor.h"
+
+namespace tenuto::lazy {
+
+// Records the gradients of a primitive's operands, each with its operand's shape, from the gradient
+// of its result. Where a function has no derivative, the choice is PyTorch's.
+Gradients Differentiate(const Derivation& op, const Tensor& gradient);
+
+// The part of that for elementwise primitives.
+Gradients DifferentiateElementwise(const Derivation& op, const Tensor& gradient);
+
+}  // namespace tenuto::lazy

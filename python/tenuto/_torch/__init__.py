@@ -1,0 +1,1 @@
+"""Tenuto inside PyTorch: the torch.compile backend, the device, and their op table."""

@@ -1,0 +1,86 @@
+"""The entry point that torch.compile calls with each graph that Dynamo captures."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
+
+import torch
+from torch._dynamo.source import is_from_unspecialized_param_buffer_source
+from torch._functorch._aot_autograd.descriptors import PlainAOTInput
+from torch._functorch.aot_autograd import aot_module_simplified
+from torch.fx import GraphModule, Node
+
+from tenuto._torch.fallback import is_strict_by_default
+from tenuto._torch.ops import DECOMPOSITIONS
+from tenuto._torch.partition import compile_functional
+
+Compiled = Callable[..., Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What `torch.compile(..., options={...})` may hold."""
+
+    freeze: bool = False  # parameters and buffers never change, so packed copies may be kept
+    strict: bool = False  # an op that Tenuto lacks is an error
+
+    @staticmethod
+    def parse(given: Mapping[str, object]) -> "Options":
+        known = [field.name for field in dataclasses.fields(Options)]
+        values = {"strict": is_strict_by_default()}
+        for name, value in given.items():
+            if name not in known:
+                raise ValueError(f"tenuto: there is no option {name!r}; the options are {known}")
+            if not isinstance(value, bool):
+                raise TypeError(f"tenuto: the option {name!r} must be a bool, not {value!r}")
+            values[name] = value
+        return Options(**values)
+
+
+def _is_weight(placeholder: Node, example: object) -> bool:
+    source = getattr(placeholder, "_dynamo_source", None)
+    return isinstance(example, torch.nn.Parameter) or (
+        source is not None and is_from_unspecialized_param_buffer_source(source)
+    )
+
+
+def compile_graph(
+    module: GraphModule,
+    example_inputs: Sequence[object],
+    *,
+    options: Mapping[str, object] | None = None,
+    mode: str | None = None,
+) -> Compiled:
+    """The torch.compile backend named "tenuto"."""
+    if mode is not None:
+        raise ValueError(f"tenuto: there is no mode {mode!r}; see the options instead")
+    settings = Options.parse(options or {})
+    inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
+    weights = {PlainAOTInput(i) for i, pair in enumerate(inputs) if _is_weight(*pair)}
+
+    def inference(functional: GraphModule, _: object) -> Compiled:
+        placeholders = functional.graph.find_nodes(op="placeholder") if settings.freeze else ()
+        frozen = {node for node in placeholders if node.meta.get("desc") in weights}
+        return compile_functional(functional, strict=settings.strict, frozen=frozen)
+
+    def forward(functional: GraphModule, _: object) -> Compiled:
+        return compile_functional(functional, strict=settings.strict)
+
+    def backward(functional: GraphModule, _: object) -> Compiled:
+        # Dynamo may be tracing the code that asks for gradients, and must not trace this.
+        untraced = torch._dynamo.disable
+        run = untraced(compile_functional)(
+            functional, strict=settings.strict, inputs_are_guarded=False
+        )
+        return cast(Compiled, untraced(run))
+
+    compiled: Compiled = aot_module_simplified(
+        module,
+        example_inputs,
+        inference_compiler=inference,
+        fw_compiler=forward,
+        bw_compiler=backward,
+        decompositions=DECOMPOSITIONS,
+        keep_inference_input_mutations=True,
+    )
+    return compiled

@@ -1,0 +1,206 @@
+"""The device's kernels for the op table, and for the overloads that write into a tensor."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch._ops import OpOverload
+
+import tenuto as tn
+from tenuto import _C
+from tenuto._torch.device import placement, private_api, runtime
+from tenuto._torch.device.on_cpu import run_on_cpu
+from tenuto._torch.device.private_api import NAME, Kernel
+from tenuto._torch.device.storage import copy_of, read, wrap
+from tenuto._torch.device.strides import memory_order
+from tenuto._torch.device.variants import variants_of
+from tenuto._torch.fallback import REFUSALS, Unsupported
+from tenuto._torch.ops import DECOMPOSITIONS, TABLE
+from tenuto._torch.ops.table import Lowering, aten
+from tenuto._torch.ops.values import DTYPES, dtype_of
+
+_PLAIN = {int, float, bool, str, type(None)}
+# Besides pointwise ops, these give their result the strides of their first operand.
+_KEEP_LAYOUT = {
+    aten._scaled_dot_product_flash_attention_for_cpu.default,
+    aten._to_copy.default,
+    aten.flip.default,
+    aten.native_dropout.default,
+}
+_FORMATS = {torch.channels_last: [0, 2, 3, 1], torch.channels_last_3d: [0, 2, 3, 4, 1]}
+
+
+class _MixedDevices(RuntimeError):
+    pass
+
+
+def operand(value: Any, *, may_be_on_cpu: bool = False) -> Any:
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is list:
+        return [operand(element, may_be_on_cpu=may_be_on_cpu) for element in value]
+    if not isinstance(value, torch.Tensor):
+        return value
+    if not value.is_cpu:
+        return read(value)
+    if value.dim() == 0:
+        return _C.scalar_tensor(value.item(), dtype_of(value.dtype))
+    if may_be_on_cpu and not value.is_floating_point():
+        return copy_of(value)
+    raise _MixedDevices(f"Expected all tensors to be on the same device, but found {NAME} and cpu")
+
+
+def order_like(args: Sequence[Any], sizes: Sequence[Any]) -> list[int] | None:
+    """As in eager, the first operand that is not broadcast decides how a result lies in memory."""
+    for arg in args:
+        if isinstance(arg, torch.Tensor) and arg.shape == sizes:
+            if arg.is_contiguous():
+                return None
+            if 0 not in arg.stride():
+                order = memory_order(arg.stride())
+                return None if order == sorted(order) else order
+    return None
+
+
+def _recorder(lowering: Lowering) -> Callable[..., Any]:
+    takes_indices = any(formal.name == "indices" for formal in lowering.op._schema.arguments)
+    convert = functools.partial(operand, may_be_on_cpu=True) if takes_indices else operand
+
+    def record(args: Sequence[Any], kwargs: dict[str, Any], dtype: torch.dtype | None) -> Any:
+        keywords = {name: convert(value) for name, value in kwargs.items()}
+        result = lowering([*map(convert, args)], keywords, dtype, runtime._new_key)
+        if isinstance(result, tn.Tensor):
+            return result
+        return [part() if callable(part) else part for part in result]
+
+    return record
+
+
+def _or_on_cpu(op: OpOverload, kernel: Kernel) -> Kernel:
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return kernel(*args, **kwargs)
+        except _MixedDevices as error:
+            raise RuntimeError(f"{op}: {error}") from None
+        except REFUSALS as refusal:
+            cause = str(refusal)
+        return run_on_cpu(op, args, kwargs, cause)
+
+    return guarded
+
+
+def _functional(lowering: Lowering) -> Kernel:
+    record = _recorder(lowering)
+    keeps_layout = lowering.is_pointwise or lowering.op in _KEEP_LAYOUT
+    gives_list = isinstance(lowering.op._schema.returns[0].type, torch.ListType)
+
+    def place(value: tn.Tensor | None, args: Sequence[Any], wanted: object) -> torch.Tensor | None:
+        if value is None:
+            return None
+        if wanted not in (None, torch.preserve_format):
+            return wrap(value, _FORMATS.get(wanted))
+        return wrap(value, order_like(args, value.shape) if keeps_layout else None)
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        dtype = kwargs.get("dtype") or args[0].dtype if lowering.is_factory else None
+        result, wanted = record(args, kwargs, dtype), kwargs.get("memory_format")
+        if isinstance(result, tn.Tensor):
+            return place(result, args, wanted)
+        results = [place(part, args, wanted) for part in result]
+        return results if gives_list else tuple(results)
+
+    return kernel
+
+
+def _write(target: torch.Tensor, value: tn.Tensor) -> None:
+    destination = read(target)
+    if value.shape != destination.shape:
+        raise Unsupported("the result has another shape than the tensor that it is written to")
+    destination.copy_(value)
+
+
+def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> None:
+    if value.dtype == DTYPES.get(target.dtype):
+        return
+    given = next(theirs for theirs, ours in DTYPES.items() if ours == value.dtype)
+    if not may_cast or not torch.can_cast(given, target.dtype):
+        raise Unsupported(f"the result is {given}, and the tensor it is written to {target.dtype}")
+
+
+def _in_place(lowering: Lowering) -> Kernel:
+    record = _recorder(lowering)
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        value = record(args, kwargs, args[0].dtype)
+        _require_fits(value, args[0], may_cast=lowering.is_pointwise)
+        _write(args[0], value)
+        return args[0]
+
+    return kernel
+
+
+def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
+    record = _recorder(lowering)
+    names = [formal.name for formal in op._schema.arguments if formal.is_out]
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        outs = [kwargs.pop(name) for name in names]
+        result = record(args, kwargs, outs[0].dtype)
+        pairs = list(zip(outs, [result] if len(outs) == 1 else result, strict=True))
+        for out, value in pairs:
+            _require_fits(value, out, may_cast=lowering.is_pointwise)
+        # A result may be a view of an operand that is also written to.
+        for out, value in [(out, value.clone()) for out, value in pairs]:
+            placement.resize(out, [*map(int, value.shape)])
+            read(out).copy_(value)
+        return outs[0] if len(outs) == 1 else tuple(outs)
+
+    return kernel
+
+
+def _to_copy(cast: Kernel) -> Kernel:
+    def kernel(tensor: torch.Tensor, **options: Any) -> Any:
+        stays = tensor.device.type == NAME == (options.get("device") or tensor.device).type
+        dtypes = {tensor.dtype, options.get("dtype") or tensor.dtype}
+        if stays and dtypes <= DTYPES.keys() and not tensor.is_neg():
+            return cast(tensor, **options)
+        return private_api.by_parts(aten._to_copy.default, tensor, **options)
+
+    return kernel
+
+
+def _decomposed(decomposition: Kernel) -> Kernel:
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        result = decomposition(*args, **kwargs)
+        if result is NotImplemented:
+            raise Unsupported("PyTorch's decomposition does not take these arguments")
+        return result
+
+    return kernel
+
+
+def _is_for_the_device(op: OpOverload) -> bool:
+    is_alias = op.is_view or op in (aten._unsafe_view.default, aten.lift_fresh_copy.default)
+    is_taken = op in placement.KERNELS or private_api.is_differentiated_by_parts(op)
+    return op.namespace == "aten" and not is_alias and not is_taken
+
+
+def register() -> None:
+    kernels: dict[OpOverload, Kernel] = {}
+    for op, decomposition in DECOMPOSITIONS.items():
+        if not private_api.is_defined_by_parts(op) or "backward" in op.name():
+            kernels[op] = _decomposed(decomposition)
+    for op, functional in variants_of([op for op in TABLE if not op.is_view]).items():
+        is_out = any(formal.is_out for formal in op._schema.arguments)
+        kernels[op] = _into_out(op, TABLE[functional]) if is_out else _in_place(TABLE[functional])
+    # PyTorch's own factories choose the dtype and the strides, and then write into the tensor.
+    kernels |= {op: _functional(entry) for op, entry in TABLE.items() if not entry.is_factory}
+    kernels[aten._to_copy.default] = _to_copy(_functional(TABLE[aten._to_copy.default]))
+    for op, kernel in kernels.items():
+        if _is_for_the_device(op):
+            private_api.implement(op, _or_on_cpu(op, kernel))
+    private_api.implement_the_rest(
+        lambda op, *args, **kwargs: run_on_cpu(op, args, kwargs, "Tenuto has no such op")
+    )

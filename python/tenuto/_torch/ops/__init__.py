@@ -1,0 +1,27 @@
+"""The table from ATen overloads to Tenuto's ops. Each module adds one family to it."""
+
+from tenuto._torch.ops import (
+    backward,
+    creation,
+    elementwise,
+    indexing,
+    layers,
+    random,
+    reductions,
+    views,
+)
+from tenuto._torch.ops.decompositions import DECOMPOSITIONS
+from tenuto._torch.ops.table import TABLE
+
+__all__ = [
+    "DECOMPOSITIONS",
+    "TABLE",
+    "backward",
+    "creation",
+    "elementwise",
+    "indexing",
+    "layers",
+    "random",
+    "reductions",
+    "views",
+]

@@ -1,0 +1,42 @@
+"""Prints docs/pytorch_ops.md: `./run python -m tenuto._torch.ops.listing`."""
+
+import textwrap
+from collections.abc import Iterable
+
+from torch._ops import OpOverload
+
+from tenuto._torch.ops import DECOMPOSITIONS, TABLE
+from tenuto._torch.ops.table import STORAGE_OPS
+
+_PAGE = """\
+# The ATen ops that run in Tenuto
+
+Generated from the op table by `./run python -m tenuto._torch.ops.listing > docs/pytorch_ops.md`.
+The manual is [pytorch.md](pytorch.md).
+
+An op that PyTorch itself defines through others, such as `linear`, `matmul`, `einsum`,
+`interpolate` or `cross_entropy`, never reaches a backend and is not listed.
+
+## Directly
+
+{direct}
+
+## Through PyTorch's decompositions
+
+{decomposed}
+"""
+
+
+def _paragraph(ops: Iterable[OpOverload]) -> str:
+    names = {op._schema.name.removeprefix("aten::") for op in ops}
+    return textwrap.fill(" ".join(f"`{name}`" for name in sorted(names)), width=100)
+
+
+def page() -> str:
+    return _PAGE.format(
+        direct=_paragraph([*TABLE, *STORAGE_OPS]), decomposed=_paragraph(DECOMPOSITIONS)
+    )
+
+
+if __name__ == "__main__":
+    print(page(), end="")

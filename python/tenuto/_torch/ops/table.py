@@ -1,0 +1,128 @@
+"""The table itself, and how a call's arguments reach an entry.
+
+An entry takes the arguments of its overload's schema, with defaults filled in, except for those
+that say where and how a result is stored. Only keyword-only arguments come by name. Among several
+results it may give a function in place of one that is seldom used.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch._ops import OpOverload
+
+import tenuto as tn
+from tenuto._torch.fallback import Unsupported
+from tenuto._torch.ops.values import LateNumber, dtype_of
+
+aten = torch.ops.aten
+prims = torch.ops.prims
+
+Function = Callable[..., Any]
+AnyFunction = TypeVar("AnyFunction", bound=Function)
+
+_PLACEMENT = {"layout", "device", "memory_format", "non_blocking", "requires_grad"}
+_MUST_BE_UNSET = {"generator", "pin_memory"}
+_READY = {tn.Tensor, tn.SymInt, int, bool, str, list, type(None)}
+
+
+def _default(formal: torch.Argument) -> Any:
+    is_dtype = "ScalarType" in str(formal.real_type) and formal.default_value is not None
+    return torch.int64 if is_dtype else formal.default_value
+
+
+class Lowering:
+    """An entry of the table. The device calls one for every op, so the schema is read only once."""
+
+    def __init__(self, op: OpOverload, function: Function, is_random: bool) -> None:
+        self.op = op
+        self.function = function
+        self.is_random = is_random  # it takes a key, an int64 tensor of rank 0, before all else
+        self.is_pointwise = torch.Tag.pointwise in op.tags
+        formals = op._schema.arguments
+        self._defaults = [(f.name, _default(f)) for f in formals if not f.kwarg_only]
+        self._keywords = {f.name: _default(f) for f in formals if f.kwarg_only}
+        self._dropped = [f.name for f in formals if f.name in _PLACEMENT | _MUST_BE_UNSET]
+        self.is_factory = "layout" in self._keywords
+
+    def __call__(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        dtype: torch.dtype | None,
+        new_key: Callable[[], tn.Tensor],
+    ) -> Any:
+        """Records the op. Only a factory needs `dtype`, which is its result's."""
+        values = [*args, *(kwargs.get(*default) for default in self._defaults[len(args) :])]
+        keywords = {name: kwargs.get(name, default) for name, default in self._keywords.items()}
+        if self.is_factory:
+            keywords["dtype"] = dtype
+        for name in self._dropped:
+            given = keywords.pop(name) if name in keywords else values.pop()
+            if given and name in _MUST_BE_UNSET:
+                raise Unsupported(f"Tenuto takes no {name}")
+        kinds = {*map(type, values), *map(type, keywords.values())}
+        if not kinds <= _READY:
+            convert = self._converter([*values, *keywords.values()], kinds)
+            values = [*map(convert, values)]
+            keywords = {name: convert(value) for name, value in keywords.items()}
+        if self.is_random:
+            return self.function(new_key(), *values, **keywords)
+        return self.function(*values, **keywords)
+
+    def _converter(self, values: list[Any], kinds: set[type]) -> Callable[[Any], Any]:
+        floats = [v for v in values if isinstance(v, tn.Tensor) and v.is_floating_point()]
+        has_number = float in kinds or LateNumber in kinds
+        is_usual = floats or torch.get_default_dtype() == torch.float32
+        if self.is_pointwise and has_number and not is_usual:
+            raise Unsupported("the default dtype is not float32")
+
+        def convert(value: Any) -> Any:
+            if isinstance(value, torch.dtype):
+                return dtype_of(value)
+            if not isinstance(value, LateNumber):
+                return list(value) if isinstance(value, list | tuple) else value
+            # A float that is held in a tensor ranks below real tensors, as a Python float does.
+            number = value.tensor
+            if (
+                self.is_pointwise
+                and number.is_floating_point()
+                and not any(t.dim() for t in floats)
+            ):
+                return number.to(floats[0].dtype if floats else tn.float32)
+            return number
+
+        return convert
+
+
+TABLE: dict[OpOverload, Lowering] = {}
+# These depend on how eager would lay out a storage, which only the table's caller knows.
+STORAGE_OPS = (aten.as_strided.default, aten.as_strided_scatter.default)
+
+
+def find(op: object) -> Lowering:
+    if op not in TABLE:
+        raise Unsupported("Tenuto has no such op")
+    return TABLE[op]
+
+
+def add(entries: Mapping[OpOverload, Function], *, is_random: bool = False) -> None:
+    for op, function in entries.items():
+        if op in TABLE:
+            raise ValueError(f"{op} is in the table twice")
+        TABLE[op] = Lowering(op, function, is_random)
+
+
+def add_same_named(names: str) -> None:
+    """Adds overloads, such as "abs max.dim", that are Tenuto's function of the same name."""
+    for name in names.split():
+        base, _, overload = name.partition(".")
+        add({getattr(getattr(aten, base), overload or "default"): getattr(tn, base)})
+
+
+def lowers(*ops: OpOverload, is_random: bool = False) -> Callable[[AnyFunction], AnyFunction]:
+    def decorate(function: AnyFunction) -> AnyFunction:
+        add(dict.fromkeys(ops, function), is_random=is_random)
+        return function
+
+    return decorate

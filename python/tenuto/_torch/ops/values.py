@@ -1,0 +1,86 @@
+"""Dtypes, sizes and numbers, as they cross from PyTorch to Tenuto."""
+
+import dataclasses
+from typing import Any
+
+import torch
+
+import tenuto as tn
+from tenuto import _C
+from tenuto._torch.fallback import Unsupported
+
+Size = int | tn.SymInt
+Number = bool | int | float | tn.SymInt
+Operand = tn.Tensor | Number
+
+DTYPES = {
+    torch.bool: tn.bool,
+    torch.uint8: tn.uint8,
+    torch.int8: tn.int8,
+    torch.int16: tn.int16,
+    torch.int32: tn.int32,
+    torch.int64: tn.int64,
+    torch.float16: tn.float16,
+    torch.bfloat16: tn.bfloat16,
+    torch.float32: tn.float32,
+    torch.float64: tn.float64,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class LateNumber:
+    """A Python float or bool that differs from call to call, held as a tensor of rank 0."""
+
+    tensor: tn.Tensor
+
+
+def dtype_of(dtype: torch.dtype) -> tn.dtype:
+    if dtype not in DTYPES:
+        raise Unsupported(f"Tenuto has no {dtype}")
+    return DTYPES[dtype]
+
+
+def compute_type(dtype: tn.dtype) -> tn.dtype:
+    return tn.float32 if dtype in (tn.float16, tn.bfloat16) else dtype
+
+
+def widened(x: tn.Tensor) -> tn.Tensor:
+    return x.to(compute_type(x.dtype))
+
+
+def require_supported(tensor: torch.Tensor) -> None:
+    dtype_of(tensor.dtype)
+    if tensor.device.type != "cpu":
+        raise Unsupported(f"a tensor is on the device {tensor.device}")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise Unsupported(f"a tensor is nested or has the layout {tensor.layout}")
+    if tensor.is_neg():
+        raise Unsupported("a tensor is a lazily negated view")
+
+
+def constant(tensor: torch.Tensor) -> tn.Tensor:
+    """A copy that the program keeps."""
+    require_supported(tensor)
+    if tensor.dim() == 0:
+        return _C.scalar_tensor(tensor.item(), dtype_of(tensor.dtype))
+    if tensor.numel() == 0:
+        return tn.zeros(list(tensor.shape), dtype=dtype_of(tensor.dtype))
+    return tn.from_dlpack(tensor.detach()).clone()
+
+
+def as_tensor(value: Operand, dtype: tn.dtype) -> tn.Tensor:
+    return value.to(dtype) if isinstance(value, tn.Tensor) else _C.scalar_tensor(value, dtype)
+
+
+def known(size: Any) -> int | None:
+    """The size, if Tenuto knows it while recording."""
+    return None if isinstance(size, tn.SymInt) and size.is_symbolic() else int(size)
+
+
+def sizes_of(x: tn.Tensor) -> list[Size]:
+    return [x.size(dim) for dim in range(x.dim())]
+
+
+def unless_one(factor: Any) -> Any:
+    """ATen always passes alpha and beta. Tenuto records less when they are left out."""
+    return None if type(factor) is int and factor == 1 else factor

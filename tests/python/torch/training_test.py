@@ -1,0 +1,125 @@
+"""Gradients and training against eager: through torch.compile, on the device, and natively."""
+
+import copy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tenuto
+import tenuto.torch
+import torch
+import torch.nn.functional as F
+from checks import assert_same, runs_natively
+from torch import nn
+
+ROUTES = ["compile", "device"]
+
+
+def transformer():
+    layer = nn.TransformerEncoderLayer(16, 2, 32, 0.0, "gelu", batch_first=True)
+    model = nn.Sequential(nn.Embedding(9, 16), layer, nn.Linear(16, 9), nn.Flatten(0, 1))
+    return model, lambda n: (torch.randint(9, (2, n)), torch.randint(9, (2 * n,)))
+
+
+def cnn():
+    model = nn.Sequential(
+        nn.Conv2d(3, 4, 3, padding=1, bias=False),
+        nn.BatchNorm2d(4),
+        nn.ReLU(inplace=True),
+        nn.MaxPool2d(2),
+        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.Conv2d(4, 6, 3, stride=2, groups=2),
+        nn.AvgPool2d(2, 1),
+        nn.AdaptiveAvgPool2d(2),
+        nn.Flatten(),
+        nn.Linear(24, 5),
+    )
+    return model, lambda n: (torch.randn(2, 3, 2 * n + 4, 12), torch.randint(5, (2,)))
+
+
+def routed(model, route):
+    model = copy.deepcopy(model)
+    if route == "device":
+        return model.to("tenuto"), "tenuto"
+    model.compile(backend="tenuto", dynamic=True, fullgraph=True)
+    return model, "cpu"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("make", [transformer, cnn])
+def test_gradients_and_updates_follow_eager(make, route):
+    model, batch = make()
+    ours, device = routed(model, route)
+    optimizers = [torch.optim.SGD(m.parameters(), 0.05, momentum=0.9) for m in (model, ours)]
+    for n in (5, 9, 4):
+        x, target = batch(n)
+        F.cross_entropy(model(x), target).backward()
+        with runs_natively():
+            F.cross_entropy(ours(x.to(device)), target.to(device)).backward()
+            for got, want in zip(ours.parameters(), model.parameters(), strict=True):
+                assert_same(got.grad.cpu(), want.grad, 2e-5)
+            for optimizer in optimizers:
+                optimizer.step()
+                optimizer.zero_grad()
+    assert_same({k: v.cpu() for k, v in ours.state_dict().items()}, model.state_dict(), 2e-5)
+
+
+def test_adamw_with_clipping_and_a_schedule_stops_compiling():
+    model, batch = transformer()
+    runs = []
+    for each, device in [routed(model, "device"), (model, "cpu")]:
+        torch.manual_seed(1)
+        optimizer = torch.optim.AdamW(each.parameters(), 0.01)
+        schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.9)
+        losses, compiles = [], []
+        for n in range(3, 12):
+            x, target = (t.to(device) for t in batch(n))
+            loss = F.cross_entropy(each(x), target)
+            loss.backward()
+            nn.utils.clip_grad_norm_(each.parameters(), 0.5)
+            optimizer.step()
+            optimizer.zero_grad()
+            schedule.step()
+            losses.append(loss.item())
+            compiles.append(tenuto.metrics().compiles)
+        runs.append(losses)
+        assert compiles[-1] == compiles[3]
+    assert runs[0] == pytest.approx(runs[1], rel=1e-4)
+
+
+def native_transformer(ops, x, w):
+    q, k, v = (
+        part.unflatten(-1, (2, -1)).transpose(1, 2) for part in ops.linear(x, w[0]).chunk(3, -1)
+    )
+    mixed = ops.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
+    hidden = ops.layer_norm(x + mixed, [8], w[1], w[2])
+    return ops.linear(ops.gelu(hidden), w[3]).flatten(0, 1)
+
+
+def native_cnn(ops, x, w):
+    x = ops.max_pool2d(ops.relu(ops.conv2d(x, w[0], w[1], padding=1)), 2)
+    return ops.conv2d(ops.group_norm(x, 2), w[2], stride=2).mean([2, 3])
+
+
+@pytest.mark.parametrize(
+    ("net", "shapes"),
+    [
+        (native_transformer, [(2, 5, 8), (24, 8), (8,), (8,), (3, 8)]),
+        (native_cnn, [(10, 3, 9, 12), (4, 3, 3, 3), (4,), (3, 4, 2, 2)]),
+    ],
+)
+def test_tenutos_own_autograd_matches_pytorchs(net, shapes):
+    theirs = [(torch.randn(shape) / 2).requires_grad_() for shape in shapes]
+    ours = [tenuto.tensor(t.detach()).requires_grad_() for t in theirs]
+    target = torch.randint(3, (10,))
+    F.cross_entropy(net(F, theirs[0], theirs[1:]), target).backward()
+    tenuto.cross_entropy(net(tenuto, ours[0], ours[1:]), tenuto.tensor(target)).backward()
+    for got, want in zip(ours, theirs, strict=True):
+        assert_same(torch.from_dlpack(got.grad), want.grad, 1e-5)
+
+
+def test_two_processes_reach_the_weights_of_one():
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    script = Path(__file__).with_name("two_processes.py")
+    subprocess.run([*launcher, "--local-addr=127.0.0.1", script], check=True, timeout=240)
