@@ -54,7 +54,7 @@ def _attention(*args: Any, **kwargs: Any) -> tn.Tensor:
 
 def _attention_with_gradients(*args: Any, **kwargs: Any) -> Any:
     """Through the fused op that has a derivative, where eager would choose that too."""
-    query, key, value, mask, dropout_p, is_causal = *args, *(None, 0.0, False)[len(args) - 3 :]
+    query, key, value, mask, dropout_p, is_causal = args + (None, 0.0, False)[len(args) - 3 :]
     is_usual = query.dim() == 4 and query.shape[:2] == key.shape[:2] and key.shape == value.shape
     is_usual = is_usual and not dropout_p and not private_api.is_transformed()
     if not is_usual or (mask is not None and (mask.requires_grad or is_causal)):
@@ -109,6 +109,11 @@ def _encoder_layer(x: torch.Tensor, *args: Any) -> torch.Tensor:
     return x
 
 
+_WHOLE: dict[OpOverload, Function] = {
+    aten.linear.default: tn.linear,
+    aten.matmul.default: tn.matmul,
+    aten.layer_norm.default: lambda *args: tn.layer_norm(*args[:5]),
+}
 _TAKEN_APART: dict[OpOverload, Kernel] = {
     aten._native_multi_head_attention.default: _multi_head_attention,
     aten._transformer_encoder_layer_fwd.default: _encoder_layer,
@@ -121,11 +126,7 @@ _TAKEN_APART: dict[OpOverload, Kernel] = {
 def register() -> None:
     attention = aten.scaled_dot_product_attention.default
     kernels = {attention: _whole(attention, _attention, _attention_with_gradients)}
-    for op, function in {
-        aten.linear.default: tn.linear,
-        aten.matmul.default: tn.matmul,
-        aten.layer_norm.default: lambda *args: tn.layer_norm(*args[:5]),
-    }.items():
+    for op, function in _WHOLE.items():
         kernels[op] = _whole(op, function)
     for op, kernel in kernels.items():
         private_api.implement(op, kernel)

@@ -60,7 +60,7 @@ def _set(
 ) -> torch.Tensor:
     if source.device.type != NAME:
         raise RuntimeError(f"set_: the tensor is on {NAME}, and the storage on {source.device}")
-    source = getattr(source, "stands_for", source)
+    source = vars(source).get("stands_for", source)
     strides = strides or torch.empty(sizes, device="meta").stride()
     missing = _reach(sizes, strides, offset) * tensor.element_size() - source.nbytes()
     if missing > 0:
