@@ -9,3 +9,10 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = ["//lazy"],
 )
+
+# Only tenuto/runtime.h, with no compiler.
+cc_library(
+    name = "tenuto_runtime",
+    visibility = ["//visibility:public"],
+    deps = ["//runtime:without_compiler"],
+)

@@ -1,7 +1,7 @@
 workspace(name = "tenuto")
 
-load("//toolchain:prefix.bzl", "prefix_repository")
-load("//toolchain:python.bzl", "python_repository")
+load("//:deps.bzl", "tenuto_deps")
+load("//toolchain:python.bzl", "bindings_repository", "torch_repository")
 
 # Bazel 7 loads these three for any C++ target. Stand-ins keep it from downloading them.
 [
@@ -16,6 +16,8 @@ load("//toolchain:python.bzl", "python_repository")
     ]
 ]
 
-prefix_repository(name = "tenuto_deps")
+tenuto_deps()
 
-python_repository(name = "tenuto_python")
+bindings_repository(name = "tenuto_python")
+
+torch_repository(name = "tenuto_torch")

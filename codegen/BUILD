@@ -1,7 +1,9 @@
+load("//toolchain:rules.bzl", "cc_library", "sources")
+
 package(default_visibility = [
     "//bench:__pkg__",
     "//codegen:__subpackages__",
-    "//lazy:__pkg__",
+    "//lazy:__subpackages__",
     "//tests:__subpackages__",
 ])
 
@@ -19,22 +21,15 @@ cc_library(
 cc_library(
     name = "schedule",
     srcs = glob(
-        [
-            "*.cc",
-            "*.h",
-        ],
+        ["*.cc"],
         exclude = [
             "compile.*",
+            "describe.*",
             "kernel.*",
-            "narrow_loops.h",
-            "schedule.h",
             "specialise.*",
         ],
     ),
-    hdrs = [
-        "narrow_loops.h",
-        "schedule.h",
-    ],
+    hdrs = glob(["*.h"]),
     deps = [
         ":kernel",
         "//ir:canonicalize",
@@ -45,15 +40,21 @@ cc_library(
     name = "compile",
     srcs = [
         "compile.cc",
+        "describe.cc",
         "specialise.cc",
     ],
     hdrs = [
         "compile.h",
+        "describe.h",
         "specialise.h",
     ],
     deps = [
         ":schedule",
         "//codegen/llvm:kernel_compiler",
         "//codegen/llvm:matmul_tiles",
+        "//ir:text",
+        "//runtime:stored_program",
     ],
 )
+
+sources()

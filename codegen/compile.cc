@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
@@ -17,6 +17,7 @@
 #include "codegen/llvm/matmul_tiles.h"
 #include "codegen/schedule.h"
 #include "codegen/specialise.h"
+#include "runtime/stored_program.h"
 #include "runtime/thread_pool.h"
 
 namespace tenuto::codegen {
@@ -59,18 +60,7 @@ Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins,
   runtime::Program& program = schedule.program;
 
   std::vector<runtime::MatmulStep*> matmuls;
-  for (runtime::Segment& segment : program.segments) {
-    for (runtime::Step& step : segment.steps) {
-      if (auto* matmul = std::get_if<runtime::MatmulStep>(&step)) matmuls.push_back(matmul);
-      if (auto* chain = std::get_if<runtime::ChainStep>(&step)) {
-        matmuls.insert(matmuls.end(), {&chain->first, &chain->second});
-      }
-      if (auto* loops = std::get_if<runtime::LoopStep>(&step);
-          loops != nullptr && loops->lane_extent) {
-        loops->specialised = WatchSizes(schedule.kernels[loops->call.function], isa);
-      }
-    }
-  }
+  ForEachMatmul(program, [&](runtime::MatmulStep& step) { matmuls.push_back(&step); });
   std::vector<std::shared_ptr<const CompiledKernel>> kernels;
   std::vector<size_t> missing;
   for (const std::shared_ptr<const AbstractKernel>& kernel : schedule.kernels) {
@@ -91,17 +81,32 @@ Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins,
                          KernelCache::Get().Add(isa, schedule.kernels[i]->text, kernels[i]);
                        });
 
-  for (std::shared_ptr<const CompiledKernel>& kernel : kernels) {
+  for (const std::shared_ptr<const CompiledKernel>& kernel : kernels) {
     program.functions.push_back(kernel->function);
-    program.code.push_back(std::move(kernel));
+    program.code.push_back(kernel);
   }
-  return {std::move(program), std::ssize(missing)};
+  return {std::move(program), isa, std::move(kernels), std::ssize(missing)};
 }
 
-std::string PrintKernels(const ir::Graph& graph) {
-  std::string listing;
-  MakeSchedule(graph, {}, &listing);
-  return listing;
+std::string Store(const Compilation& compilation) {
+  runtime::MachineCode code;
+  for (const auto& kernel : compilation.kernels) code.kernels.push_back(kernel->code->Image());
+  ForEachMatmul(compilation.program, [&](const runtime::MatmulStep& step) {
+    if (code.tiles.contains(step.dtype)) return;
+    code.tiles[step.dtype] = MatmulTileImages(step.dtype, compilation.isa);
+  });
+  return StoreProgram(compilation.program, code);
+}
+
+// Few kernels are ever specialised, so it is cheaper to schedule again than to keep them all.
+void AllowSpecialising(runtime::Program& program, const ir::Graph& graph, runtime::Isa isa) {
+  const auto find = [kept = std::make_shared<ir::Graph>(graph)](uint64_t fingerprint) {
+    for (const auto& kernel : MakeSchedule(*kept, {}).kernels) {
+      if (std::hash<std::string>()(kernel->text) == fingerprint) return kernel;
+    }
+    return std::shared_ptr<const AbstractKernel>();
+  };
+  WatchSizes(program, find, isa);
 }
 
 }  // namespace tenuto::codegen

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,7 @@ using ir::Node;
 using ir::NodeId;
 using ir::OpClass;
 using GroupId = int32_t;
+using Refusal = std::string_view;  // why a node cannot join a group, or empty if it has
 
 // Values in one kernel, past which nothing more joins it.
 constexpr int kMaxKernelSize = 256;
@@ -126,7 +128,6 @@ class Fuser {
   }
 
   void Place(NodeId id) {
-    const Node& node = graph_[id];
     Survey survey = SurveyAt(id, ir::Axes(Domain(graph_, id)));
     std::vector<GroupId> needs;
     for (const NodeId need : survey.needs) {
@@ -139,11 +140,14 @@ class Fuser {
                      .accesses = std::move(survey.accesses),
                      .reads = std::move(survey.needs),
                      .inlined = std::move(survey.inlined)};
-    const bool may_join = !StandsAlone(node) && node.kind != aten::matmul;
     const auto joined = std::ranges::find_if(needs, [&](GroupId group) {
-      return may_join && sizes_[group] + survey.size <= kMaxKernelSize &&
-             Join(member, group, needs);
+      const Refusal refusal = sizes_[group] + survey.size > kMaxKernelSize
+                                  ? "the kernel would grow too long"
+                                  : Join(member, group, needs);
+      member.refusals.emplace_back(groups_[group].members.back().node, refusal);
+      return refusal.empty();
     });
+    if (joined != needs.end()) member.refusals.clear();
     const GroupId group = joined != needs.end() ? *joined : Open(member);
     group_of_[id] = group;
     sizes_[group] += survey.size;
@@ -188,12 +192,18 @@ class Fuser {
     group.lanes_span_rows = votes[0] > votes[1];
   }
 
-  bool Join(Member& member, GroupId id, std::span<const GroupId> needs) {
+  Refusal Join(Member& member, GroupId id, std::span<const GroupId> needs) {
     Group& group = groups_[id];
-    if (group.kind == Group::Kind::kAlone) return false;
-    if (group.kind == Group::Kind::kMatmul) return FitsEpilogue(member, id) && !MustWait(id, needs);
-
     const Node& node = graph_[member.node];
+    if (node.kind == aten::matmul) return "a matrix product reads its operands from memory";
+    if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
+      return "an update, a cat, a sort, a count or a sum to one number is a kernel of its own";
+    }
+    if (MustWait(id, needs)) return "another kernel has to run between them";
+    if (group.kind == Group::Kind::kMatmul) {
+      return FitsEpilogue(member, id) ? "" : "only elementwise work can follow a matrix product";
+    }
+
     const Dims& domain = Domain(graph_, member.node);
     const AxisList axes = SharedRows(member, id);
     const auto shared = std::ranges::count_if(axes, [](int32_t axis) { return axis != kNone; });
@@ -205,9 +215,9 @@ class Fuser {
     // with a reduction has loops inside its rows.
     const bool narrows = Accumulates(node) && group.kind == Group::Kind::kPointwise;
     const bool may_loop = !Accumulates(node) && group.kind == Group::Kind::kRows;
-    if (shared != std::ssize(axes) && !narrows) return false;
-    if (shared != free_axes && !may_loop) return false;
-    if (MustWait(id, needs)) return false;
+    if ((shared != std::ssize(axes) && !narrows) || (shared != free_axes && !may_loop)) {
+      return "they do not run over the same rows";
+    }
 
     for (size_t row = axes.size(); row-- > 0;) {
       if (axes[row] != kNone) {
@@ -218,7 +228,7 @@ class Fuser {
       for (Member& other : group.members) other.row_axes.erase(other.row_axes.begin() + row);
     }
     if (narrows) MakeRows(group, member);
-    return true;
+    return {};
   }
 
   // For each row loop of the group, the member's axis that stays in step with it on every read.

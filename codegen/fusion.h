@@ -3,6 +3,8 @@
 // The second half of fusion: which stored nodes share a kernel, and in what order kernels run.
 
 #include <cstdint>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -23,6 +25,8 @@ struct Member {
   // The stored nodes that must be ready first.
   std::vector<ir::NodeId> reads;
   std::vector<ir::NodeId> inlined;  // what it computes on the way
+  // If it starts a kernel: each earlier kernel that it reads, by a node there, and why it is apart.
+  std::vector<std::pair<ir::NodeId, std::string_view>> refusals;
 };
 
 // The work of one launch.

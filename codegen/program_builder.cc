@@ -125,7 +125,8 @@ runtime::KernelCall ProgramBuilder::Call(Kernel kernel, const std::string& op) {
         {fault.node, graph_[fault.node].origin, fault.dim, Size(fault.size)});
   }
   std::string text = ToString(kernel);
-  std::string name = absl::StrFormat("%s_%06x", op, std::hash<std::string>()(text) & 0xffffff);
+  call.fingerprint = std::hash<std::string>()(text);
+  std::string name = absl::StrFormat("%s_%06x", op, call.fingerprint & 0xffffff);
   if (step_name_.empty()) step_name_ = name;
   const auto [entry, is_new] = functions_.try_emplace(text, schedule_.kernels.size());
   if (is_new) {

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <thread>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "codegen/llvm/kernel_compiler.h"
@@ -34,8 +35,8 @@ constinit std::mutex compiling;
 class Watcher final : public runtime::SpecialisedKernel,
                       public std::enable_shared_from_this<Watcher> {
  public:
-  Watcher(std::shared_ptr<const AbstractKernel> kernel, runtime::Isa isa)
-      : general_(std::move(kernel)), isa_(isa) {}
+  Watcher(KernelSource source, uint64_t fingerprint, runtime::Isa isa)
+      : source_(std::move(source)), fingerprint_(fingerprint), isa_(isa) {}
 
   runtime::KernelFunction Find(std::span<const int64_t> sizes, int64_t elements) override {
     if (elements < kFewestElements) return nullptr;
@@ -76,7 +77,9 @@ class Watcher final : public runtime::SpecialisedKernel,
   void Compile() {
     const std::scoped_lock lock(compiling);
     try {
-      AbstractKernel special = *general_;
+      const std::shared_ptr<const AbstractKernel> general = source_(fingerprint_);
+      if (general == nullptr) return;
+      AbstractKernel special = *general;
       symint::Substitution values;
       for (const Pin& pin : pins_)
         values.emplace(Expr::Integer(static_cast<int64_t>(pin.size)), pin.value);
@@ -93,7 +96,8 @@ class Watcher final : public runtime::SpecialisedKernel,
     }
   }
 
-  const std::shared_ptr<const AbstractKernel> general_;
+  const KernelSource source_;
+  const uint64_t fingerprint_;
   const runtime::Isa isa_;
   std::mutex counting_;
   int64_t elements_ = 0;
@@ -104,9 +108,14 @@ class Watcher final : public runtime::SpecialisedKernel,
 
 }  // namespace
 
-std::shared_ptr<runtime::SpecialisedKernel> WatchSizes(std::shared_ptr<const AbstractKernel> kernel,
-                                                       runtime::Isa isa) {
-  return std::make_shared<Watcher>(std::move(kernel), isa);
+void WatchSizes(runtime::Program& program, const KernelSource& source, runtime::Isa isa) {
+  for (runtime::Segment& segment : program.segments) {
+    for (runtime::Step& step : segment.steps) {
+      auto* loops = std::get_if<runtime::LoopStep>(&step);
+      if (loops == nullptr || loops->lane_extent < 0) continue;
+      loops->specialised = std::make_shared<Watcher>(source, loops->call.fingerprint, isa);
+    }
+  }
 }
 
 std::atomic<int64_t>& SpecialisedKernelCount() {

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "codegen/kernel.h"
@@ -14,8 +15,10 @@
 
 namespace tenuto::codegen {
 
-std::shared_ptr<runtime::SpecialisedKernel> WatchSizes(std::shared_ptr<const AbstractKernel> kernel,
-                                                       runtime::Isa isa);
+// Gives the kernel with a fingerprint, or null. It is first called on that other thread.
+using KernelSource = std::function<std::shared_ptr<const AbstractKernel>(uint64_t fingerprint)>;
+
+void WatchSizes(runtime::Program& program, const KernelSource& source, runtime::Isa isa);
 
 // The variants compiled so far.
 std::atomic<int64_t>& SpecialisedKernelCount();

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <iomanip>
 #include <iostream>
@@ -72,6 +73,7 @@ void RunManySizes() {
 }  // namespace
 
 int main() try {
+  setenv("TENUTO_CACHE_SIZE", "0", /*replace=*/1);  // or only the first run would compile
   ShowStages();
   RunManySizes();
 } catch (const std::exception& error) {

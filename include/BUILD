@@ -9,6 +9,7 @@ cc_library(
         "tenuto/dtype.h",
         "tenuto/error.h",
         "tenuto/profile.h",
+        "tenuto/runtime.h",
     ],
     includes = ["."],
 )
@@ -17,4 +18,9 @@ cc_library(
     name = "api",
     hdrs = glob(["tenuto/*.h"]),
     includes = ["."],
+)
+
+filegroup(
+    name = "headers",
+    srcs = glob(["tenuto/*.h"]),
 )

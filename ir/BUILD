@@ -1,5 +1,8 @@
+load("//toolchain:rules.bzl", "cc_library", "sources")
+
 package(default_visibility = [
     "//codegen:__subpackages__",
+    "//files:__pkg__",
     "//lazy:__subpackages__",
     "//runtime:__pkg__",
     "//tests:__subpackages__",
@@ -20,6 +23,7 @@ cc_library(
         "//include:base",
         "@tenuto_deps//:absl",
     ],
+    alwayslink = True,
 )
 
 cc_library(
@@ -115,3 +119,5 @@ cc_library(
         ":verifier",
     ],
 )
+
+sources()

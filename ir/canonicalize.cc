@@ -15,9 +15,8 @@ namespace {
 
 using symint::AtomKind;
 
-Graph Simplify(const Graph& graph, std::vector<OpKind>& origins) {
+Graph Simplify(const Graph& graph, std::vector<OpKind>& origins, std::vector<NodeId>& renamed) {
   GraphBuilder builder;
-  std::vector<NodeId> renamed;
   for (Node node : graph.nodes) {
     for (NodeId& operand : node.operands) operand = renamed[operand];
     if (!origins.empty() && !CanFail(node.kind, node.type.dtype)) {
@@ -143,12 +142,12 @@ void CountSources::AppendTo(std::vector<NodeId>& nodes, const Node& node) const 
 
 Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins) {
   std::vector<OpKind> simple_origins(origins.begin(), origins.end());
-  Graph simple = Simplify(graph, simple_origins);
+  Canonical result;
+  Graph simple = Simplify(graph, simple_origins, result.nodes);
   OrderCommutingOperands(simple);
 
-  Canonical result;
   SymbolNumbering numbering(simple);
-  std::vector<NodeId> renamed(simple.size());
+  std::vector<NodeId> renamed(simple.size(), -1);
   for (const NodeId id : PostOrder(simple)) {
     Node node = simple[id];
     for (NodeId& operand : node.operands) operand = renamed[operand];
@@ -161,6 +160,7 @@ Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins) {
     renamed[id] = result.graph.Add(std::move(node));
     result.origins.push_back(simple_origins[id]);
   }
+  for (NodeId& id : result.nodes) id = renamed[id];
   for (const NodeId output : simple.outputs) result.graph.outputs.push_back(renamed[output]);
   for (Check check : simple.checks) {
     for (Expr* side : {&check.a, &check.b}) {

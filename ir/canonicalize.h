@@ -15,6 +15,7 @@ struct Canonical {
   std::vector<int32_t> inputs, scalars;
   std::vector<Expr> symbols;
   std::vector<OpKind> origins;  // for each node, if they were given
+  std::vector<NodeId> nodes;    // for each node of the given graph, what it became, or -1
 };
 
 // Makes equal programs equal graphs, so that they share a compilation. Takes a resolved graph. On

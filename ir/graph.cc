@@ -34,10 +34,14 @@ bool Holds(Check::Kind kind, int64_t a, int64_t b) {
   return false;
 }
 
-void ThrowFailedCheck(const Check& check, int64_t a, int64_t b) {
-  const std::string message = absl::StrCat(
+std::string FailureText(const Check& check, int64_t a, int64_t b) {
+  return absl::StrCat(
       check.origin.short_name(), ": ",
       absl::StrReplaceAll(check.message, {{"$0", absl::StrCat(a)}, {"$1", absl::StrCat(b)}}));
+}
+
+void ThrowFailedCheck(const Check& check, int64_t a, int64_t b) {
+  const std::string message = FailureText(check, a, b);
   if (check.kind == Check::Kind::kInRange) throw IndexError(message);
   if (check.kind == Check::Kind::kNonZero) throw ZeroDivisionError(message);
   throw Error(message);

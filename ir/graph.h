@@ -93,6 +93,7 @@ struct Check {
 };
 
 bool Holds(Check::Kind kind, int64_t a, int64_t b);
+std::string FailureText(const Check& check, int64_t a, int64_t b);
 [[noreturn]] void ThrowFailedCheck(const Check& check, int64_t a, int64_t b);
 
 struct Graph {

@@ -12,6 +12,7 @@
 #include "ir/shape_inference.h"
 #include "ir/size_solver.h"
 #include "symint/rewrite.h"
+#include "tenuto/error.h"
 
 namespace tenuto::ir {
 namespace {
@@ -36,6 +37,7 @@ class Resolver {
   }
 
   void Assume(std::span<const int32_t> assumptions) {
+    if (assumptions.size() > slots_.size()) throw Error("resolve: the graph has too few slots");
     for (size_t i = 0; i < assumptions.size(); ++i) {
       const Expr same = assumptions[i] == kFixedSlot ? solver_.Hint(slots_[i]).value_or(0)
                                                      : slots_[assumptions[i]];
@@ -74,8 +76,12 @@ class Resolver {
       check.a = Substitute(check.a, solution);
       check.b = Substitute(check.b, solution);
     }
-    return {std::move(graph), std::move(slots_), std::move(solver_.launch_definitions),
-            std::move(solver_.guards), std::move(builder_.origins())};
+    return {std::move(graph),
+            std::move(slots_),
+            std::move(solver_.launch_definitions),
+            std::move(solver_.guards),
+            std::move(builder_.origins()),
+            std::move(resolved_)};
   }
 
  private:
@@ -204,6 +210,16 @@ class Resolver {
 };
 
 }  // namespace
+
+bool HasKnownSlots(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes, [](const Node& node) {
+    if (node.kind == prim::integer || node.kind == prim::size_value) {
+      return node.type.size.is_constant();
+    }
+    return node.kind == prim::input ? std::ranges::all_of(node.type.dims, &Expr::is_constant)
+                                    : node.kind != prim::view;
+  });
+}
 
 Resolved Resolve(const Graph& recorded, std::span<const int32_t> assumptions) {
   Resolver first(recorded);

@@ -21,7 +21,11 @@ struct Resolved {
   // The graph is right for a call if all of these hold.
   std::vector<Check> guards;
   std::vector<OpKind> origins;  // see GraphBuilder
+  std::vector<NodeId> nodes;    // for each recorded node, what it became
 };
+
+// Whether Resolve can take the graph: its slots are numbers, and it has no index map.
+bool HasKnownSlots(const Graph& graph);
 
 inline constexpr int32_t kFixedSlot = -1;
 

@@ -31,6 +31,9 @@ std::string Print(const Graph& graph);
 // Throws Error, with the line and column, for text that is not a valid graph.
 Graph Parse(std::string_view text);
 
+// Whether Print calls the graph canonical.
+bool IsCanonical(const Graph& graph);
+
 // Such as "f32[s0, 4]".
 std::string ToString(const Type& type);
 

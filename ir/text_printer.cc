@@ -74,9 +74,10 @@ std::string ToString(const Type& type) {
   return absl::StrCat(ShortName(type.dtype), "[", absl::StrJoin(type.dims, ", "), "]");
 }
 
+bool IsCanonical(const Graph& graph) { return std::ranges::all_of(graph.nodes, LooksCanonical); }
+
 std::string Print(const Graph& graph) {
-  const Form form =
-      std::ranges::all_of(graph.nodes, LooksCanonical) ? Form::kCanonical : Form::kRecorded;
+  const Form form = IsCanonical(graph) ? Form::kCanonical : Form::kRecorded;
   std::string out = absl::StrCat(text::kFormat, " ", text::kVersion, " ",
                                  text::kFormNames[static_cast<int>(form)], "\n");
   for (NodeId id = 0; id < graph.size(); ++id) {

@@ -1,16 +1,21 @@
+load("//toolchain:rules.bzl", "cc_library")
+
 package(default_visibility = [
     "//bench:__pkg__",
     "//lazy:__subpackages__",
     "//tests:__subpackages__",
+    "//tools:__pkg__",
 ])
 
 # Recording, storage, the cache and running: everything but the ops.
 cc_library(
     name = "core",
-    srcs = glob(["*.cc"]),
+    srcs = glob(["*.cc"]) + [":build_id"],
     hdrs = glob(["*.h"]),
     deps = [
         "//codegen:compile",
+        "//codegen/llvm:source_line",
+        "//files:container",
         "//include:api",
         "//ir:interpreter",
         "//ir:resolve",
@@ -18,6 +23,7 @@ cc_library(
         "//runtime:executor",
         "@tenuto_deps//:json",
     ],
+    alwayslink = True,
 )
 
 cc_library(
@@ -26,6 +32,7 @@ cc_library(
     deps = [
         ":core",
         "//lazy/autograd",
+        "//lazy/io",
         "//lazy/ops",
     ],
 )
@@ -33,4 +40,21 @@ cc_library(
 alias(
     name = "inspect",
     actual = ":core",
+)
+
+genrule(
+    name = "build_id",
+    srcs = [
+        "//codegen:sources",
+        "//codegen/llvm:sources",
+        "//ir:sources",
+        "//runtime:sources",
+        "//symint:sources",
+        "//toolchain:build.yml",
+    ],
+    outs = ["build_id.cc"],
+    cmd = """
+        hash=$$(cat $(SRCS) | sha256sum | cut -c1-32)
+        echo "namespace tenuto::lazy { extern const char kBuildId[] = \\"$$hash\\"; }" >$@
+    """,
 )

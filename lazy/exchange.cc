@@ -42,6 +42,11 @@ Tensor Import(ForeignArray array) {
   return is_plain || reversed.empty() ? tensor : RecordView(aten::flip, tensor, {}, reversed);
 }
 
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes) {
+  const GraphLock lock;
+  return Access::NewBase(NewInput(std::move(buffer), dtype, {sizes.begin(), sizes.end()}));
+}
+
 ForeignArray Export(const Tensor& tensor) {
   TENUTO_QUERY("to_dlpack");
   void* first = tensor.data_ptr();

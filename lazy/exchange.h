@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/dtype.h"
+#include "runtime/buffer.h"
 #include "tenuto/tensor.h"
 
 namespace tenuto::lazy {
@@ -23,6 +24,9 @@ struct ForeignArray {
 // other library writes before then; `clone` takes a copy at once. An in-place op first runs all
 // that is pending and then writes to the array, or throws if that is read-only.
 Tensor Import(ForeignArray array);
+
+// A contiguous tensor whose present value is the buffer, which Tenuto only writes if it owns it.
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes);
 
 // Computes the tensor and shares its storage, as data_ptr does.
 ForeignArray Export(const Tensor& tensor);

@@ -16,6 +16,7 @@
 #include "ir/resolve.h"
 #include "ir/shape_inference.h"
 #include "lazy/access.h"
+#include "lazy/explain.h"
 #include "lazy/graph_cache.h"
 #include "lazy/materialize.h"
 #include "lazy/metrics.h"
@@ -33,21 +34,11 @@ struct Bytes {
   std::vector<size_t> parameters;
 };
 
-// Where one of the recorded graph's inputs comes from.
-struct Source {
-  size_t placeholder;
-  runtime::BufferPtr captured;
-};
-
 }  // namespace
 
-struct Function::Impl {
-  Call call;
-  Assumptions assumptions = {.has_fixed_scalars = true};
-  size_t parameter_count = 0;
-  std::vector<std::pair<size_t, size_t>> parameter_slots;  // a slot, and the parameter in it
+struct Function::Impl : Definition {
   std::vector<Bytes> input_bytes;
-  std::vector<Source> sources;
+  std::vector<SitedNode> sites;
 
   std::mutex mutex;
   std::deque<Variant> variants;  // never moves one that is in use
@@ -56,9 +47,13 @@ struct Function::Impl {
     const std::scoped_lock lock(mutex);
     for (const auto& [slot, parameter] : parameter_slots) call.slots[slot] = parameters[parameter];
     for (const Variant& variant : variants) {
-      if (variant.compiled->isa == runtime::ActiveIsa() && variant.Bind(call.slots, symbols))
+      if (variant.compiled->isa == runtime::ActiveIsa() &&
+          variant.binding.Bind(call.slots, symbols))
         return variant;
     }
+    Explain(variants.empty() ? "a traced function runs for the first time"
+                             : "a traced function runs");
+    if (!variants.empty()) ExplainNewBroadcast(variants.back().binding, call.slots);
     const std::unique_lock<std::mutex> turn = LockExecution();
     return variants.emplace_back(CompileVariant(call, assumptions, symbols));
   }
@@ -132,10 +127,13 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
         value.is_constant() ? ir::kFixedSlot : first_slots.emplace(value, slot).first->second);
     ++slot;
   }
+  impl_->sites = trace.Sites();
   impl_->call = std::move(trace.call);
 }
 
 Function::~Function() = default;
+
+const Function::Definition& Function::definition() const { return *impl_; }
 
 int64_t Function::InputBytes(size_t placeholder, std::span<const int64_t> parameters) const {
   if (placeholder >= impl_->input_bytes.size() || parameters.size() != impl_->parameter_count) {
@@ -165,8 +163,8 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
   }
   runtime::Arguments arguments;
   const Variant& variant = impl_->FindOrCompile(parameters, arguments.symbols);
-  arguments.inputs.reserve(variant.inputs.size());
-  for (const int32_t i : variant.inputs) {
+  arguments.inputs.reserve(variant.binding.inputs.size());
+  for (const int32_t i : variant.binding.inputs) {
     const Source& source = impl_->sources[i];
     if (source.placeholder == inputs.size()) {
       arguments.inputs.push_back({&source.captured, false});
@@ -176,11 +174,16 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
     }
   }
   runtime::Results results;
-  runtime::Execute(variant.compiled->program, arguments, results);
+  try {
+    runtime::Execute(variant.compiled->program, arguments, results);
+  } catch (const Error&) {
+    results.fatal = std::current_exception();
+  }
   {
     const GraphLock lock;
     ++Counters().executions;
     Counters().kernel_launches += results.launches;
+    if (results.has_failed()) variant.AddCallSites(results, impl_->sites);
   }
   if (results.fatal) std::rethrow_exception(results.fatal);
   if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);

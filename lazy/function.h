@@ -12,12 +12,15 @@
 // asking for one, or for a value that depends on a placeholder, throws. Every other integer and
 // scalar is a constant of the program, and other tensors are captured with their present values.
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "ir/dtype.h"
+#include "lazy/graph_cache.h"
 #include "runtime/buffer.h"
 #include "tenuto/tensor.h"
 
@@ -43,8 +46,24 @@ class Function {
     std::vector<int64_t> sizes;
   };
 
+  // Where one of the recorded graph's inputs comes from: a placeholder, or else a captured tensor.
+  struct Source {
+    size_t placeholder;
+    runtime::BufferPtr captured;
+  };
+  struct Definition {
+    Call call;
+    Assumptions assumptions = {.has_fixed_scalars = true};
+    size_t parameter_count = 0;
+    std::vector<std::pair<size_t, size_t>> parameter_slots;  // a slot, and the parameter in it
+    std::vector<Source> sources;
+  };
+
   Function(std::span<const SymInt> parameters, TensorList placeholders, TensorList outputs);
   ~Function();
+
+  // Not while it runs.
+  const Definition& definition() const;
 
   // Compiles on the first call, and again only if an operand starts or stops broadcasting. Throws
   // the first error of any op. Safe across threads.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -17,6 +18,9 @@
 #include "ir/canonicalize.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
+#include "lazy/disk_cache.h"
+#include "lazy/dumps.h"
+#include "lazy/explain.h"
 #include "lazy/graph_lock.h"
 #include "lazy/metrics.h"
 #include "runtime/isa.h"
@@ -31,6 +35,9 @@ constexpr size_t kMaxKeys = 2048;
 struct Entry {
   std::vector<Variant> variants;  // one for each way that the operands broadcast
   uint64_t last_use = 0;
+  // Of one call, to explain how a later graph differs.
+  std::vector<int64_t> slots;
+  std::vector<ir::Bits> scalars;
 };
 
 struct Cache {
@@ -55,64 +62,94 @@ void Evict(Cache& cache) {
   absl::erase_if(cache.by_text, [](const auto& item) { return item.second.expired(); });
 }
 
-std::shared_ptr<const CompiledGraph> Compile(ir::Graph graph, std::span<const ir::OpKind> origins,
-                                             runtime::Isa isa) {
-  std::weak_ptr<const CompiledGraph>& known = CacheFor(isa).by_text[ir::Print(graph)];
-  if (auto compiled = known.lock()) return compiled;
-  codegen::Compilation compilation = codegen::Compile(graph, origins, isa);
+std::shared_ptr<const CompiledGraph> Compile(ir::Canonical canonical, runtime::Isa isa) {
+  const std::string text = ir::Print(canonical.graph);
+  std::weak_ptr<const CompiledGraph>& known = CacheFor(isa).by_text[text];
+  if (auto compiled = known.lock()) {
+    Explain("  not compiled: an equal graph has been");
+    return compiled;
+  }
+  std::optional<runtime::Program> program = LoadFromDisk(text, isa);
+  if (program) {
+    Explain("  loaded from the disk cache");
+    const GraphLock lock;
+    ++Counters().cache_loads;
+  } else {
+    codegen::Compilation compilation = codegen::Compile(canonical.graph, canonical.origins, isa);
+    SaveToDisk(text, compilation);
+    program = std::move(compilation.program);
+    Explain("  compiled; new kernels: ", compilation.new_kernels);
+    const GraphLock lock;
+    ++Counters().compiles;
+    Counters().kernels_compiled += compilation.new_kernels;
+  }
+  ExplainFusion(canonical);
+  codegen::AllowSpecialising(*program, canonical.graph, isa);
   auto compiled =
-      std::make_shared<CompiledGraph>(std::move(graph), std::move(compilation.program), isa);
+      std::make_shared<CompiledGraph>(std::move(canonical.graph), std::move(*program), isa);
   known = compiled;
-  const GraphLock lock;
-  ++Counters().compiles;
-  Counters().kernels_compiled += compilation.new_kernels;
   return compiled;
+}
+
+void ExplainMiss(const Cache& cache, const Call& call) {
+  if (const auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
+    return ExplainNewBroadcast(found->second.variants.back().binding, call.slots);
+  }
+  const auto nearest = std::ranges::max_element(cache.by_key, {}, [&](const auto& entry) {
+    return std::pair(Likeness(entry.first, call.key), entry.second.last_use);
+  });
+  if (nearest == cache.by_key.end()) return Explain("  a new graph, and the first");
+  const auto& [key, entry] = *nearest;
+  ExplainDifference(call.ToGraph(), Call{key, entry.slots, entry.scalars}.ToGraph());
 }
 
 }  // namespace
 
-bool Variant::Bind(const std::vector<int64_t>& slot_values,
-                   std::vector<int64_t>& symbol_values) const {
-  thread_local std::vector<int64_t> registers;
-  registers.resize(tape.size());
-  for (size_t i = 0; i < slots.size(); ++i) registers[slots[i]] = slot_values[i];
-  if (!tape.Run(registers, 0, tape.size())) return false;
-  for (const Guard& guard : guards) {
-    if (!ir::Holds(guard.kind, registers[guard.a], registers[guard.b])) return false;
+void Variant::AddCallSites(runtime::Results& results, std::span<const SitedNode> sites) const {
+  for (auto& [node, error] : results.faults) {
+    const auto found = recorded_nodes.find(node);
+    error = WithCallSite(error, sites, found == recorded_nodes.end() ? -1 : found->second);
   }
-  symbol_values.clear();
-  for (const symint::Tape::Register symbol : symbols) symbol_values.push_back(registers[symbol]);
-  return true;
+  if (results.fatal) results.fatal = WithCallSite(results.fatal, sites);
 }
 
-Variant CompileVariant(const Call& call, const Assumptions& assumptions,
-                       std::vector<int64_t>& symbols) {
-  const auto start = std::chrono::steady_clock::now();
-  ir::Graph recorded = call.ToGraph();
+Generalised Generalise(ir::Graph recorded, const Assumptions& assumptions) {
   for (ir::Node& node : recorded.nodes) {
     if (node.kind != prim::scalar || !assumptions.has_fixed_scalars) continue;
     node.kind = prim::constant;
     node.attrs.clear();
   }
   const ir::Resolved resolved = ir::Resolve(recorded, assumptions.slots);
-  ir::Canonical canonical = ir::Canonicalize(resolved.graph, resolved.origins);
-  Variant variant = {
-      .compiled = Compile(std::move(canonical.graph), canonical.origins, runtime::ActiveIsa()),
-      .inputs = std::move(canonical.inputs),
-      .scalars = std::move(canonical.scalars)};
-  symint::Tape& tape = variant.tape;
-  for (const ir::Expr& slot : resolved.slots) variant.slots.push_back(tape.Input(slot));
+  Generalised result = {ir::Canonicalize(resolved.graph, resolved.origins)};
+  const ir::Canonical& canonical = result.canonical;
+  for (ir::NodeId id = 0; id < recorded.size(); ++id) {
+    if (!ir::CanFail(recorded[id].kind, recorded[id].type.dtype)) continue;
+    result.variant.recorded_nodes.emplace(canonical.nodes[resolved.nodes[id]], id);
+  }
+  runtime::Binding& binding = result.variant.binding;
+  binding = {canonical.inputs, canonical.scalars};
+  symint::Tape& tape = binding.tape;
+  for (const ir::Expr& slot : resolved.slots) binding.slots.push_back(tape.Input(slot));
   for (const auto& [symbol, value] : resolved.definitions) tape.Bind(symbol, tape.Add(value));
   for (const ir::Check& guard : resolved.guards) {
-    variant.guards.push_back({guard.kind, tape.Add(guard.a), tape.Add(guard.b)});
+    binding.guards.push_back({guard, tape.Add(guard.a), tape.Add(guard.b)});
   }
-  for (const ir::Expr& symbol : canonical.symbols) variant.symbols.push_back(tape.Add(symbol));
-  if (!variant.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");
+  for (const ir::Expr& symbol : canonical.symbols) binding.symbols.push_back(tape.Add(symbol));
+  return result;
+}
+
+Variant CompileVariant(const Call& call, const Assumptions& assumptions,
+                       std::vector<int64_t>& symbols) {
+  const auto start = std::chrono::steady_clock::now();
+  auto [canonical, variant] = Generalise(call.ToGraph(), assumptions);
+  DumpIfAsked(call, canonical);
+  variant.compiled = Compile(std::move(canonical), runtime::ActiveIsa());
+  if (!variant.binding.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");
 
   const GraphLock lock;
   Counters().compile_seconds +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  return variant;
+  return std::move(variant);
 }
 
 const Variant& FindOrCompile(const Call& call, std::vector<int64_t>& symbols) {
@@ -120,14 +157,17 @@ const Variant& FindOrCompile(const Call& call, std::vector<int64_t>& symbols) {
   if (auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
     found->second.last_use = ++cache.clock;
     for (const Variant& variant : found->second.variants) {
-      if (variant.Bind(call.slots, symbols)) return variant;
+      if (variant.binding.Bind(call.slots, symbols)) return variant;
     }
   }
 
+  if (IsExplaining()) ExplainMiss(cache, call);
   Evict(cache);
   Variant variant = CompileVariant(call, {}, symbols);
   Entry& entry = cache.by_key[call.key];
   entry.last_use = ++cache.clock;
+  entry.slots = call.slots;
+  entry.scalars = call.scalars;
   return entry.variants.emplace_back(std::move(variant));
 }
 

@@ -5,13 +5,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "ir/canonicalize.h"
 #include "ir/graph.h"
 #include "lazy/trace.h"
+#include "runtime/binding.h"
+#include "runtime/executor.h"
 #include "runtime/isa.h"
 #include "runtime/program.h"
-#include "symint/tape.h"
 
 namespace tenuto::lazy {
 
@@ -24,19 +28,12 @@ struct CompiledGraph {
 // A compiled graph, and how the calls with one key supply its arguments.
 struct Variant {
   std::shared_ptr<const CompiledGraph> compiled;
-  // For each of the program's inputs and scalars, the call's.
-  std::vector<int32_t> inputs, scalars;
+  runtime::Binding binding;
+  // For each node of the compiled graph that can fail, the recorded node that it stands for.
+  absl::flat_hash_map<ir::NodeId, ir::NodeId> recorded_nodes;
 
-  symint::Tape tape;
-  std::vector<symint::Tape::Register> slots, symbols;
-  struct Guard {
-    ir::Check::Kind kind;
-    symint::Tape::Register a, b;
-  };
-  std::vector<Guard> guards;
-
-  // Gives the program's launch symbols, or false if the variant does not suit these slots.
-  bool Bind(const std::vector<int64_t>& slot_values, std::vector<int64_t>& symbol_values) const;
+  // Gives the errors of a run the places where their ops were recorded.
+  void AddCallSites(runtime::Results& results, std::span<const SitedNode> sites) const;
 };
 
 // What a variant may take for granted about the calls that it serves.
@@ -44,6 +41,13 @@ struct Assumptions {
   std::vector<int32_t> slots;  // see ir::Resolve
   bool has_fixed_scalars = false;
 };
+
+// A recorded graph for every size: all of a variant but the code.
+struct Generalised {
+  ir::Canonical canonical;
+  Variant variant;
+};
+Generalised Generalise(ir::Graph recorded, const Assumptions& assumptions);
 
 // A new variant that suits the call, with `symbols` bound. It shares an equal graph's code.
 Variant CompileVariant(const Call& call, const Assumptions& assumptions,

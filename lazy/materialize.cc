@@ -16,6 +16,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "ir/canonicalize.h"
+#include "lazy/explain.h"
 #include "lazy/graph_cache.h"
 #include "lazy/graph_lock.h"
 #include "lazy/metrics.h"
@@ -62,7 +63,7 @@ std::vector<std::exception_ptr> OutputErrors(const ir::Graph& graph,
 void Store(Workspace& work, const ir::Graph& graph) {
   runtime::Results& results = work.results;
   std::vector<std::exception_ptr> errors;
-  if (results.fatal || !results.faults.empty()) errors = OutputErrors(graph, results);
+  if (results.has_failed()) errors = OutputErrors(graph, results);
   auto size = results.sizes.begin();
   for (size_t i = 0; i < work.outputs.size(); ++i) {
     Node& node = *work.outputs[i].get();
@@ -100,23 +101,28 @@ void Run(std::span<const NodeRef> roots) {
   trace.Build(work.roots, Trace::Purpose::kRun);
   trace.AgeSurvivors();
   for (Node* output : trace.outputs) work.outputs.emplace_back(output);
-  const ir::Graph* graph = nullptr;
+  if (IsExplaining()) ExplainRead(std::ssize(trace.outputs));
+  const Variant* variant = nullptr;
   try {
     // The roots keep the inputs alive, and a buffer only changes hands under the execution lock.
     const GraphUnlock unlock;
     runtime::Arguments& arguments = work.arguments;
-    const Variant& variant = FindOrCompile(trace.call, arguments.symbols);
+    variant = &FindOrCompile(trace.call, arguments.symbols);
     arguments.scalars.clear();
-    for (const int32_t i : variant.scalars) arguments.scalars.push_back(trace.call.scalars[i]);
-    for (const int32_t i : variant.inputs) {
+    for (const int32_t i : variant->binding.scalars) {
+      arguments.scalars.push_back(trace.call.scalars[i]);
+    }
+    for (const int32_t i : variant->binding.inputs) {
       arguments.inputs.push_back({&trace.inputs[i]->buffer, trace.is_dead_after[i] != 0});
     }
-    runtime::Execute(variant.compiled->program, arguments, work.results);
-    graph = &variant.compiled->graph;
+    runtime::Execute(variant->compiled->program, arguments, work.results);
   } catch (const OutOfMemoryError& error) {
     throw OutOfMemoryError(absl::StrCat(trace.LargestOp().short_name(), ": ", error.what()));
+  } catch (const Error&) {
+    std::rethrow_exception(WithCallSite(std::current_exception(), trace.Sites()));
   }
-  Store(work, *graph);
+  if (work.results.has_failed()) variant->AddCallSites(work.results, trace.Sites());
+  Store(work, variant->compiled->graph);
 }
 
 void RequireUntraced(const Node& node) {

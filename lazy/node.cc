@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/shape_inference.h"
+#include "lazy/call_site.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -24,7 +25,7 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->kind = kind;
   node->origin = origin;
   node->depth = 0;
-  node->is_state = node->is_traced = false;
+  node->is_state = node->is_traced = node->had_unknown_shape = false;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);
   node->type.dtype = dtype;
@@ -75,6 +76,7 @@ void Destroy(Node* node) noexcept {
     }
     if (node->is_pending()) {
       --load.pending_nodes;
+      node->site.reset();
     } else {
       SetOrphan(*node, false);
       node->buffer.reset();
@@ -93,13 +95,19 @@ void Destroy(Node* node) noexcept {
 NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
                 std::span<Node* const> operands, std::span<const int32_t> attrs) {
   NodeRef node = Allocate(kind, origin, dtype);
+  bool waits_for_count = false;
   for (Node* operand : operands) {
     node->operands.push_back(operand);
     ++operand->references;
     node->is_traced |= operand->is_traced;
+    waits_for_count |= operand->had_unknown_shape;
   }
   for (const int32_t attr : attrs) node->attrs.push_back(attr);
   Infer(*node.get());
+  if (waits_for_count || kind.has(ir::kCounts)) node->had_unknown_shape = !node->has_known_shape();
+  if ((waits_for_count && operands.size() > 1) || ir::CanFail(kind, dtype)) {
+    node->site = CurrentCallSite();
+  }
   return node;
 }
 
@@ -145,7 +153,9 @@ void Settle(Node& node) {
   --load.pending_nodes;
   node.kind = prim::input;
   node.origin = {};
+  node.site.reset();
   node.depth = 0;
+  node.had_unknown_shape = false;
   node.attrs.clear();
   DropOperands(node);
 }

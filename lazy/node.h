@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -12,6 +13,8 @@
 #include "runtime/buffer.h"
 
 namespace tenuto::lazy {
+
+struct CallSite;
 
 // A value that never changes. It is pending until it has been computed; then it drops its operands
 // and turns into a prim::input that holds a buffer, or the error that computing it gave.
@@ -24,8 +27,9 @@ struct Node {
   int16_t depth = 0;
   bool is_state = false;  // it replaced a value that it depends on, as in x = f(x)
   bool is_orphan = false;
-  bool is_traced = false;  // it depends on a placeholder or a parameter: see function.h
-  uint64_t serial = 0;     // unique, and 0 once the node is dead
+  bool had_unknown_shape = false;  // so an op on it may be checked only when it runs
+  bool is_traced = false;          // it depends on a placeholder or a parameter: see function.h
+  uint64_t serial = 0;             // unique, and 0 once the node is dead
 
   ir::Type type;
   absl::InlinedVector<Node*, 3> operands;
@@ -38,6 +42,7 @@ struct Node {
 
   runtime::BufferPtr buffer;
   std::exception_ptr error;
+  std::shared_ptr<const CallSite> site;  // if it may fail when it runs
 
   // For walks over the graph: which one saw the node last, and the place it gave it.
   uint64_t walk = 0;

@@ -1,26 +1,49 @@
 #include "lazy/op_scope.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <exception>
 
+#include "absl/cleanup/cleanup.h"
 #include "lazy/auto_cut.h"
+#include "lazy/materialize.h"
+#include "lazy/settings.h"
 
 namespace tenuto::lazy {
 namespace {
 
 constinit thread_local ir::OpKind current;
+constinit thread_local const void* current_frame = nullptr;
 
 }  // namespace
 
-OpScope::OpScope(ir::OpKind op, Role role) : outermost_(!IsActive()) {
-  if (!outermost_) return;
-  if (role == Role::kRecords) CutIfDue(op);
-  current = op;
+std::atomic<bool>& RunsAtOnce() {
+  static std::atomic<bool> is_set = IsSet("TENUTO_RUN_AT_ONCE");
+  return is_set;
 }
 
-OpScope::~OpScope() {
-  if (outermost_) current = {};
+OpScope::OpScope(ir::OpKind op, Role role, const void* frame) : outermost_(!IsActive()) {
+  if (!outermost_) return;
+  if (role == Role::kRecords) {
+    CutIfDue(op);
+    if (RunsAtOnce().load(std::memory_order_relaxed)) exceptions_ = std::uncaught_exceptions();
+  }
+  current = op;
+  current_frame = frame;
 }
+
+OpScope::~OpScope() noexcept(false) {
+  if (!outermost_) return;
+  const absl::Cleanup leave = [] {
+    current = {};
+    current_frame = nullptr;
+  };
+  if (exceptions_ < 0 || exceptions_ != std::uncaught_exceptions()) return;
+  if (const std::exception_ptr error = MaterializeAll()) std::rethrow_exception(error);
+}
+
+const void* OpScope::Frame() { return current_frame; }
 
 ir::OpKind OpScope::Current() { return current; }
 

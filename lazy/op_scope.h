@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"
@@ -16,22 +17,30 @@ class OpScope {
   // Asking for a size or a value never cuts the graph.
   enum class Role : uint8_t { kRecords, kAsks };
 
-  explicit OpScope(ir::OpKind op, Role role = Role::kRecords);
+  // `frame` is the stack frame of the op's function: see call_site.h.
+  explicit OpScope(ir::OpKind op, Role role = Role::kRecords, const void* frame = nullptr);
   OpScope(const OpScope&) = delete;
   OpScope& operator=(const OpScope&) = delete;
-  ~OpScope();
+  // Under set_run_at_once, it runs what was recorded.
+  ~OpScope() noexcept(false);
 
   static ir::OpKind Current();
   static bool IsActive();
+  static const void* Frame();
 
  private:
   GraphLock lock_;
   bool outermost_;
+  int exceptions_ = -1;  // those in flight at the start, if the op is to run at once
 };
 
-#define TENUTO_SCOPE(name, role)                                           \
-  static const auto kOpKind = ::tenuto::ir::OpKind::Intern("aten::" name); \
-  const ::tenuto::lazy::OpScope op_scope(kOpKind, ::tenuto::lazy::OpScope::Role::role)
+// See set_run_at_once.
+std::atomic<bool>& RunsAtOnce();
+
+#define TENUTO_SCOPE(name, role)                                                       \
+  static const auto kOpKind = ::tenuto::ir::OpKind::Intern("aten::" name);             \
+  const ::tenuto::lazy::OpScope op_scope(kOpKind, ::tenuto::lazy::OpScope::Role::role, \
+                                         __builtin_frame_address(0))
 #define TENUTO_OP(name) TENUTO_SCOPE(name, kRecords)
 #define TENUTO_QUERY(name) TENUTO_SCOPE(name, kAsks)
 

@@ -100,7 +100,8 @@ std::byte* ShareMemory(TensorImpl& tensor) {
   if (base.shared == nullptr) {
     base.ForgetViewValues();
     // Pending ops and clones must go on seeing the values of today.
-    if (const Node* value = base.value(); value->references > 1 || value->buffer.use_count() > 1) {
+    const Node* value = base.value();
+    if (value->references > 1 || value->buffer.use_count() > 1 || value->buffer->is_borrowed()) {
       base.SetValue(NewCopy(base, value->buffer->data()));
     }
     const runtime::BufferPtr& buffer = base.value()->buffer;

@@ -88,7 +88,7 @@ bool SymInt::Less(const SymInt& a, const SymInt& b) {
 bool SymInt::is_symbolic() const { return !Freshest(*this).is_constant(); }
 
 int64_t SymInt::Evaluate() const {
-  const lazy::GraphLock lock;
+  TENUTO_QUERY("size");
   ResolveShape(NodeRef(node_));
   return node_->type.size.constant();
 }

@@ -153,6 +153,16 @@ ir::OpKind Trace::LargestOp() const {
   return std::ranges::max(entries_, {}, bytes).node->origin;
 }
 
+std::vector<SitedNode> Trace::Sites() const {
+  std::vector<SitedNode> sites;
+  for (int32_t position = 0; const Entry& entry : entries_) {
+    if (entry.node->site != nullptr)
+      sites.push_back({position, entry.node->origin, entry.node->site});
+    ++position;
+  }
+  return sites;
+}
+
 void Trace::AgeSurvivors() {
   for (const Entry& entry : entries_) {
     if (entry.survives && !entry.node->type.is_size) entry.node->depth = entry.depth;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "lazy/call_site.h"
 #include "lazy/node.h"
 
 namespace tenuto::lazy {
@@ -36,6 +37,7 @@ class Trace {
   void AgeSurvivors();
   // The op to name if memory runs out.
   ir::OpKind LargestOp() const;
+  std::vector<SitedNode> Sites() const;
 
   Call call;
   std::vector<Node*> inputs, outputs;

@@ -12,10 +12,14 @@ cc_binary(
         "-O1",
         "-fvisibility=hidden",
     ],
-    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.map)",
+        "-Wl,--gc-sections",
+    ],
     linkshared = True,
     deps = [
         "//:tenuto",
+        "//packaging:older_libstdcxx",
         "@tenuto_python//:dlpack",
         "@tenuto_python//:nanobind",
     ],
@@ -46,7 +50,7 @@ sh_binary(
         "tenuto/py.typed",
         ":dist_info",
         ":tenuto/_C.so",
-        "@tenuto_python//:interpreter.txt",
+        "@tenuto_torch//:interpreter.txt",
     ],
     visibility = ["//tests/python:__subpackages__"],
 )

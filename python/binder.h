@@ -104,9 +104,11 @@ auto Spread(Tensor (Tensor::*method)(List) const) {
 void BindAutograd(Binder& bind);
 void BindCreation(Binder& bind);
 void BindData(Binder& bind);
+void BindDebugging(Binder& bind);
 void BindDlpack(Binder& bind);
 void BindElementwise(Binder& bind);
 void BindExecution(Binder& bind);
+void BindFiles(Binder& bind);
 void BindIndexing(Binder& bind);
 void BindInPlace(Binder& bind);
 void BindLayers(Binder& bind);

@@ -25,7 +25,8 @@ bool Converted() noexcept {
 bool IsArray(nb::handle object) noexcept { return nb::hasattr(object, "__dlpack__"); }
 
 bool IsNumPy(nb::handle object, std::string_view type) noexcept {
-  return std::string_view(Py_TYPE(object.ptr())->tp_name).starts_with(type);
+  if (PyLong_Check(object.ptr()) || AsSymInt(object) || AsTensor(object)) return false;
+  return std::string_view(nb::inst_name(object).c_str()).starts_with(type);
 }
 
 bool IsList(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }

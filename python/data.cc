@@ -25,7 +25,8 @@ detail::Literal ToLiteral(nb::handle data, int depth) {
   if (!literal.is_list) {
     if (Load(data, literal.value)) return literal;
     if (PyLong_Check(object)) throw std::overflow_error("tensor: an integer does not fit in int64");
-    nb::raise_type_error("tensor: expected a number or a list, not %s", Py_TYPE(object)->tp_name);
+    nb::raise_type_error("tensor: expected a number or a list, not %s",
+                         nb::inst_name(data).c_str());
   }
   if (depth == ir::kMaxRank) nb::raise("tensor: the lists are nested more than %d deep", depth);
   for (const nb::handle element : data) literal.elements.push_back(ToLiteral(element, depth + 1));

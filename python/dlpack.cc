@@ -117,7 +117,7 @@ Tensor Consume(nb::handle capsule, Managed* managed, bool is_read_only) {
 
 nb::object AskForCapsule(nb::handle source) {
   if (!nb::hasattr(source, "__dlpack__")) {
-    nb::raise_type_error("from_dlpack: %s has no __dlpack__", Py_TYPE(source.ptr())->tp_name);
+    nb::raise_type_error("from_dlpack: %s has no __dlpack__", nb::inst_name(source).c_str());
   }
   if (nb::hasattr(source, "__dlpack_device__")) {
     RequireCpu(nb::cast<int>(nb::int_(source.attr("__dlpack_device__")()[0])));

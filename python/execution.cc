@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "python/binder.h"
@@ -16,6 +15,7 @@ namespace {
 
 constexpr std::pair<const char*, int64_t Metrics::*> kCounts[] = {
     {"compiles", &Metrics::compiles},
+    {"cache_loads", &Metrics::cache_loads},
     {"specializations", &Metrics::specializations},
     {"executions", &Metrics::executions},
     {"fallbacks", &Metrics::fallbacks},
@@ -25,12 +25,6 @@ constexpr std::pair<const char*, int64_t Metrics::*> kCounts[] = {
     {"memory_cuts", &Metrics::memory_cuts},
 };
 
-constexpr std::pair<std::string_view, Stage> kStages[] = {
-    {"recorded", Stage::kRecorded},
-    {"canonical", Stage::kCanonical},
-    {"kernels", Stage::kKernels},
-};
-
 std::string Describe(const Metrics& metrics) {
   std::string text = "Metrics(";
   for (const auto& [name, count] : kCounts) {
@@ -38,15 +32,6 @@ std::string Describe(const Metrics& metrics) {
   }
   return text + "compile_seconds=" + std::to_string(metrics.compile_seconds) + ")";
 }
-
-std::string DumpList(TensorList tensors, std::string_view stage) {
-  for (const auto& [name, value] : kStages) {
-    if (name == stage) return dump_ir(tensors, value);
-  }
-  throw nb::value_error("dump_ir: the stage must be 'recorded', 'canonical' or 'kernels'");
-}
-
-std::string DumpOne(In tensor, std::string_view stage) { return DumpList(tensor, stage); }
 
 void BindProfile(Binder& bind) {
   nb::class_<KernelProfile>(bind.module(), "KernelProfile", nb::is_final(),
@@ -82,9 +67,6 @@ void BindExecution(Binder& bind) {
   bind.Function("metrics", metrics);
   bind.Function("reset_metrics", reset_metrics);
   bind.Function("sync", tenuto::sync, "Computes every pending tensor that is still held.");
-  bind.Function("dump_ir", DumpOne, "tensors"_a, "stage"_a = "recorded",
-                "The pending work as text: 'recorded', 'canonical' or 'kernels'. Runs nothing.");
-  bind.Function("dump_ir", DumpList, "tensors"_a, "stage"_a = "recorded");
   BindProfile(bind);
   bind.Function("set_num_threads", set_num_threads, "count"_a);
   bind.Function("get_num_threads", get_num_threads);

@@ -2,6 +2,11 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
+#include <utility>
+
+#include "lazy/call_site.h"
+#include "lazy/graph_lock.h"
 
 namespace tenuto::python {
 namespace {
@@ -14,6 +19,16 @@ struct Release {
 
 constinit std::atomic<Release*> waiting = nullptr;
 constinit std::atomic<bool> is_scheduled = false;
+
+constinit PyObject* call_site_namer = nullptr;
+
+void Name(lazy::CallSite& site) {
+  const nanobind::error_scope keeps_any_error;
+  const auto name = nanobind::steal(PyObject_CallNoArgs(call_site_namer));
+  const char* text = name.is_valid() ? PyUnicode_AsUTF8AndSize(name.ptr(), nullptr) : nullptr;
+  const lazy::GraphLock lock;
+  if (text != nullptr) site.text = text;
+}
 
 void ReleaseWaiting() {
   Release* next = waiting.exchange(nullptr);
@@ -42,8 +57,14 @@ void Defer(Release* entry) {
 
 ReleaseGil::~ReleaseGil() noexcept(false) {
   PyEval_RestoreThread(thread_);
+  if (const std::shared_ptr<lazy::CallSite> site = lazy::TakeCallSite()) Name(*site);
   // Only the main thread makes pending calls, and it may be asleep.
   if (waiting.load(std::memory_order_relaxed) != nullptr) ReleaseWaiting();
+}
+
+void SetCallSiteNamer(nanobind::object namer) {
+  call_site_namer = namer.release().ptr();
+  lazy::host_names_call_sites = true;
 }
 
 std::shared_ptr<void> DeferredOwner(void* object, void (*release)(void*)) {

@@ -28,6 +28,9 @@ auto WithoutGil(const Work& work) {
   return work();
 }
 
+// `namer` tells which line of the user's is running, for an op that may fail later.
+void SetCallSiteNamer(nanobind::object namer);
+
 // An owner of `object` that may be dropped on any thread, under any lock. `release` runs soon
 // after, with the GIL and outside Tenuto.
 std::shared_ptr<void> DeferredOwner(void* object, void (*release)(void*));

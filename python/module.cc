@@ -70,9 +70,10 @@ void BindAll(const nb::module_& module) {
   nb::register_exception_translator(TranslateError);
   Binder bind(module);
   for (const auto part :
-       {BindDtypes, BindSymInt, BindTensor, BindData, BindDlpack, BindOperators, BindSubscripts,
-        BindCreation, BindElementwise, BindInPlace, BindLayout, BindReductions, BindIndexing,
-        BindLayers, BindSpatial, BindAutograd, BindExecution, BindTracing}) {
+       {BindDtypes,    BindSymInt,     BindTensor,    BindData,        BindDlpack,
+        BindOperators, BindSubscripts, BindCreation,  BindElementwise, BindInPlace,
+        BindLayout,    BindReductions, BindIndexing,  BindLayers,      BindSpatial,
+        BindAutograd,  BindExecution,  BindDebugging, BindFiles,       BindTracing}) {
     part(bind);
   }
   bind.Finish();
@@ -98,9 +99,12 @@ void Binder::Publish(const char* name) {
 void Binder::ShareAsMethod(const char* name) { shared_names_.append(name); }
 
 void Binder::Finish() {
-  for (const nb::handle name : shared_names_) {
-    tensor_.attr(name) = nb::steal(PyInstanceMethod_New(module_.attr(name).ptr()));
+  // The stable ABI lacks PyInstanceMethod_New, but its type is an ordinary class.
+  nb::object method_of;
+  for (const nb::handle type : nb::builtins()["object"].attr("__subclasses__")()) {
+    if (nb::type_name(type).equal(nb::str("instancemethod"))) method_of = nb::borrow(type);
   }
+  for (const nb::handle name : shared_names_) tensor_.attr(name) = method_of(module_.attr(name));
 }
 
 }  // namespace tenuto::python

@@ -6,7 +6,7 @@ set -euo pipefail
 runfiles=$0.runfiles
 [[ -d $runfiles ]] || runfiles=$TEST_SRCDIR
 runfiles=$(realpath "$runfiles")
-python=$(<"$runfiles/tenuto_python/interpreter.txt")
+python=$(<"$runfiles/tenuto_torch/interpreter.txt")
 
 export PYTHONPATH=$runfiles/tenuto/python${PYTHONPATH:+:$PYTHONPATH}
 export PATH=${python%/*}:$PATH

@@ -50,8 +50,8 @@ Subscript Parse(nb::handle item) {
   if (item.is_none()) return NewAxis{};
   if (object == Py_Ellipsis) return Ellipsis{};
   if (PySlice_Check(object)) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(object);
-    return Slice{ParseBound(slice->start), ParseBound(slice->stop), ParseBound(slice->step)};
+    return Slice{ParseBound(item.attr("start")), ParseBound(item.attr("stop")),
+                 ParseBound(item.attr("step"))};
   }
   if (SymInt position; Load(item, position)) return position;
   if (const Tensor* tensor = AsTensor(item)) return FromTensor(*tensor);
@@ -60,7 +60,8 @@ Subscript Parse(nb::handle item) {
   }
   if (PyBool_Check(object) || nb::hasattr(item, "__dlpack__"))
     return FromTensor(NewTensor(item, {}));
-  throw IndexError(std::string("index: this ") + Py_TYPE(object)->tp_name + " cannot be an index");
+  throw IndexError(std::string("index: this ") + nb::inst_name(item).c_str() +
+                   " cannot be an index");
 }
 
 std::vector<Subscript> ParseAll(nb::handle key) {

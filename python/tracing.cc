@@ -62,7 +62,7 @@ class FrozenBuffers {
 
 void* DataPointer(nb::handle tensor, int64_t bytes) {
   static PyObject* const kName = PyUnicode_InternFromString("data_ptr");
-  const nb::object address = nb::steal(PyObject_CallMethodNoArgs(tensor.ptr(), kName));
+  const nb::object address = nb::steal(PyObject_CallMethodObjArgs(tensor.ptr(), kName, nullptr));
   void* data = address.is_valid() ? PyLong_AsVoidPtr(address.ptr()) : nullptr;
   if (data != nullptr) return data;
   if (PyErr_Occurred() != nullptr) nb::raise_python_error();

@@ -1,3 +1,5 @@
+load("//toolchain:rules.bzl", "cc_library", "sources")
+
 package(default_visibility = [
     "//bench:__subpackages__",
     "//codegen:__subpackages__",
@@ -103,4 +105,67 @@ cc_library(
         "//include:base",
         "//ir:graph",
     ],
+)
+
+sources()
+
+cc_library(
+    name = "code_image",
+    srcs = [
+        "code_image.cc",
+        "external_functions.cc",
+    ],
+    hdrs = [
+        "code_image.h",
+        "external_functions.h",
+    ],
+    textual_hdrs = ["math_library.def"],
+    deps = [
+        "//include:base",
+        "@tenuto_deps//:absl",
+        "@tenuto_deps//:sleef",
+    ],
+)
+
+cc_library(
+    name = "stored_program",
+    srcs = [
+        "binding.cc",
+        "stored_program.cc",
+    ],
+    hdrs = [
+        "binding.h",
+        "stored_program.h",
+    ],
+    deps = [
+        ":code_image",
+        ":executor",
+        "@tenuto_deps//:json",
+    ],
+)
+
+# It lacks Recompile, which the full library and `without_compiler` each define.
+cc_library(
+    name = "exported",
+    srcs = [
+        "exported_file.cc",
+        "exported_function.cc",
+    ],
+    hdrs = [
+        "exported_file.h",
+        "exported_function.h",
+    ],
+    deps = [
+        ":stored_program",
+        "//files:container",
+    ],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "without_compiler",
+    srcs = ["no_compiler.cc"],
+    visibility = ["//:__pkg__"],
+    deps = [":exported"],
+    alwayslink = True,
 )

@@ -30,6 +30,8 @@ struct Results {
   // Set if the run broke off after it had overwritten an input. There are then no outputs.
   std::exception_ptr fatal;
   int64_t launches = 0;
+
+  bool has_failed() const { return fatal || !faults.empty(); }
 };
 
 // If it throws, the inputs are as they were.

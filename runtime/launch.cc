@@ -77,7 +77,7 @@ void Run(const LoopStep& step, Frame& frame) {
   if (frame.Size(step.rows) == 0) return;
   BoundCall call(step.call, frame);
   const int64_t elements = frame.Size(step.elements);
-  if (step.lane_extent && frame.Size(*step.lane_extent) <= SpecialisedKernel::kNarrow) {
+  if (step.specialised != nullptr && frame.Size(step.lane_extent) <= SpecialisedKernel::kNarrow) {
     const auto sizes =
         std::span(call.words).subspan(step.call.buffers.size(), step.call.sizes.size());
     if (const KernelFunction found = step.specialised->Find(sizes, elements)) call.function = found;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace tenuto::runtime {
 
@@ -65,6 +66,23 @@ struct MatmulTiles {
   void (*dot)(const DotArguments*);
 
   int64_t width_bytes() const { return width * element_bytes; }
+
+  // The functions' names in the generated code.
+  static constexpr const char* kTransposeName = "tenuto_matmul_transpose";
+  static constexpr const char* kDotName = "tenuto_matmul_dot";
+  static std::string TileName(bool is_full, int64_t rows) {
+    return (is_full ? "tenuto_matmul_full_" : "tenuto_matmul_half_") + std::to_string(rows);
+  }
+
+  // `find` gives the address for a name.
+  void Bind(const auto& find) {
+    for (int64_t rows = 1; rows <= kMaxRows; ++rows) {
+      full[rows - 1] = reinterpret_cast<Tile>(find(TileName(true, rows)));
+      half[rows - 1] = reinterpret_cast<Tile>(find(TileName(false, rows)));
+    }
+    transpose = reinterpret_cast<decltype(transpose)>(find(kTransposeName));
+    dot = reinterpret_cast<decltype(dot)>(find(kDotName));
+  }
 };
 
 }  // namespace tenuto::runtime

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -50,7 +49,8 @@ struct KernelCall {
   std::vector<Register> sizes;
   std::vector<int32_t> scalars;
   std::vector<int32_t> faults;
-  int32_t operations = 0;  // on each element, for profiles
+  int32_t operations = 0;    // on each element, for profiles
+  uint64_t fingerprint = 0;  // of the kernel's text
 };
 
 // Code for a kernel at the sizes that it keeps meeting. It gives the same bits.
@@ -69,8 +69,8 @@ struct LoopStep {
   Register rows;      // independent, and at least 1 or the kernel is not called
   Register elements;  // with `cost`, decides how many threads are worth waking
   int32_t cost;
-  // If the loop that has the lanes may turn out narrow: its extent, and whom to ask then.
-  std::optional<Register> lane_extent;
+  // If the loop that has the lanes may turn out narrow: its extent or else -1, and whom to ask.
+  Register lane_extent = -1;
   std::shared_ptr<SpecialisedKernel> specialised;
 };
 
@@ -144,14 +144,14 @@ struct PlannedBuffer {
   int32_t donor = -1;
 };
 
+struct SizeCheck {
+  ir::Check check;
+  Register a, b;
+};
+
 // The steps between two counts. Its sizes are computed, its checks made and its memory allocated
 // before the first of them runs.
 struct Segment {
-  struct SizeCheck {
-    ir::Check check;
-    Register a, b;
-  };
-
   Register tape_end = 0;
   std::vector<SizeCheck> checks;
   std::vector<BufferId> new_buffers;
@@ -173,5 +173,18 @@ struct Program {
   std::vector<KernelFunction> functions;
   std::vector<std::shared_ptr<const void>> code;  // keeps the functions loaded
 };
+
+// The program may be const.
+void ForEachMatmul(auto& program, const auto& visit) {
+  for (auto& segment : program.segments) {
+    for (auto& step : segment.steps) {
+      if (auto* matmul = std::get_if<MatmulStep>(&step)) visit(*matmul);
+      if (auto* chain = std::get_if<ChainStep>(&step)) {
+        visit(chain->first);
+        visit(chain->second);
+      }
+    }
+  }
+}
 
 }  // namespace tenuto::runtime

@@ -1,3 +1,5 @@
+load("//toolchain:rules.bzl", "cc_library", "sources")
+
 cc_library(
     name = "symint",
     srcs = [
@@ -42,3 +44,5 @@ cc_library(
         "@tenuto_deps//:absl",
     ],
 )
+
+sources()

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,6 +23,17 @@ class Tape {
  public:
   // Instruction r writes register r, and reads only earlier ones.
   using Register = int32_t;
+  enum class Op : uint8_t { kInput, kConstant, kAdd, kSub, kMul, kFloorDiv, kMod, kMin, kMax };
+  // The operands are registers, except that a constant's value is `a`.
+  struct Instruction {
+    Op op;
+    int64_t a, b;
+  };
+
+  Tape() = default;
+  // A stored tape, which is only to be run.
+  explicit Tape(std::vector<Instruction> code) : code_(std::move(code)) {}
+  const std::vector<Instruction>& code() const { return code_; }
 
   // A register for a symbol, which the caller fills in and Run leaves alone.
   Register Input(const Expr& symbol);
@@ -36,13 +48,6 @@ class Tape {
   [[nodiscard]] bool Run(std::span<int64_t> registers, Register begin, Register end) const;
 
  private:
-  enum class Op : uint8_t { kInput, kConstant, kAdd, kSub, kMul, kFloorDiv, kMod, kMin, kMax };
-  // The operands are registers, except that a constant's value is `a`.
-  struct Instruction {
-    Op op;
-    int64_t a, b;
-  };
-
   Register Emit(Op op, int64_t a, int64_t b = 0);
   Register EmitAtom(const Expr& atom);
   Register EmitSum(const Expr& sum);

@@ -34,15 +34,10 @@ each() {
   "${@:2}" "${matching[@]}" || failures+=("$2")
 }
 
-# Only the bindings need the environment that holds PyTorch.
 python_headers=()
-if grep -qP '^python/.*\.cc$' <<<"$files"; then
-  source toolchain/install.sh
-  torch=$(environment toolchain/torch.yml) || exit
-  for folder in "$torch"/{include/python3.*,lib/python3.*/site-packages/nanobind/include,include}; do
-    python_headers+=(-isystem "$folder")
-  done
-fi
+for folder in "$TENUTO_PREFIX"/{include/python3.*,lib/python3.*/site-packages/nanobind/include}; do
+  python_headers+=(-isystem "$folder")
+done
 
 # A header is checked through the sources that include it. Every source compiles with these
 # flags, so there is no compilation database to keep fresh.

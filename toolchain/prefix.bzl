@@ -1,5 +1,7 @@
 """Offers the libraries in the toolchain's prefix as Bazel targets."""
 
+load(":environment.bzl", "environment", "output_of")
+
 # target: (entries under include/, libraries under lib/)
 _PACKAGES = {
     "absl": (["absl"], ["absl_*"]),
@@ -9,6 +11,7 @@ _PACKAGES = {
     "llvm": (["llvm", "llvm-c"], ["LLVM"]),
     "pcre2": (["pcre2.h"], ["pcre2-8"]),
     "sleef": (["sleef.h"], ["sleef"]),
+    "z3": (["z3*"], ["z3"]),
 }
 
 _LIBRARY = """
@@ -16,30 +19,41 @@ cc_library(
     name = "{name}",
     hdrs = glob(["{name}/**"]),
     includes = ["{name}"],
-    linkopts = {linkopts},
+    linkopts = select({{":static_llvm": {static}, "//conditions:default": {linkopts}}}),
     visibility = ["//visibility:public"],
 )
 """
 
-def _expand(library, files):
-    if not library.endswith("*"):
-        return [library]
-    stem = "lib" + library[:-1]
-    return [file[3:-3] for file in files if file.startswith(stem) and file.endswith(".so")]
+# What is shipped holds the parts of LLVM that it needs, which is smaller but slower to link.
+_STATIC_LLVM = """
+config_setting(name = "static_llvm", define_values = {"llvm": "static"})
+"""
+
+def _matching(folder, pattern):
+    stem, _, ending = pattern.partition("*")
+    if stem == pattern:
+        return [pattern]
+    names = sorted([path.basename for path in folder.readdir()])
+    return [name for name in names if name.startswith(stem) and name.endswith(ending)]
 
 def _prefix_repository(ctx):
-    prefix = ctx.getenv("TENUTO_PREFIX")
-    if not prefix:
-        fail("TENUTO_PREFIX is not set. Start Bazel with `./run bazel`.")
-    lib = prefix + "/lib"
-    files = sorted([path.basename for path in ctx.path(lib).readdir()])
-    build = ""
+    prefix = environment(ctx, "build.yml")
+    include, lib = ctx.path(prefix + "/include"), ctx.path(prefix + "/lib")
+    search = ["-L%s" % lib, "-Wl,-rpath,%s" % lib, "-Wl,--as-needed"]
+    components = ["--link-static", "--libs", "orcjit", "native", "symbolize"]
+    static_llvm = output_of(ctx, prefix + "/bin/llvm-config", *components).split(" ")
+    build = _STATIC_LLVM
     for name, (headers, libraries) in _PACKAGES.items():
-        for header in headers:
-            ctx.symlink(prefix + "/include/" + header, name + "/" + header)
-        linkopts = ["-L" + lib, "-Wl,-rpath," + lib, "-Wl,--as-needed"]
-        linkopts += ["-l" + found for library in libraries for found in _expand(library, files)]
-        build += _LIBRARY.format(name = name, linkopts = linkopts)
+        for header in [found for pattern in headers for found in _matching(include, pattern)]:
+            ctx.symlink(include.get_child(header), name + "/" + header)
+        files = [found for stem in libraries for found in _matching(lib, "lib%s.so" % stem)]
+        linkopts = search + ["-l:" + file for file in files]
+        static = search + static_llvm + ["-l:libz.so.1", "-l:libzstd.so.1", "-ldl", "-lrt"]
+        build += _LIBRARY.format(
+            name = name,
+            linkopts = linkopts,
+            static = static if name == "llvm" else linkopts,
+        )
     ctx.file("BUILD", build)
 
 prefix_repository = repository_rule(implementation = _prefix_repository)

@@ -1,10 +1,9 @@
-"""Offers the environment of torch.yml as Bazel targets. Only a Python target installs it."""
+"""What the Python package is built with, and the Python that tests it."""
+
+load(":environment.bzl", "environment", "output_of")
 
 _BUILD = """
 package(default_visibility = ["//visibility:public"])
-
-# Holds the interpreter's path.
-exports_files(["interpreter.txt"])
 
 cc_library(
     name = "dlpack",
@@ -17,34 +16,28 @@ cc_library(
     srcs = ["nanobind/src/nb_combined.cpp"],
     hdrs = glob(["nanobind/ext/**", "nanobind/include/**", "python/**"]),
     copts = ["-fno-strict-aliasing", "-w"],
+    defines = {defines},
     includes = ["nanobind/ext/robin_map/include", "nanobind/include", "python"],
     textual_hdrs = glob(["nanobind/src/*"]),
 )
 """
 
-def _run(ctx, *command):
-    result = ctx.execute(command, timeout = 3600)
-    if result.return_code != 0:
-        fail("Could not set up the environment of toolchain/torch.yml:\n" + result.stderr)
-    return result.stdout.strip()
-
-def _python_repository(ctx):
-    installer = ctx.path(Label("//toolchain:install.sh"))
-    packages = ctx.path(Label("//toolchain:torch.yml"))
-
-    # These two decide which prefix the installer gives.
-    ctx.watch(packages)
-    ctx.getenv("TENUTO_TOOLCHAIN_DIR")
-
-    ctx.report_progress("Installing toolchain/torch.yml")
-    prefix = _run(ctx, "bash", "-c", 'source "$0" && environment "$1"', installer, packages)
-    ctx.watch(prefix + "/.installed")
-    python = prefix + "/bin/python"
+def _bindings_repository(ctx):
+    """For the Python that TENUTO_PYTHON names, and from 3.12 on for every later one too."""
+    prefix = environment(ctx, "build.yml")
+    own = prefix + "/bin/python"
+    python = ctx.getenv("TENUTO_PYTHON") or own
     where = "import sys, sysconfig; print(sysconfig.get_path(sys.argv[1]))"
-    ctx.symlink(_run(ctx, python, "-c", where, "include"), "python")
-    ctx.symlink(_run(ctx, python, "-c", where, "purelib") + "/nanobind", "nanobind")
+    ctx.symlink(output_of(ctx, python, "-c", where, "include"), "python")
+    ctx.symlink(output_of(ctx, own, "-c", where, "purelib") + "/nanobind", "nanobind")
     ctx.symlink(prefix + "/include/dlpack", "dlpack/dlpack")
-    ctx.file("interpreter.txt", python, executable = False)
-    ctx.file("BUILD", _BUILD)
+    minor = int(output_of(ctx, python, "-c", "import sys; print(sys.version_info.minor)"))
+    ctx.file("BUILD", _BUILD.format(defines = ["Py_LIMITED_API=0x030C0000"] if minor >= 12 else []))
 
-python_repository = repository_rule(implementation = _python_repository)
+bindings_repository = repository_rule(implementation = _bindings_repository)
+
+def _torch_repository(ctx):
+    ctx.file("interpreter.txt", environment(ctx, "torch.yml") + "/bin/python", executable = False)
+    ctx.file("BUILD", 'exports_files(["interpreter.txt"])')
+
+torch_repository = repository_rule(implementation = _torch_repository)

@@ -1,10 +1,8 @@
-# What the Python package is built and tested with, and PyTorch, the reference for answers and
-# speed. PyTorch pins another Abseil than Bazel does, so this is an environment of its own.
+# What the Python package is tested with, and PyTorch, the reference for answers and speed.
+# PyTorch pins another Abseil than Bazel does, so this is an environment of its own.
 channels:
   - conda-forge
 dependencies:
-  - dlpack=1.3
-  - nanobind=2.12.0
   - pytest=9.1.1
   - python=3.13
   - pytorch-cpu=2.14.1

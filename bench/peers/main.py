@@ -6,6 +6,7 @@ matmul     products beside MKL, with and without packed weights
 models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
 device     the encoder on the device "tenuto", beside eager, Inductor and XLA
 training   fine-tuning DistilBERT, beside eager and Inductor
+deploy     exported all-MiniLM-L6-v2 in the small runtime, beside ONNX Runtime
 memory     the peak on the encoder and on GPT-2, beside eager
 
 first   seconds for the first call, compilation included
@@ -139,6 +140,15 @@ def training(options: Any) -> None:
             sys.exit(f"{engine} does not follow eager's losses")
 
 
+def deploy(_: Any) -> None:
+    r = required(measure.deployment, str(BINARIES / "examples/deploy/embed"))
+    header("all-MiniLM-L6-v2", "Tenuto's runtime", "ONNX Runtime")
+    row("load and first result, ms", *(f"{1e3 * seconds:.0f}" for seconds in r["start"]))
+    row("library, with what it bundles, MB", *(f"{size / 1e6:.1f}" for size in r["library"]))
+    row("model, MB", *(f"{size / 1e6:.1f}" for size in r["model"]))
+    row("largest difference from PyTorch at 20 lengths", f"{r['error']:.1e}", "")
+
+
 def matmul(_: Any) -> None:
     shapes = [(rows, *widths) for widths in MATMUL_WIDTHS for rows in MATMUL_ROWS]
     mkl, ours = (required(measure.matmul, e, shapes)["seconds"] for e in ("mkl", "tenuto"))
@@ -170,7 +180,9 @@ def memory(_: Any) -> None:
     row("GPT-2, whole process", f"{usage.ru_maxrss / 1024:.0f}", f"{eager['peak']:.0f}")
 
 
-SUITES = {s.__name__: s for s in (workloads, cold, matmul, models, device, training, memory)}
+SUITES = {
+    s.__name__: s for s in (workloads, cold, matmul, models, device, training, deploy, memory)
+}
 
 
 def main() -> None:

@@ -107,6 +107,12 @@ def training(engine: str) -> Figures:
         return fine_tune(engine)
 
 
+def deployment(program: str) -> Figures:
+    from deployment import compare
+
+    return compare(program)
+
+
 def first_call(name: str) -> Figures:
     """Tenuto's own part of a first call: from being handed the graph to the first result."""
     from tenuto._torch import backend

@@ -1,5 +1,7 @@
 # The only code that includes LLVM.
 
+load("//toolchain:rules.bzl", "cc_library", "sources")
+
 package(default_visibility = [
     "//bench:__subpackages__",
     "//codegen:__subpackages__",
@@ -11,19 +13,18 @@ cc_library(
     name = "jit",
     srcs = [
         "jit.cc",
+        "jit_image.cc",
+        "jit_image.h",
         "jit_perf_map.cc",
         "jit_perf_map.h",
-        "jit_symbols.cc",
-        "jit_symbols.h",
     ],
     hdrs = ["jit.h"],
     linkopts = ["-pthread"],
-    textual_hdrs = ["math_library.def"],
     deps = [
         "//include:base",
+        "//runtime:code_image",
         "//runtime:isa",
         "@tenuto_deps//:llvm",
-        "@tenuto_deps//:sleef",
     ],
 )
 
@@ -43,10 +44,10 @@ cc_library(
         "math.h",
         "math_lanes.h",
     ],
-    textual_hdrs = ["math_library.def"],
     deps = [
         "//include:base",
         "//ir:op_kind",
+        "//runtime:code_image",
         "//runtime:isa",
         "@tenuto_deps//:llvm",
     ],
@@ -81,4 +82,14 @@ cc_library(
         "//codegen:kernel",
         "@tenuto_deps//:llvm",
     ],
+)
+
+sources()
+
+cc_library(
+    name = "source_line",
+    srcs = ["source_line.cc"],
+    hdrs = ["source_line.h"],
+    linkopts = ["-ldl"],
+    deps = ["@tenuto_deps//:llvm"],
 )

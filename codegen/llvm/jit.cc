@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/llvm/jit_image.h"
 #include "codegen/llvm/jit_perf_map.h"
-#include "codegen/llvm/jit_symbols.h"
 #include "llvm-c/Target.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/Core.h"
@@ -31,6 +31,7 @@
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
+#include "runtime/external_functions.h"
 #include "runtime/isa.h"
 #include "tenuto/error.h"
 
@@ -157,7 +158,7 @@ class Jit {
     session_.setErrorReporter([](llvm::Error error) { Report(llvm::toString(std::move(error))); });
 
     orc::SymbolMap symbols;
-    for (const ExternalFunction& function : ExternalFunctions()) {
+    for (const runtime::ExternalFunction& function : runtime::ExternalFunctions()) {
       symbols[session_.intern(function.name)] = {orc::ExecutorAddr::fromPtr(function.address),
                                                  llvm::JITSymbolFlags::Exported};
     }
@@ -268,6 +269,7 @@ class Library final : public LoadedCode {
 
   // Links at once, so that a missing symbol is reported here.
   void Link(const std::string& object, const std::vector<std::string>& functions) {
+    object_ = object;
     orc::ExecutionSession& session = Jit::Get().session();
     Check(Jit::Get().linker().add(library_, llvm::MemoryBuffer::getMemBufferCopy(object)));
     orc::SymbolLookupSet wanted;
@@ -285,8 +287,11 @@ class Library final : public LoadedCode {
     return address;
   }
 
+  runtime::CodeImage Image() const override { return ImageOf(object_); }
+
  private:
   orc::JITDylib& library_;
+  std::string object_;
   llvm::StringMap<void*> addresses_;
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "runtime/code_image.h"
 #include "runtime/isa.h"
 
 namespace llvm {
@@ -20,10 +21,11 @@ class LoadedCode {
   virtual ~LoadedCode() = default;
   // The address of a function with external linkage. Throws Error if there is none.
   virtual void* Find(const std::string& function) const = 0;
+  virtual runtime::CodeImage Image() const = 0;
 };
 
 // Compiles and links a module with no IR passes, so it should be emitted tight. The module may call
-// what jit_symbols.cc lists from libm and SLEEF, and is checked first if TENUTO_VERIFY is set. Safe
+// runtime::ExternalFunctions, and is checked first if TENUTO_VERIFY is set. Safe
 // across threads, which compile side by side if their contexts differ. Failure throws Error.
 std::shared_ptr<const LoadedCode> Load(llvm::Module& module, runtime::Isa isa);
 

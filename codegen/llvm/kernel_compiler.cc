@@ -340,4 +340,14 @@ std::shared_ptr<const CompiledKernel> CompileKernel(const AbstractKernel& kernel
   return std::make_shared<CompiledKernel>(function, std::move(code));
 }
 
+std::string PrintKernel(const AbstractKernel& kernel, runtime::Isa isa, Language language) {
+  llvm::LLVMContext context;
+  llvm::Module module("tenuto_" + kernel.name, context);
+  FunctionEmitter(kernel, module, isa).Emit();
+  if (language == Language::kAssembly) return Assembly(module, isa);
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
+}
+
 }  // namespace tenuto::codegen

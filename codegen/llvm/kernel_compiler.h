@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <string>
 
 #include "codegen/kernel.h"
 #include "codegen/llvm/jit.h"
@@ -16,5 +18,8 @@ struct CompiledKernel {
 
 // Emits explicit vectors with masked tails, and loads the machine code. Safe across threads.
 std::shared_ptr<const CompiledKernel> CompileKernel(const AbstractKernel& kernel, runtime::Isa isa);
+
+enum class Language : uint8_t { kLlvmIr, kAssembly };
+std::string PrintKernel(const AbstractKernel& kernel, runtime::Isa isa, Language language);
 
 }  // namespace tenuto::codegen

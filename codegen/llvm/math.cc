@@ -111,7 +111,7 @@ std::string_view SleefBound(ir::OpKind kind) {
 #define SLEEF(name, bound) \
   case aten::name:         \
     return #bound;
-#include "codegen/llvm/math_library.def"
+#include "runtime/math_library.def"
 #undef SLEEF
     default:
       throw Error(std::string(kind.name()) + ": no code can be generated for it");

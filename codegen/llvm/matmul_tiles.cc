@@ -328,15 +328,6 @@ struct GeneratedTiles {
   std::shared_ptr<const LoadedCode> tile_code, strip_code;
 };
 
-template <typename Function>
-void Bind(Function*& function, const LoadedCode& code, const std::string& name) {
-  function = reinterpret_cast<Function*>(code.Find(name));
-}
-
-std::string TileName(int rows, int vectors) {
-  return "tenuto_matmul_tile_" + std::to_string(rows) + "x" + std::to_string(vectors);
-}
-
 GeneratedTiles Generate(ir::DType dtype, Isa isa) {
   // The sums take three quarters of the registers, and the rest hold b and one element of a.
   const int vectors = isa == Isa::kAvx512 ? 4 : 2;
@@ -352,30 +343,25 @@ GeneratedTiles Generate(ir::DType dtype, Isa isa) {
     TileEmitter emitter(module, dtype, isa);
     if (half == 0) {
       for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
-        for (const int width : {vectors, vectors / 2})
-          emitter.EmitTile(TileName(rows, width), rows, width);
+        emitter.EmitTile(MatmulTiles::TileName(true, rows), rows, vectors);
+        emitter.EmitTile(MatmulTiles::TileName(false, rows), rows, vectors / 2);
       }
       generated.tile_code = Load(module, isa);
     } else {
-      emitter.EmitTranspose("tenuto_matmul_transpose");
-      emitter.EmitDot("tenuto_matmul_dot", dot_vectors);
+      emitter.EmitTranspose(MatmulTiles::kTransposeName);
+      emitter.EmitDot(MatmulTiles::kDotName, dot_vectors);
       generated.strip_code = Load(module, isa);
     }
   });
 
-  MatmulTiles& tiles = generated.tiles;
-  for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
-    Bind(tiles.full[rows - 1], *generated.tile_code, TileName(rows, vectors));
-    Bind(tiles.half[rows - 1], *generated.tile_code, TileName(rows, vectors / 2));
-  }
-  Bind(tiles.transpose, *generated.strip_code, "tenuto_matmul_transpose");
-  Bind(tiles.dot, *generated.strip_code, "tenuto_matmul_dot");
+  generated.tiles.Bind([&](const std::string& name) {
+    const bool is_strip = name == MatmulTiles::kTransposeName || name == MatmulTiles::kDotName;
+    return (is_strip ? generated.strip_code : generated.tile_code)->Find(name);
+  });
   return generated;
 }
 
-}  // namespace
-
-const MatmulTiles& GetMatmulTiles(ir::DType dtype, Isa isa) {
+const GeneratedTiles& Generated(ir::DType dtype, Isa isa) {
   if (dtype != kFloat32 && dtype != kFloat64) {
     throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
   }
@@ -386,7 +372,16 @@ const MatmulTiles& GetMatmulTiles(ir::DType dtype, Isa isa) {
   static constinit Slot slots[2][3];
   Slot& slot = slots[dtype == kFloat32 ? 0 : 1][static_cast<int>(isa)];
   std::call_once(slot.once, [&] { slot.generated = new GeneratedTiles(Generate(dtype, isa)); });
-  return slot.generated->tiles;
+  return *slot.generated;
+}
+
+}  // namespace
+
+const MatmulTiles& GetMatmulTiles(ir::DType dtype, Isa isa) { return Generated(dtype, isa).tiles; }
+
+std::vector<runtime::CodeImage> MatmulTileImages(ir::DType dtype, Isa isa) {
+  const GeneratedTiles& generated = Generated(dtype, isa);
+  return {generated.tile_code->Image(), generated.strip_code->Image()};
 }
 
 }  // namespace tenuto::codegen

@@ -6,7 +6,7 @@ cc_binary(
     name = "gpt2",
     srcs = ["gpt2_main.cc"],
     deps = [
-        ":checkpoint",
+        ":config",
         ":hub",
         ":model",
         ":tokenizer",
@@ -28,25 +28,18 @@ cc_library(
         "weights.h",
     ],
     deps = [
-        ":checkpoint",
+        ":config",
         "//:tenuto",
         "@tenuto_deps//:absl",
     ],
 )
 
 cc_library(
-    name = "checkpoint",
-    srcs = [
-        "config.cc",
-        "safetensors.cc",
-    ],
-    hdrs = [
-        "config.h",
-        "safetensors.h",
-    ],
+    name = "config",
+    srcs = ["config.cc"],
+    hdrs = ["config.h"],
     deps = [
         ":input_file",
-        "//include:base",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:json",
     ],

@@ -73,6 +73,7 @@ void Run() {
 
   if (absl::GetFlag(FLAGS_print_ids)) std::cerr << "ids: " << absl::StrJoin(ids, " ") << '\n';
   ReportSpeed(start, arrivals);
+  std::cerr << "from the disk cache: " << tenuto::metrics().cache_loads << '\n';
   std::cerr << "compiles: " << tenuto::metrics().compiles << '\n';
 }
 

@@ -1,24 +1,37 @@
 #include "examples/gpt2/weights.h"
 
 #include <cstdint>
+#include <map>
+#include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "examples/gpt2/safetensors.h"
+#include "absl/strings/str_join.h"
 
 namespace gpt2 {
 
 namespace tn = tenuto;
 
 Weights ReadWeights(const std::filesystem::path& folder, const Config& config) {
-  const Safetensors file(folder / "model.safetensors");
+  const std::filesystem::path path = folder / "model.safetensors";
+  const std::map<std::string, tn::Tensor> file = tn::load_safetensors(path);
   const int64_t width = config.width;
   // GPT2LMHeadModel saves its body under a prefix, and GPT2Model without one.
-  const std::string body = file.Contains("transformer.wpe.weight") ? "transformer." : "";
+  const std::string body = file.contains("transformer.wpe.weight") ? "transformer." : "";
 
   const auto load = [&](const std::string& name, const std::vector<int64_t>& shape) {
-    const auto [data, dtype] = file.Get(name, shape);
-    return tn::from_blob(const_cast<void*>(data), shape, dtype).clone().to(tn::kFloat32);
+    const auto refuse = [&](const auto&... cause) {
+      throw std::runtime_error(absl::StrCat(path.native(), ": ", cause...));
+    };
+    if (!file.contains(name)) refuse("there is no tensor ", name);
+    const tn::Tensor& tensor = file.at(name);
+    if (tensor.sizes().vec() != shape) {
+      refuse(name, " has shape [", absl::StrJoin(tensor.sizes(), ", "),
+             "], but the config calls for [", absl::StrJoin(shape, ", "), "]");
+    }
+    if (!tensor.is_floating_point()) refuse(name, " is not of a floating-point type");
+    return tensor.to(tn::kFloat32);
   };
   const auto affine = [&](const std::string& name, const std::vector<int64_t>& shape) {
     return Affine{load(name + ".weight", shape), load(name + ".bias", {shape.back()})};
@@ -29,8 +42,8 @@ Weights ReadWeights(const std::filesystem::path& folder, const Config& config) {
   const std::string head = "lm_head.weight";
   const std::vector<int64_t> table = {config.vocabulary, width};
   Weights weights;
-  if (config.tied_embeddings && !(file.Contains(embedding) && file.Contains(head))) {
-    weights.head = weights.token_embedding = load(file.Contains(head) ? head : embedding, table);
+  if (config.tied_embeddings && !(file.contains(embedding) && file.contains(head))) {
+    weights.head = weights.token_embedding = load(file.contains(head) ? head : embedding, table);
   } else {
     weights.token_embedding = load(embedding, table);
     weights.head = load(head, table);

@@ -13,6 +13,7 @@
 
 #include "tenuto/sym_int.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // A list argument: braces, a vector, an array or one element. It borrows, so do not keep one.
@@ -80,3 +81,4 @@ class SymIntArrayRef {
 };
 
 }  // namespace tenuto
+#pragma GCC visibility pop

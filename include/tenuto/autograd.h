@@ -8,6 +8,7 @@
 #include "tenuto/array_ref.h"
 #include "tenuto/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // Whether this thread's ops remember how to differentiate their results. At first they do.
@@ -45,3 +46,4 @@ std::vector<Tensor> grad(TensorList outputs, TensorList inputs, TensorList grad_
 
 }  // namespace autograd
 }  // namespace tenuto
+#pragma GCC visibility pop

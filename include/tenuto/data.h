@@ -11,6 +11,7 @@
 #include "tenuto/scalar.h"
 #include "tenuto/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 namespace detail {
 
@@ -57,3 +58,4 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
                  std::function<void(void*)> deleter, ScalarType dtype = kFloat32);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

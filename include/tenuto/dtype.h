@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 enum class ScalarType : uint8_t {
@@ -71,3 +72,4 @@ constexpr ScalarType DtypeOf() {
 
 }  // namespace detail
 }  // namespace tenuto
+#pragma GCC visibility pop

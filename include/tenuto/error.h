@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // Everything that Tenuto throws. The message starts with the op's name and gives the cause.
@@ -28,3 +29,4 @@ class OutOfMemoryError : public Error {
 };
 
 }  // namespace tenuto
+#pragma GCC visibility pop

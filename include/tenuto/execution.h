@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tenuto/tensor.h"
-
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // Computes every pending tensor that is still held, and waits. If one fails, the rest are still
@@ -17,7 +16,8 @@ void sync();
 // Counts since the start of the process or the last `reset_metrics`.
 struct Metrics {
   int64_t compiles = 0;          // graphs that a caller waited for the compiler on
-  int64_t specializations = 0;   // extra variants compiled off the caller's path
+  int64_t cache_loads = 0;       // graphs whose code came from the disk cache instead
+  int64_t specializations = 0;   // extra variants of kernels compiled off the caller's path
   int64_t executions = 0;        // graphs run
   int64_t fallbacks = 0;         // ops run by anything but Tenuto
   int64_t kernels_compiled = 0;  // distinct kernels turned into machine code
@@ -37,18 +37,10 @@ struct Metrics {
 Metrics metrics();
 void reset_metrics();
 
-enum class Stage : uint8_t {
-  kRecorded,   // the graph as the ops recorded it, with today's sizes
-  kCanonical,  // with symbolic sizes, simplified
-  kKernels,    // fused into loops
-};
-
-// The pending work behind the tensors, as text. Runs nothing.
-std::string dump_ir(TensorList tensors, Stage stage = Stage::kRecorded);
-
 // The threads that share a large kernel. The default is TENUTO_NUM_THREADS, or else the number
 // of processors that the process may use. Results do not depend on it.
 void set_num_threads(int count);
 int get_num_threads();
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -22,6 +22,7 @@
 #include "tenuto/ops_searching.h"
 // IWYU pragma: end_exports
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // The default dtype is float32. The contents of an `empty` tensor are unspecified.
@@ -112,3 +113,4 @@ inline Tensor operator==(const Tensor& a, const Tensor& b) { return eq(a, b); }
 inline Tensor operator!=(const Tensor& a, const Tensor& b) { return ne(a, b); }
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "tenuto/dtype.h"
 #include "tenuto/scalar.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 class Tensor;
@@ -121,3 +122,4 @@ Tensor hardsigmoid(const Tensor& self);
 Tensor hardswish(const Tensor& self);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "tenuto/ops_elementwise.h"
 #include "tenuto/ops_layout.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // The slices of `self` along `dim` that a one-dimensional index names.
@@ -33,3 +34,4 @@ Tensor nonzero(const Tensor& self);
 Tensor masked_select(const Tensor& self, const Tensor& mask);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

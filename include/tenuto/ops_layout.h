@@ -11,6 +11,7 @@
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 class Tensor;
@@ -64,3 +65,4 @@ Tensor pad(const Tensor& self, SymIntArrayRef pad, std::string_view mode = "cons
 Tensor constant_pad_nd(const Tensor& self, SymIntArrayRef pad, const Scalar& value = 0);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "tenuto/array_ref.h"
 #include "tenuto/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // The weight is [out, in / groups, kernel...], or if transposed [in, out / groups, kernel...].
@@ -157,3 +158,4 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p = 2,
 Tensor pdist(const Tensor& self, double p = 2);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -13,6 +13,7 @@
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 class Tensor;
@@ -92,3 +93,4 @@ Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
 Tensor einsum(std::string_view equation, ArrayRef<Tensor> tensors);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "tenuto/array_ref.h"
 #include "tenuto/ops_elementwise.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // Like `scatter`, but what meets at one place is joined by "sum", "prod", "mean", "amax" or "amin".
@@ -36,3 +37,4 @@ Tensor as_strided_scatter(const Tensor& self, const Tensor& src, SymIntArrayRef 
                           SymIntArrayRef stride, const std::optional<SymInt>& storage_offset = {});
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 
 #include "tenuto/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // Where each value would go in the last dimension of a sorted tensor: before its equals, or after
@@ -42,3 +43,4 @@ Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optiona
 Tensor repeat_interleave(const Tensor& repeats);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 
 #include "tenuto/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto::optim {
 
 // `options.name()` reads an option, and `options.name(value)` sets it.
@@ -97,3 +98,4 @@ class AdamW final : public Optimizer {
 };
 
 }  // namespace tenuto::optim
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // The totals of one kernel over all its launches.
@@ -44,3 +45,4 @@ void start_profile();
 Profile stop_profile();
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "tenuto/dtype.h"
 #include "tenuto/sym_int.h"
 
+#pragma GCC visibility push(default)
 namespace tenuto {
 
 // A number passed to an op. Its value is an argument of the compiled code, never a part of it.
@@ -53,3 +54,4 @@ class Scalar {
 };
 
 }  // namespace tenuto
+#pragma GCC visibility pop

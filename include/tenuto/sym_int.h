@@ -5,11 +5,13 @@
 #include <iosfwd>
 #include <utility>
 
-namespace tenuto {
-namespace lazy {
+namespace tenuto::lazy {
 struct Access;
 struct Node;
-}  // namespace lazy
+}  // namespace tenuto::lazy
+
+#pragma GCC visibility push(default)
+namespace tenuto {
 
 // A size, or arithmetic on sizes. One that comes from a tensor is a node of the graph, and may
 // depend on data that has not been computed yet:
@@ -93,3 +95,4 @@ class SymInt {
 };
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -19,10 +19,12 @@
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 
-namespace tenuto {
-namespace lazy {
+namespace tenuto::lazy {
 class TensorImpl;
-}  // namespace lazy
+}  // namespace tenuto::lazy
+
+#pragma GCC visibility push(default)
+namespace tenuto {
 
 // A handle to a tensor; a copy is another handle to the same one. An op records what to compute
 // and knows its dtype and shape at once. The work is done when a value is read.
@@ -420,3 +422,4 @@ class Tensor {
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace tenuto
+#pragma GCC visibility pop

@@ -1,5 +1,7 @@
 # Gradients and optimisers, written on the op library.
 
+load("//toolchain:rules.bzl", "cc_library")
+
 cc_library(
     name = "autograd",
     srcs = glob([
@@ -13,4 +15,5 @@ cc_library(
         "//lazy/ops",
         "@tenuto_deps//:absl",
     ],
+    alwayslink = True,
 )

@@ -1,5 +1,7 @@
 # The op library: every public op, written on the primitives of ir/ops.def.
 
+load("//toolchain:rules.bzl", "cc_library")
+
 cc_library(
     name = "ops",
     srcs = glob(["*.cc"]),
@@ -12,4 +14,5 @@ cc_library(
         "//lazy:core",
         "@tenuto_deps//:absl",
     ],
+    alwayslink = True,
 )

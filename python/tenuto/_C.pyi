@@ -4,7 +4,8 @@
 # mypy: disable-error-code="misc, overload-cannot-match, overload-overlap, override"
 
 import builtins as _b
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias, final, overload
 
@@ -12,26 +13,27 @@ _dtype: TypeAlias = dtype
 _Size: TypeAlias = _b.int | SymInt
 
 __all__ = [
-    'KernelProfile', 'Metrics', 'Profile', 'SymInt', 'Tensor', 'ValuesAndIndices', 'abs', 'acos',
-    'acosh', 'adaptive_avg_pool1d', 'adaptive_avg_pool2d', 'adaptive_avg_pool3d',
-    'adaptive_max_pool1d', 'adaptive_max_pool2d', 'adaptive_max_pool3d', 'add', 'addcdiv',
-    'addcmul', 'addmm', 'all', 'allclose', 'amax', 'amin', 'any', 'arange', 'argmax', 'argmin',
-    'argsort', 'as_strided', 'as_strided_scatter', 'asin', 'asinh', 'atan', 'atan2', 'atanh',
-    'avg_pool1d', 'avg_pool2d', 'avg_pool3d', 'baddbmm', 'batch_norm', 'bfloat16', 'bincount',
-    'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift',
-    'bitwise_xor', 'bmm', 'bool', 'broadcast_to', 'bucketize', 'cat', 'cdist', 'ceil', 'chunk',
-    'clamp', 'clamp_max', 'clamp_min', 'clone', 'col2im', 'constant_pad_nd', 'conv1d', 'conv2d',
-    'conv3d', 'conv_transpose1d', 'conv_transpose2d', 'conv_transpose3d', 'convolution', 'copysign',
-    'cos', 'cosh', 'count_nonzero', 'cross_entropy', 'cumprod', 'cumsum', 'diagonal',
-    'diagonal_scatter', 'div', 'dot', 'double', 'dropout', 'dtype', 'dump_ir', 'einsum', 'elu',
-    'embedding', 'embedding_bag', 'empty', 'empty_like', 'eq', 'equal', 'erf', 'erfc', 'exp',
-    'exp2', 'expm1', 'eye', 'flatten', 'flip', 'float', 'float16', 'float32', 'float64', 'floor',
-    'floor_divide', 'fmax', 'fmin', 'fmod', 'frac', 'from_dlpack', 'full', 'full_like', 'gather',
-    'ge', 'gelu', 'get_num_threads', 'grad', 'grid_sampler_2d', 'group_norm', 'gt', 'half',
-    'hardsigmoid', 'hardswish', 'hardtanh', 'hypot', 'im2col', 'index', 'index_add', 'index_copy',
-    'index_fill', 'index_put', 'index_select', 'instance_norm', 'int', 'int16', 'int32', 'int64',
-    'int8', 'isclose', 'isfinite', 'isinf', 'isnan', 'layer_norm', 'le', 'leaky_relu', 'lerp',
-    'lgamma', 'linear', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and',
+    'Dim', 'ExportedFunction', 'KernelProfile', 'Metrics', 'Profile', 'SymInt', 'Tensor',
+    'ValuesAndIndices', 'abs', 'acos', 'acosh', 'adaptive_avg_pool1d', 'adaptive_avg_pool2d',
+    'adaptive_avg_pool3d', 'adaptive_max_pool1d', 'adaptive_max_pool2d', 'adaptive_max_pool3d',
+    'add', 'addcdiv', 'addcmul', 'addmm', 'all', 'allclose', 'amax', 'amin', 'any', 'arange',
+    'argmax', 'argmin', 'argsort', 'as_strided', 'as_strided_scatter', 'asin', 'asinh', 'atan',
+    'atan2', 'atanh', 'avg_pool1d', 'avg_pool2d', 'avg_pool3d', 'baddbmm', 'batch_norm', 'bfloat16',
+    'bincount', 'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or',
+    'bitwise_right_shift', 'bitwise_xor', 'bmm', 'bool', 'broadcast_to', 'bucketize', 'cat',
+    'cdist', 'ceil', 'chunk', 'clamp', 'clamp_max', 'clamp_min', 'clone', 'col2im',
+    'constant_pad_nd', 'conv1d', 'conv2d', 'conv3d', 'conv_transpose1d', 'conv_transpose2d',
+    'conv_transpose3d', 'convolution', 'copysign', 'cos', 'cosh', 'count_nonzero', 'cross_entropy',
+    'cumprod', 'cumsum', 'diagonal', 'diagonal_scatter', 'div', 'dot', 'double', 'dropout', 'dtype',
+    'dump_ir', 'einsum', 'elu', 'embedding', 'embedding_bag', 'empty', 'empty_like', 'eq', 'equal',
+    'erf', 'erfc', 'exp', 'exp2', 'explain', 'expm1', 'export_function', 'eye', 'flatten', 'flip',
+    'float', 'float16', 'float32', 'float64', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod',
+    'frac', 'from_dlpack', 'full', 'full_like', 'gather', 'ge', 'gelu', 'get_num_threads', 'grad',
+    'grid_sampler_2d', 'group_norm', 'gt', 'half', 'hardsigmoid', 'hardswish', 'hardtanh', 'hypot',
+    'im2col', 'index', 'index_add', 'index_copy', 'index_fill', 'index_put', 'index_select',
+    'instance_norm', 'int', 'int16', 'int32', 'int64', 'int8', 'isclose', 'isfinite', 'isinf',
+    'isnan', 'layer_norm', 'le', 'leaky_relu', 'lerp', 'lgamma', 'linear', 'linspace', 'load_npy',
+    'load_safetensors', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and',
     'logical_not', 'logical_or', 'logical_xor', 'logsigmoid', 'logsumexp', 'long', 'lt',
     'manual_seed', 'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'max', 'max_pool1d',
     'max_pool1d_with_indices', 'max_pool2d', 'max_pool2d_with_indices', 'max_pool3d',
@@ -41,18 +43,28 @@ __all__ = [
     'one_hot', 'ones', 'ones_like', 'outer', 'pad', 'pdist', 'permute', 'pow', 'prod', 'rand',
     'rand_like', 'randint', 'randint_like', 'randn', 'randn_like', 'randperm', 'reciprocal', 'relu',
     'relu6', 'remainder', 'repeat_interleave', 'reset_metrics', 'reshape', 'rms_norm', 'roll',
-    'round', 'rsqrt', 'rsub', 'scaled_dot_product_attention', 'scatter', 'scatter_add',
-    'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'selu', 'set_num_threads',
-    'short', 'sigmoid', 'sign', 'signbit', 'silu', 'sin', 'sinh', 'slice', 'slice_scatter',
-    'softmax', 'softplus', 'sort', 'split', 'split_with_sizes', 'sqrt', 'square', 'squeeze',
-    'stack', 'start_profile', 'std', 'stop_profile', 'sub', 'sum', 'sym_max', 'sym_min', 'sync',
-    't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor', 'topk', 'transpose', 'tril', 'triu',
-    'true_divide', 'trunc', 'uint8', 'unbind', 'unflatten', 'unique', 'unique_consecutive',
-    'unsqueeze', 'upsample_bicubic2d', 'upsample_bilinear2d', 'upsample_linear1d',
-    'upsample_nearest1d', 'upsample_nearest2d', 'upsample_nearest3d', 'upsample_nearest_exact1d',
-    'upsample_nearest_exact2d', 'upsample_nearest_exact3d', 'upsample_trilinear3d', 'var',
-    'var_mean', 'where', 'zeros', 'zeros_like'
+    'round', 'rsqrt', 'rsub', 'save_npy', 'save_safetensors', 'scaled_dot_product_attention',
+    'scatter', 'scatter_add', 'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'selu',
+    'set_num_threads', 'set_run_at_once', 'short', 'sigmoid', 'sign', 'signbit', 'silu', 'sin',
+    'sinh', 'slice', 'slice_scatter', 'softmax', 'softplus', 'sort', 'split', 'split_with_sizes',
+    'sqrt', 'square', 'squeeze', 'stack', 'start_profile', 'std', 'stop_profile', 'sub', 'sum',
+    'sym_max', 'sym_min', 'sync', 't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor', 'topk',
+    'transpose', 'tril', 'triu', 'true_divide', 'trunc', 'uint8', 'unbind', 'unflatten', 'unique',
+    'unique_consecutive', 'unsqueeze', 'upsample_bicubic2d', 'upsample_bilinear2d',
+    'upsample_linear1d', 'upsample_nearest1d', 'upsample_nearest2d', 'upsample_nearest3d',
+    'upsample_nearest_exact1d', 'upsample_nearest_exact2d', 'upsample_nearest_exact3d',
+    'upsample_trilinear3d', 'var', 'var_mean', 'where', 'zeros', 'zeros_like'
 ]
+
+@final
+class Dim:
+    """A named size of an exported function."""
+    def __init__(self, name: str, *, min: _b.int = 0, max: _b.int | None = None, example: _b.int = 2) -> None: ...
+
+@final
+class ExportedFunction:
+    def __call__(self, *arguments: Tensor) -> list[Tensor]: ...
+    def __init__(self, path: str | os.PathLike[str]) -> None: ...
 
 @final
 class Function:
@@ -83,6 +95,8 @@ class KernelProfile:
 class Metrics:
     """Counts since the start of the process or the last reset_metrics()."""
     def __repr__(self) -> str: ...
+    @property
+    def cache_loads(self) -> _b.int: ...
     @property
     def compile_seconds(self) -> _b.float: ...
     @property
@@ -402,6 +416,8 @@ class Tensor:
     def ge_(self, other: Tensor | _b.float | SymInt) -> Tensor: ...
     @property
     def grad(self) -> Tensor | None: ...
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None: ...
     def gt(self, other: Tensor | _b.float | SymInt) -> Tensor: ...
     def gt_(self, other: Tensor | _b.float | SymInt) -> Tensor: ...
     def half(self) -> Tensor: ...
@@ -777,7 +793,9 @@ class dtype(Enum):
 
 @overload
 def dump_ir(tensors: Tensor, stage: str = 'recorded') -> str:
-    """The pending work as text: 'recorded', 'canonical' or 'kernels'. Runs nothing."""
+    """The pending work as text. Runs nothing.
+
+    The stages are 'recorded', 'canonical', 'kernels', 'llvm', 'assembly' and 'dot'."""
 @overload
 def dump_ir(tensors: Sequence[Tensor | None], stage: str = 'recorded') -> str: ...
 @overload
@@ -801,7 +819,10 @@ def erf(input: Tensor) -> Tensor: ...
 def erfc(input: Tensor) -> Tensor: ...
 def exp(input: Tensor) -> Tensor: ...
 def exp2(input: Tensor) -> Tensor: ...
+def explain(work: Callable[[], object]) -> str:
+    """Calls `work`, and tells what forced each run, and why ops were compiled or not fused."""
 def expm1(input: Tensor) -> Tensor: ...
+def export_function(path: str | os.PathLike[str], inputs: dict[str, tuple[dtype, Sequence[_b.int | str | Dim]]], function: Callable[..., Tensor | Sequence[Tensor]]) -> None: ...
 @overload
 def eye(n: _Size, *, dtype: _dtype | None = None) -> Tensor: ...
 @overload
@@ -880,6 +901,9 @@ def lerp(input: Tensor, end: Tensor, weight: Tensor | _b.float | SymInt) -> Tens
 def lgamma(input: Tensor) -> Tensor: ...
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor: ...
 def linspace(start: _b.float | SymInt, end: _b.float | SymInt, steps: _Size, *, dtype: _dtype | None = None) -> Tensor: ...
+def load_npy(path: str | os.PathLike[str]) -> Tensor: ...
+def load_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+    """Maps a file, or the shards of an index. Nothing may write into them meanwhile."""
 def log(input: Tensor) -> Tensor: ...
 def log10(input: Tensor) -> Tensor: ...
 def log1p(input: Tensor) -> Tensor: ...
@@ -1014,6 +1038,7 @@ def repeat_interleave(input: Tensor, repeats: _Size, dim: _b.int | None = None, 
 def repeat_interleave(input: Tensor, repeats: Tensor, dim: _b.int | None = None, *, output_size: _Size | None = None) -> Tensor: ...
 @overload
 def repeat_interleave(repeats: Tensor) -> Tensor: ...
+def require_at_most(arg0: Tensor, arg1: _Size, arg2: _Size, arg3: str, /) -> Tensor: ...
 def reset_metrics() -> None: ...
 def reshape(input: Tensor, shape: _Size | Sequence[_Size]) -> Tensor: ...
 def rms_norm(input: Tensor, normalized_shape: _Size | Sequence[_Size], weight: Tensor | None = None, eps: _b.float | None = None) -> Tensor: ...
@@ -1021,6 +1046,8 @@ def roll(input: Tensor, shifts: _Size | Sequence[_Size], dims: _b.int | Sequence
 def round(input: Tensor) -> Tensor: ...
 def rsqrt(input: Tensor) -> Tensor: ...
 def rsub(input: Tensor, other: Tensor | _b.float | SymInt, *, alpha: _b.float | SymInt | None = None) -> Tensor: ...
+def save_npy(path: str | os.PathLike[str], tensor: Tensor) -> None: ...
+def save_safetensors(path: str | os.PathLike[str], tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | None = None, max_shard_bytes: _b.int | None = None) -> None: ...
 def scalar_tensor(value: _b.float | SymInt, dtype: _dtype) -> Tensor: ...
 def scaled_dot_product_attention(query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None, dropout_p: _b.float = 0.0, is_causal: _b.bool = False, scale: _b.float | None = None, enable_gqa: _b.bool = False) -> Tensor: ...
 @overload
@@ -1033,7 +1060,10 @@ def searchsorted(sorted_sequence: Tensor, input: Tensor | _b.float | SymInt, *, 
 def select(input: Tensor, dim: _b.int, index: _Size) -> Tensor: ...
 def select_scatter(input: Tensor, src: Tensor, dim: _b.int, index: _Size) -> Tensor: ...
 def selu(input: Tensor) -> Tensor: ...
+def set_call_site_namer(namer: Callable[[], str], /) -> None: ...
 def set_num_threads(count: _b.int) -> None: ...
+def set_run_at_once(enabled: _b.bool) -> None:
+    """Makes each op run before it returns, for use in a debugger."""
 short: _dtype
 def sigmoid(input: Tensor) -> Tensor: ...
 def sign(input: Tensor) -> Tensor: ...

@@ -1,4 +1,10 @@
 """Lazy tensors with symbolic shapes, under PyTorch's names. See docs/python.md."""
 
+from tenuto import _C, _call_sites
 from tenuto._C import *  # noqa: F403
-from tenuto._C import __all__ as __all__
+from tenuto._picture import Picture
+
+__all__ = ["Picture"]
+__all__ += _C.__all__
+
+_C.set_call_site_namer(_call_sites.current)

@@ -2,9 +2,10 @@
 
 import tenuto
 from tenuto._torch import device
+from tenuto._torch.export import save_exported
 from tenuto._torch.fallback import FallbackError, FallbackWarning
 
-__all__ = ["FallbackError", "FallbackWarning", "sync"]
+__all__ = ["FallbackError", "FallbackWarning", "save_exported", "sync"]
 
 device.register()
 

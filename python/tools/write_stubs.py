@@ -22,7 +22,8 @@ HEADER = """\
 # mypy: disable-error-code="misc, overload-cannot-match, overload-overlap, override"
 
 import builtins as _b
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias, final, overload
 
@@ -36,6 +37,7 @@ REWRITES = [
     (r"tenuto\._C\.|collections\.abc\.", ""),
     (r"\bint \| SymInt", "_Size"),
     (r"(?<!def )\b(bool|float|int)\b", r"_b.\1"),
+    (r"os\.PathLike\b(?!\[)", "os.PathLike[str]"),
     (r"\*(\w+)(?=[,)])", r"*\1: _Size"),
     (r"-> object$", "-> Any"),
 ]
@@ -76,6 +78,9 @@ def members(owner: Any) -> Iterator[str]:
         elif isinstance(value, property):
             yield "@property"
             yield from function(value.fget, name)
+            if value.fset:
+                yield f"@{name}.setter"
+                yield from function(value.fset, name)
         elif isinstance(value, _C.dtype):
             yield f"{name}: _dtype"
         elif inspect.isclass(value):

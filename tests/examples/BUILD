@@ -4,18 +4,19 @@ cc_library(
     srcs = ["model_folder.cc"],
     hdrs = ["model_folder.h"],
     deps = [
+        "//tests/support:scratch",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",
     ],
 )
 
 cc_test(
-    name = "checkpoint_test",
+    name = "config_test",
     size = "small",
-    srcs = ["checkpoint_test.cc"],
+    srcs = ["config_test.cc"],
     deps = [
         ":model_folder",
-        "//examples/gpt2:checkpoint",
+        "//examples/gpt2:config",
         "@tenuto_deps//:gtest",
     ],
 )
@@ -54,7 +55,7 @@ cc_test(
     deps = [
         ":model_folder",
         "//:tenuto",
-        "//examples/gpt2:checkpoint",
+        "//examples/gpt2:config",
         "//examples/gpt2:model",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",

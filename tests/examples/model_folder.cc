@@ -1,24 +1,10 @@
 #include "tests/examples/model_folder.h"
 
-#include <fstream>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
 namespace gpt2 {
-
-ModelFolder::ModelFolder() {
-  static int count = 0;
-  path_ = std::filesystem::path(testing::TempDir()) / absl::StrCat("gpt2 model ", count++);
-  std::filesystem::remove_all(path_);
-  std::filesystem::create_directories(path_);
-}
-
-std::filesystem::path ModelFolder::Write(std::string_view name, std::string_view contents) const {
-  std::ofstream(path_ / name, std::ios::binary) << contents;
-  return path_ / name;
-}
 
 std::string SafetensorsFile(std::string_view header, std::string_view data) {
   const uint64_t length = header.size();

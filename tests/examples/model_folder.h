@@ -8,20 +8,21 @@
 #include <vector>
 
 #include "gmock/gmock.h"
+#include "tests/support/scratch.h"
 
 namespace gpt2 {
 
 // A fresh folder for a test to write a model's files into.
 class ModelFolder {
  public:
-  ModelFolder();
-
   const std::filesystem::path& path() const { return path_; }
   // Returns the file's path.
-  std::filesystem::path Write(std::string_view name, std::string_view contents) const;
+  std::filesystem::path Write(std::string_view name, std::string_view contents) const {
+    return tenuto::test::WriteFile(path_ / name, contents);
+  }
 
  private:
-  std::filesystem::path path_;
+  std::filesystem::path path_ = tenuto::test::ScratchFolder();
 };
 
 struct StoredTensor {

@@ -13,3 +13,14 @@ tenuto_test(name = "size_nodes_test")
 tenuto_test(name = "storage_test")
 
 tenuto_test(name = "profile_test")
+
+tenuto_test(
+    name = "debug_test",
+    copts = ["-g1"],
+)
+
+tenuto_test(name = "disk_cache_test")
+
+tenuto_test(name = "export_test")
+
+tenuto_test(name = "io_test")

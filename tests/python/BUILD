@@ -12,5 +12,6 @@ pytest_test(
     data = [
         "oracle.py",
         "//python:tools/write_stubs.py",
+        "//tests/runtime:version_1.tenuto",
     ],
 )

@@ -161,7 +161,9 @@ def test_every_op_has_a_case():
     tested_elsewhere = """Metrics SymInt Tensor ValuesAndIndices dtype dump_ir from_dlpack sync
         metrics reset_metrics manual_seed get_num_threads set_num_threads is_alias_of numpy
         KernelProfile Profile start_profile stop_profile
-        backward detach grad is_leaf no_grad requires_grad requires_grad_"""
+        backward detach grad is_leaf no_grad requires_grad requires_grad_
+        Dim ExportedFunction export_function load_npy load_safetensors save_npy save_safetensors
+        Picture explain set_run_at_once"""
     covered = set(re.findall(r"\w+", " ".join([*CASES, tested_elsewhere])))
     functions = {n for n in tenuto.__all__ if not isinstance(getattr(tenuto, n), tenuto.dtype)}
     methods = {name for name in vars(tenuto.Tensor) if not name.startswith("_")}

@@ -21,3 +21,16 @@
         "thread_pool": ["@tenuto_deps//:absl"],
     }.items()
 ]
+
+cc_test(
+    name = "small_library_test",
+    size = "small",
+    srcs = ["small_library_test.cc"],
+    data = ["version_1.tenuto"],
+    deps = [
+        "//:tenuto_runtime",
+        "//tests/support:scratch",
+    ],
+)
+
+exports_files(["version_1.tenuto"])

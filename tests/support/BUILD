@@ -25,3 +25,11 @@ cc_library(
         "@tenuto_deps//:gtest",
     ],
 )
+
+cc_library(
+    name = "scratch",
+    testonly = True,
+    srcs = ["scratch.cc"],
+    hdrs = ["scratch.h"],
+    deps = ["@tenuto_deps//:gtest"],
+)

@@ -19,6 +19,7 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
             "//lazy",
             "//lazy:inspect",
             "//tests/support",
+            "//tests/support:scratch",
             "@tenuto_deps//:absl",
             "@tenuto_deps//:gtest",
         ],

@@ -1,6 +1,7 @@
 """Questions about the nodes of a functional ATen graph."""
 
 import operator
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch.fx import Node
 
 aten = torch.ops.aten
 
+_PYTORCH = torch.__path__[0] + "/"
 _NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool, int, float)
 _ASSERTIONS = {
     aten._assert_async.default,
@@ -94,3 +96,10 @@ def name_of(node: Node) -> str:
     if is_aten(node):
         return str(node.target)
     return str(getattr(node.target, "__name__", node.target))
+
+
+def line_of(node: Node) -> str:
+    """The innermost line outside PyTorch that led to the node, or nothing."""
+    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    own = [f"{file}:{line}" for file, line in frames if not file.startswith(_PYTORCH)]
+    return own[-1] if own else ""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
-from torch.fx import GraphModule, Node, map_arg
+from torch.fx import GraphModule, Node
 
 import tenuto as tn
 from tenuto import _C
@@ -15,84 +15,36 @@ from tenuto._torch.fallback import Unsupported
 from tenuto._torch.host import Host
 from tenuto._torch.inputs import Inputs
 from tenuto._torch.layout import (
+    Size,
     dense_order,
-    expression,
     fills_storage,
     has_strides_of,
     inverse,
-    static,
 )
 from tenuto._torch.nodes import aten, fake, is_view, readers_of, root_of
-from tenuto._torch.ops import table, values
-
-_SIZE_OPS: dict[Any, Callable[..., Any]] = {
-    operator.add: operator.add,
-    operator.floordiv: operator.floordiv,
-    operator.mod: operator.mod,
-    operator.mul: operator.mul,
-    operator.neg: operator.neg,
-    operator.sub: operator.sub,
-    torch.sym_max: tn.sym_max,
-    torch.sym_min: tn.sym_min,
-    torch.sym_sum: lambda *terms: sum(terms[0] if isinstance(terms[0], Sequence) else terms),
-    aten._local_scalar_dense.default: _C.size_from_tensor,
-    aten.sym_numel.default: lambda x: x.numel(),
-    aten.sym_size.int: lambda x, dim: x.size(dim),
-}
+from tenuto._torch.ops import values
+from tenuto._torch.recorder import Recorder
 
 
 class NeedsResults(Exception):
     """An operand has to be computed in Python from results of the segment, so that must end."""
 
 
-def _as_traced(result: tn.Tensor, traced: torch.Tensor) -> tn.Tensor:
-    """Keeps a mistake in the table from becoming a wrong answer, and fixes the static sizes."""
-    values.require_supported(traced)
-    if result.dtype != values.dtype_of(traced.dtype) or result.dim() != traced.dim():
-        raise Unsupported(
-            f"Tenuto gives {result.dtype} of rank {result.dim()}, "
-            f"and PyTorch {traced.dtype} of rank {traced.dim()}"
-        )
-    for dim, size in enumerate(traced.shape):
-        ours, theirs = values.known(result.size(dim)), static(size)
-        if ours is not None and theirs not in (None, ours):
-            raise Unsupported(f"Tenuto gives dimension {dim} the size {ours}, and PyTorch {theirs}")
-        if ours is None and isinstance(size, int):
-            result = result.narrow(dim, 0, size)  # Dynamo's guards say more than Tenuto can prove
-    return result
-
-
-class Segment:
+class Segment(Recorder):
     def __init__(
         self, module: GraphModule, host: Host, frozen: Collection[Node], *, inputs_are_guarded: bool
     ) -> None:
-        self._module = module
+        super().__init__(module)
         self._host = host
         self._frozen = frozen
         self._inputs = Inputs(host, are_guarded=inputs_are_guarded)
-        self._recorded: dict[Node, Any] = {}
-        self._imported: dict[Node, Any] = {}
         self._seed: tn.Tensor | None = None
 
-    def __contains__(self, node: Node) -> bool:
-        return node in self._recorded
-
-    def _operand(self, node: Node) -> Any:
-        traced = fake(node)
-        if isinstance(traced, int | float):
-            return traced
-        if isinstance(traced, torch.SymInt) and static(traced) is not None:
-            return static(traced)
-        if isinstance(traced, torch.SymFloat) and expression(traced).is_number:
-            return float(expression(traced))
-        if node in self._recorded:
-            return self._recorded[node]
-        if node not in self._imported:
-            self._imported[node] = self._import(node)
-        return self._imported[node]
+    def _can_import(self, node: Node) -> bool:
+        return not self._host.missing([node])
 
     def _import(self, node: Node) -> Any:
-        if self._host.missing([node]):
+        if not self._can_import(node):
             raise NeedsResults
         traced = fake(node)
         if isinstance(traced, torch.Tensor):
@@ -103,53 +55,8 @@ class Segment:
             return values.LateNumber(self._inputs.number(node))
         raise Unsupported(f"an operand is a {type(traced).__name__}")
 
-    def record_size(self, node: Node) -> None:
-        """Records integer arithmetic, so that Tenuto knows how sizes relate. Skips all else."""
-        if node.target not in _SIZE_OPS or not isinstance(fake(node), torch.SymInt):
-            return
-        for operand in node.all_input_nodes:
-            is_integer = isinstance(fake(operand), torch.SymInt)
-            if operand not in self and (not is_integer or self._host.missing([operand])):
-                return
-        self._recorded[node] = _SIZE_OPS[node.target](*map_arg(node.args, self._operand))
-
-    def record(self, node: Node) -> None:
-        """Records a tensor op together with the nodes that pick its results apart."""
-        result, traced = self._lower(node), fake(node)
-        parts = {node: result}
-        if isinstance(traced, Sequence):
-            pieces = {user: result[user.args[1]] for user in node.users}
-            parts = {user: piece() if callable(piece) else piece for user, piece in pieces.items()}
-        checked = {part: _as_traced(value, fake(part)) for part, value in parts.items()}
-        self._recorded.update({node: result} | checked)
-
-    def _lower(self, node: Node) -> Any:
-        if node.target is aten.lift_fresh_copy.default and node.args[0].op == "get_attr":
-            return values.constant(operator.attrgetter(node.args[0].target)(self._module))
-        if node.target in table.STORAGE_OPS:
-            return self._lower_strided(node)
-        lowering = table.find(node.target)
-        args, kwargs = map_arg((node.args, node.kwargs), self._operand)
-        return lowering(args, kwargs, getattr(fake(node), "dtype", None), self._random_key)
-
-    def _lower_strided(self, node: Node) -> tn.Tensor:
-        """These two ops address the storage as eager would lay it out."""
-        is_scatter = node.target is aten.as_strided_scatter.default
-        base = node.args[0] if is_scatter else root_of(node.args[0])
-        if not fills_storage(fake(base)) or not (is_scatter or base in self):
-            raise Unsupported("its operand does not fill a storage of its own")
-        order = dense_order(fake(base)) or []
-        stored = self._operand(base).permute(order)
-        storage = tn.flatten(stored).clone()
-        given = (*node.args[2 if is_scatter else 1 :], node.kwargs.get("storage_offset"))
-        sizes, strides, offset = map_arg(given[:3], self._operand)
-        if offset is None:
-            offset = self._inputs.size(fake(node.args[0]).storage_offset())
-        view = tn.as_strided(storage, list(sizes), list(strides), offset)
-        if not is_scatter:
-            return view
-        view.copy_(self._operand(node.args[1]))
-        return storage.reshape(values.sizes_of(stored)).permute(inverse(order))
+    def _size(self, traced: Size) -> values.Size:
+        return self._inputs.size(traced)
 
     def _random_key(self) -> tn.Tensor:
         """Differs for each op and each call, and follows torch.manual_seed."""

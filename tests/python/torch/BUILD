@@ -38,6 +38,7 @@ pytest_test(
     name = "device_test",
     srcs = [
         "device_test.py",
+        "export_test.py",
         "op_db_test.py",
         "training_test.py",
     ],

@@ -2,7 +2,7 @@
 
 #include <span>
 
-namespace tenuto::codegen {
+namespace tenuto::runtime {
 
 struct ExternalFunction {
   const char* name;
@@ -12,4 +12,4 @@ struct ExternalFunction {
 // All that generated code may call. Nothing is looked up in the host process.
 std::span<const ExternalFunction> ExternalFunctions();
 
-}  // namespace tenuto::codegen
+}  // namespace tenuto::runtime

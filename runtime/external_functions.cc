@@ -1,4 +1,4 @@
-#include "codegen/llvm/jit_symbols.h"
+#include "runtime/external_functions.h"
 
 #include <math.h>  // NOLINT(modernize-deprecated-headers): roundeven is not in <cmath>
 
@@ -16,10 +16,10 @@
   VARIANT(Sleef_##name##d8_##bound##avx512f)
 
 #define VARIANT(symbol) extern "C" void symbol();
-#include "codegen/llvm/math_library.def"
+#include "runtime/math_library.def"
 #undef VARIANT
 
-namespace tenuto::codegen {
+namespace tenuto::runtime {
 namespace {
 
 template <typename Function>
@@ -33,7 +33,7 @@ std::span<const ExternalFunction> ExternalFunctions() {
 #define VARIANT(symbol) {#symbol, symbol},
 #define LIBM(name, ...) Entry<double(__VA_ARGS__)>(#name, ::name), Entry(#name "f", ::name##f)
   static const ExternalFunction kFunctions[] = {
-#include "codegen/llvm/math_library.def"
+#include "runtime/math_library.def"
       // For arguments beyond SLEEF's range.
       LIBM(sinh, double),
       LIBM(cosh, double),
@@ -58,4 +58,4 @@ std::span<const ExternalFunction> ExternalFunctions() {
   return kFunctions;
 }
 
-}  // namespace tenuto::codegen
+}  // namespace tenuto::runtime

@@ -1,0 +1,160 @@
+#include "files/npy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "files/file.h"
+#include "ir/dtype.h"
+
+namespace tenuto::files {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kAlignment = 64;
+constexpr size_t kMaxQuoted = 40;
+
+struct TypeCode {
+  std::string_view code;
+  ScalarType dtype;
+};
+
+constexpr TypeCode kTypeCodes[] = {
+    {"b1", kBool},  {"u1", kUInt8},   {"i1", kInt8},    {"i2", kInt16},   {"i4", kInt32},
+    {"i8", kInt64}, {"f2", kFloat16}, {"f4", kFloat32}, {"f8", kFloat64},
+};
+
+class HeaderParser {
+ public:
+  explicit HeaderParser(std::string_view text) : rest_(text) {}
+
+  StoredArray Parse() {
+    StoredArray array = {};
+    std::set<std::string_view> seen;
+    Expect("{");
+    while (!Accept("}")) {
+      const std::string_view key = *seen.insert(Quoted()).first;
+      Expect(":");
+      if (key == "descr") {
+        ParseType(array);
+      } else if (key == "shape") {
+        array.sizes = Shape();
+      } else if (key != "fortran_order") {
+        Refuse("the header has the unknown key ", Shown(key));
+      } else if (array.is_column_major = Accept("True"); !array.is_column_major) {
+        Expect("False");
+      }
+      Accept(",");
+    }
+    if (seen.size() != 3) Refuse("the header lacks one of descr, fortran_order and shape");
+    return array;
+  }
+
+ private:
+  static std::string Shown(std::string_view text) {
+    return absl::StrCat("'", absl::CHexEscape(text.substr(0, kMaxQuoted)), "'");
+  }
+
+  bool Accept(std::string_view token) {
+    rest_ = absl::StripLeadingAsciiWhitespace(rest_);
+    return absl::ConsumePrefix(&rest_, token);
+  }
+
+  void Expect(std::string_view token) {
+    if (!Accept(token)) Refuse("the header has ", Shown(rest_), " where ", token, " should be");
+  }
+
+  std::string_view Quoted() {
+    const std::string_view quote = Accept("\"") ? "\"" : "'";
+    if (quote == "'") Expect(quote);
+    const std::string_view text = rest_.substr(0, rest_.find(quote));
+    rest_.remove_prefix(text.size());
+    Expect(quote);
+    return text;
+  }
+
+  void ParseType(StoredArray& array) {
+    if (Accept("[")) Refuse("Tenuto has no structured dtypes");
+    const std::string_view descr = Quoted();
+    const bool has_order = descr.find_first_of("<>|=") == 0;
+    const auto* found = std::ranges::find(kTypeCodes, descr.substr(has_order), &TypeCode::code);
+    if (found == std::end(kTypeCodes)) Refuse("Tenuto has no dtype for ", Shown(descr));
+    array.dtype = found->dtype;
+    array.is_big_endian = descr.starts_with('>');
+  }
+
+  std::vector<int64_t> Shape() {
+    std::vector<int64_t> sizes;
+    Expect("(");
+    while (!Accept(")")) {
+      const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), sizes.emplace_back());
+      if (error != std::errc()) Refuse("the shape has ", Shown(rest_), " where a size should be");
+      rest_ = {end, rest_.end()};
+      Accept("L");  // from Python 2
+      Accept(",");
+    }
+    return sizes;
+  }
+
+  std::string_view rest_;
+};
+
+std::string_view Take(std::string_view& rest, size_t bytes) {
+  if (rest.size() < bytes) Refuse("the file is cut off inside its header");
+  const std::string_view taken = rest.substr(0, bytes);
+  rest.remove_prefix(bytes);
+  return taken;
+}
+
+}  // namespace
+
+StoredArray ParseNpy(std::string_view file) {
+  if (file.starts_with("PK")) Refuse("this is a .npz archive; unzip it to get its .npy files");
+  if (!kMagic.starts_with(file.substr(0, kMagic.size()))) Refuse("this is not a .npy file");
+  Take(file, kMagic.size());
+  const int major = static_cast<uint8_t>(Take(file, 2)[0]);
+  if (major < 1 || major > 3) Refuse("version ", major, " of the .npy format is unknown");
+  uint32_t header_bytes = 0;
+  const std::string_view length = Take(file, major == 1 ? 2 : 4);
+  std::memcpy(&header_bytes, length.data(), length.size());
+
+  StoredArray array = HeaderParser(Take(file, header_bytes)).Parse();
+  const uint64_t bytes = ByteCount(array.dtype, array.sizes);
+  if (file.size() < bytes) {
+    Refuse("the file is cut off: it has ", file.size(), " of the ", bytes,
+           " bytes that its header claims");
+  }
+  if (file.size() > bytes) Refuse("another ", file.size() - bytes, " bytes follow the array");
+  array.bytes = file;
+  return array;
+}
+
+std::string NpyHeader(ScalarType dtype, std::span<const int64_t> sizes) {
+  const auto* type = std::ranges::find(kTypeCodes, dtype, &TypeCode::dtype);
+  if (type == std::end(kTypeCodes)) Refuse("NumPy has no ", ir::Name(dtype));
+  constexpr size_t kLengthAt = kMagic.size() + 2, kTextAt = kLengthAt + 2;
+  std::string header = absl::StrCat(
+      kMagic, std::string_view("\1\0..", 4), "{'descr': '", ir::ByteSize(dtype) == 1 ? "|" : "<",
+      type->code, "', 'fortran_order': False, 'shape': (", absl::StrJoin(sizes, ", "),
+      sizes.size() == 1 ? ",), }" : "), }");
+  header.resize(((header.size() / kAlignment) + 1) * kAlignment, ' ');
+  header.back() = '\n';
+  const auto length = static_cast<uint16_t>(header.size() - kTextAt);
+  std::memcpy(&header[kLengthAt], &length, sizeof length);
+  return header;
+}
+
+}  // namespace tenuto::files

@@ -1,0 +1,18 @@
+#pragma once
+
+// NumPy's format, versions 1.0 to 3.0: a header that is a Python dictionary, then the elements.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "files/stored_array.h"
+
+namespace tenuto::files {
+
+StoredArray ParseNpy(std::string_view file);
+// What comes before the elements, in row-major order.
+std::string NpyHeader(ScalarType dtype, std::span<const int64_t> sizes);
+
+}  // namespace tenuto::files

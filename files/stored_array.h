@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tenuto/dtype.h"
+
+namespace tenuto::files {
+
+// An array within a file's bytes, which need not be aligned.
+struct StoredArray {
+  ScalarType dtype;
+  std::vector<int64_t> sizes;
+  std::string_view bytes;
+  bool is_big_endian = false;
+  bool is_column_major = false;
+};
+
+// Throws for sizes that no tensor can have.
+uint64_t ByteCount(ScalarType dtype, std::span<const int64_t> sizes);
+
+}  // namespace tenuto::files

@@ -1,0 +1,136 @@
+#include "lazy/disk_cache.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "files/container.h"
+#include "files/file.h"
+#include "lazy/settings.h"
+#include "runtime/stored_program.h"
+
+namespace tenuto::lazy {
+namespace {
+
+namespace fs = std::filesystem;
+using files::Refuse;
+
+constexpr files::Format kFormat = {"tenuto.cache", 1};
+constexpr uint32_t kDefaultMebibytes = 512;
+// The folder is measured again once this share of the cap has been written.
+constexpr uint64_t kSweepsPerCap = 16;
+
+bool has_warned = false;
+std::optional<uint64_t> written_since_sweep;
+
+void Warn(const std::exception& error) {
+  if (std::exchange(has_warned, true)) return;
+  absl::FPrintF(stderr, "tenuto: warning: the disk cache: %s\n", error.what());
+}
+
+uint64_t Cap() {
+  const std::string_view setting = Setting("TENUTO_CACHE_SIZE");
+  uint32_t mebibytes = kDefaultMebibytes;
+  if (!setting.empty() && !absl::SimpleAtoi(setting, &mebibytes)) {
+    Refuse("TENUTO_CACHE_SIZE must be a number of mebibytes, but is '", setting, "'");
+  }
+  return uint64_t{mebibytes} << 20;
+}
+
+fs::path Home() {
+  if (const auto own = Setting("TENUTO_CACHE_DIR"); !own.empty()) return own;
+  if (const auto caches = Setting("XDG_CACHE_HOME"); !caches.empty())
+    return fs::path(caches) / "tenuto";
+  if (Setting("HOME").empty()) Refuse("neither TENUTO_CACHE_DIR nor HOME is set");
+  return fs::path(Setting("HOME")) / ".cache/tenuto";
+}
+
+// Whether it exists. An entry is code, so no one else may have been able to put it there.
+bool IsPrivate(const fs::path& path) {
+  struct stat status = {};
+  if (lstat(path.c_str(), &status) != 0) return false;
+  if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    Refuse(path.native(), " is a link, or others can write to it");
+  }
+  return true;
+}
+
+struct Entry {
+  Entry(const std::string& graph, runtime::Isa isa)
+      : key(absl::StrCat(kBuildId, " ", Name(isa), "\n", graph, "\n")),
+        folder(Home() / "programs"),
+        path(folder / absl::StrFormat("%016x", std::hash<std::string>()(key))) {}
+
+  std::string key;
+  fs::path folder, path;
+};
+
+// Removes the entries unused longest. Other processes may be doing the same.
+void Sweep(const fs::path& folder, uint64_t cap) {
+  std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> entries;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    std::error_code is_gone;
+    const uint64_t bytes = file.file_size(is_gone);
+    if (!is_gone) entries.emplace_back(file.last_write_time(is_gone), bytes, file.path());
+  }
+  std::ranges::sort(entries, std::greater());
+  uint64_t total = 0;
+  for (const auto& [time, bytes, path] : entries) {
+    total += bytes;
+    if (total > cap - (cap / kSweepsPerCap)) fs::remove(path);
+  }
+}
+
+}  // namespace
+
+std::optional<runtime::Program> LoadFromDisk(const std::string& graph, runtime::Isa isa) try {
+  if (Cap() == 0) return std::nullopt;
+  const Entry entry(graph, isa);
+  if (!IsPrivate(entry.folder) || !IsPrivate(entry.path)) return std::nullopt;
+  return files::Naming(entry.path, [&]() -> std::optional<runtime::Program> {
+    const files::MappedFile file(entry.path);
+    const std::string_view text = OpenContainer(kFormat, file.bytes()).header;
+    if (!text.starts_with(entry.key)) return std::nullopt;  // another key has the same hash
+    utimensat(AT_FDCWD, entry.path.c_str(), nullptr, 0);
+    return runtime::LoadProgram(text.substr(entry.key.size()));
+  });
+} catch (const std::exception& error) {
+  Warn(error);
+  return std::nullopt;
+}
+
+void SaveToDisk(const std::string& graph, const codegen::Compilation& compilation) try {
+  const uint64_t cap = Cap();
+  if (cap == 0) return;
+  const Entry entry(graph, compilation.isa);
+  const std::string text = ContainerPreamble(kFormat, entry.key + Store(compilation), 0);
+  fs::create_directories(Home());
+  mkdir(entry.folder.c_str(), S_IRWXU);
+  IsPrivate(entry.folder);
+  files::Naming(entry.path, [&] { files::WritePrivately(entry.path, text); });
+  written_since_sweep = written_since_sweep.value_or(cap) + text.size();
+  if (*written_since_sweep < cap / kSweepsPerCap) return;
+  written_since_sweep = 0;
+  Sweep(entry.folder, cap);
+} catch (const std::exception& error) {
+  Warn(error);
+}
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,63 @@
+#include "lazy/dumps.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/describe.h"
+#include "files/file.h"
+#include "ir/resolve.h"
+#include "ir/text.h"
+#include "lazy/inspect.h"
+#include "lazy/settings.h"
+
+namespace tenuto {
+namespace lazy {
+
+std::string Dump(const ir::Canonical& canonical, Stage stage) {
+  const ir::Graph& graph = canonical.graph;
+  switch (stage) {
+    case Stage::kKernels:
+      return codegen::PrintLoops(graph);
+    case Stage::kLlvmIr:
+    case Stage::kAssembly:
+      return codegen::PrintCode(
+          graph, canonical.origins, runtime::ActiveIsa(),
+          stage == Stage::kLlvmIr ? codegen::Language::kLlvmIr : codegen::Language::kAssembly);
+    case Stage::kGraphviz:
+      return codegen::PrintGraphviz(graph, canonical.origins);
+    default:
+      return ir::Print(graph);
+  }
+}
+
+void DumpIfAsked(const Call& call, const ir::Canonical& canonical) {
+  const std::filesystem::path folder = Setting("TENUTO_DUMP_DIR");
+  if (folder.empty()) return;
+  static int count = 0;
+  const std::string stem = absl::StrCat(getpid(), "-", ++count, ".");
+  for (const auto& [stage, name] : kStageNames) {
+    const std::filesystem::path path = folder / absl::StrCat(stem, name);
+    const std::string text =
+        stage == Stage::kRecorded ? ir::Print(call.ToGraph()) : Dump(canonical, stage);
+    files::Naming(path, [&] {
+      create_directories(folder);
+      files::WriteAtomically(path, {{text}});
+    });
+  }
+}
+
+}  // namespace lazy
+
+std::string dump_ir(TensorList tensors, Stage stage) {
+  const ir::Graph recorded = lazy::RecordedGraph(tensors);
+  if (stage == Stage::kRecorded) return ir::Print(recorded);
+  const ir::Resolved resolved = ir::Resolve(recorded);
+  return lazy::Dump(ir::Canonicalize(resolved.graph, resolved.origins), stage);
+}
+
+}  // namespace tenuto

@@ -1,0 +1,16 @@
+# Tensors and functions in files.
+
+load("//toolchain:rules.bzl", "cc_library")
+
+cc_library(
+    name = "io",
+    srcs = glob(["*.cc"]),
+    visibility = ["//lazy:__pkg__"],
+    deps = [
+        "//files:arrays",
+        "//lazy:core",
+        "//lazy/ops",
+        "//runtime:exported",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,144 @@
+#include "tenuto/export.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "codegen/compile.h"
+#include "files/file.h"
+#include "ir/resolve.h"
+#include "ir/text.h"
+#include "lazy/exchange.h"
+#include "lazy/function.h"
+#include "lazy/graph_cache.h"
+#include "lazy/graph_lock.h"
+#include "lazy/metrics.h"
+#include "runtime/exported_function.h"
+#include "runtime/stored_program.h"
+#include "tenuto/tenuto.h"
+
+namespace tenuto {
+namespace {
+
+using files::Refuse;
+using runtime::ExportedFile;
+
+// The placeholders for a signature.
+struct Inputs {
+  explicit Inputs(std::vector<InputType> given) : types(std::move(given)) {
+    for (InputType& type : types) {
+      std::vector<SymInt> sizes;
+      for (Dim& dim : type.dims)
+        sizes.push_back(dim.name.empty() ? SymInt(dim.min) : Parameter(dim));
+      placeholders.push_back(lazy::NewPlaceholder(sizes, type.dtype));
+    }
+  }
+
+  SymInt Parameter(Dim& dim) {
+    const auto number = std::ranges::find(named, dim.name, &Dim::name) - named.begin();
+    if (number == std::ssize(named)) {
+      if (dim.min < 0 || dim.min > dim.max) Refuse("export_function: ", dim.name, " has no range");
+      named.push_back(dim.such_as(std::clamp(dim.example, dim.min, dim.max)));
+      parameters.push_back(lazy::NewParameter(/*may_be_negative=*/false));
+    }
+    dim = named[number];
+    return parameters[number];
+  }
+
+  std::vector<InputType> types;
+  std::vector<Dim> named;  // by parameter
+  std::vector<SymInt> parameters;
+  std::vector<Tensor> placeholders;
+};
+
+ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& definition) {
+  ExportedFile file = {inputs.types};
+  lazy::Call call = definition.call;
+  for (const int64_t value : call.slots) file.slots.push_back({"", value});
+  for (const auto& [slot, parameter] : definition.parameter_slots) {
+    file.slots[slot].name = inputs.named[parameter].name;
+    call.slots[slot] = inputs.named[parameter].example;
+  }
+  const ir::Graph graph = call.ToGraph();
+  file.ir = ir::Print(graph);
+  for (const ir::NodeId id : graph.outputs) {
+    file.outputs.push_back({graph[id].type.dtype, graph[id].type.rank()});
+  }
+  for (const auto& [placeholder, captured] : definition.sources) {
+    ExportedFile::Source& source = file.sources.emplace_back(static_cast<int64_t>(placeholder));
+    if (placeholder < inputs.types.size()) continue;
+    source.input = -1;
+    // A tensor that is only measured may have no buffer.
+    if (captured != nullptr) {
+      source.weight = {reinterpret_cast<const char*>(captured->data()),
+                       static_cast<size_t>(captured->size())};
+    }
+  }
+  return file;
+}
+
+// From the file's lasting part alone, so that what is exported can also be compiled again.
+std::pair<runtime::Binding, codegen::Compilation> CompileFile(const ExportedFile& file) {
+  lazy::Assumptions assumptions = {.has_fixed_scalars = true};
+  std::map<std::string, int32_t> first_slots;
+  for (int32_t slot = 0; const auto& [name, value] : file.slots) {
+    assumptions.slots.push_back(name.empty() ? ir::kFixedSlot
+                                             : first_slots.emplace(name, slot).first->second);
+    ++slot;
+  }
+  auto [canonical, variant] = lazy::Generalise(ir::Parse(file.ir), assumptions);
+  codegen::Compilation compilation =
+      codegen::Compile(canonical.graph, canonical.origins, runtime::ActiveIsa());
+  const lazy::GraphLock lock;
+  ++lazy::Counters().compiles;
+  return {std::move(variant.binding), std::move(compilation)};
+}
+
+}  // namespace
+
+runtime::Executable runtime::Recompile(const ExportedFile& file, const std::string& /*cause*/) {
+  auto [binding, compilation] = CompileFile(file);
+  return {std::move(binding), std::move(compilation.program)};
+}
+
+void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
+                     const TensorFunction& function) {
+  const NoGradGuard no_grad;
+  const Inputs traced(inputs);
+  std::vector<Tensor> arguments;
+  for (const Tensor& placeholder : traced.placeholders) arguments.push_back(placeholder.clone());
+  sync();  // so that a weight is stored, and not the ops that made it
+  const lazy::Function recorded(traced.parameters, traced.placeholders, function(arguments));
+  ExportedFile file = Describe(traced, recorded.definition());
+  const auto [binding, compilation] = CompileFile(file);
+  file.code = {runtime::kCodeVersion, std::string(Name(compilation.isa)), StoreBinding(binding),
+               Store(compilation)};
+  files::Naming(path, [&] { WriteExportedFile(path, file); });
+}
+
+std::vector<Tensor> call(const ExportedFunction& function, TensorList arguments) {
+  std::vector<Tensor> dense;
+  std::vector<Array> arrays;
+  for (const Tensor& argument : arguments) {
+    const Tensor& tensor = dense.emplace_back(argument.detach().contiguous());
+    arrays.push_back({tensor.dtype(), tensor.sizes(), tensor.const_data_ptr()});
+  }
+  std::vector<Tensor> results;
+  for (const Array& array : function.run(arrays)) {
+    // The owner of a result is its buffer.
+    auto buffer =
+        std::static_pointer_cast<runtime::Buffer>(std::const_pointer_cast<void>(array.owner));
+    results.push_back(lazy::TensorOver(std::move(buffer), array.dtype, array.sizes));
+  }
+  const lazy::GraphLock lock;
+  ++lazy::Counters().executions;
+  return results;
+}
+
+}  // namespace tenuto

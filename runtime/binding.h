@@ -1,0 +1,28 @@
+#pragma once
+
+// How the numbers of one call become the arguments of a program: see ir::Resolved.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/program.h"
+#include "symint/tape.h"
+
+namespace tenuto::runtime {
+
+struct Binding {
+  // For each of the program's inputs and scalars, the call's.
+  std::vector<int32_t> inputs, scalars;
+
+  symint::Tape tape;
+  std::vector<Register> slots, symbols;
+  std::vector<SizeCheck> guards;
+
+  // Gives the program's launch symbols, or false if the program does not suit these slots.
+  bool Bind(const std::vector<int64_t>& slot_values, std::vector<int64_t>& symbol_values) const;
+  // Why Bind gives false.
+  std::string Objection(const std::vector<int64_t>& slot_values) const;
+};
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,48 @@
+#pragma once
+
+// The file of an exported function: a files::Container whose header is JSON and whose payload is
+// the weights. All but `code` must stay readable for good, as the code can be made again from it.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenuto/runtime.h"
+
+namespace tenuto::runtime {
+
+struct ExportedFile {
+  // A number of the recorded graph: the input dimension of that name, or else a constant.
+  struct Slot {
+    std::string name;
+    int64_t value;
+  };
+  // An input of the recorded graph: one of the function's, or if that is -1 a weight.
+  struct Source {
+    int64_t input;
+    std::string_view weight;
+  };
+  struct Output {
+    ScalarType dtype;
+    int64_t rank;
+  };
+  // See stored_program.h.
+  struct Code {
+    int64_t version;
+    std::string isa, binding, program;
+  };
+
+  std::vector<InputType> inputs;
+  std::vector<Output> outputs;
+  std::string ir;  // recorded, at the sizes of the examples
+  std::vector<Slot> slots;
+  std::vector<Source> sources;
+  Code code;
+};
+
+// The weights point into the file.
+ExportedFile ParseExportedFile(std::string_view file);
+void WriteExportedFile(const std::filesystem::path& path, const ExportedFile& contents);
+
+}  // namespace tenuto::runtime

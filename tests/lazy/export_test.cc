@@ -1,0 +1,102 @@
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "runtime/isa.h"
+#include "tenuto/tenuto.h"
+#include "tests/support/matchers.h"
+#include "tests/support/scratch.h"
+
+namespace tenuto::test {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+class ExportTest : public testing::Test {
+ protected:
+  Tensors Model(const Tensors& in) const {
+    const Tensor scores = softmax(linear(in[0], weight_) + in[1].unsqueeze(1), -1);
+    return {scores, nonzero(scores > 0.5), in[0]};
+  }
+
+  void Export() const {
+    export_function(path_, {{"x", kFloat32, {Dim("n").between(0, 99), 2}}, {"y", kFloat32, {"n"}}},
+                    [&](const Tensors& in) { return Model(in); });
+  }
+
+  void ExpectSameAsModel(const ExportedFunction& function, int64_t n) const {
+    const Tensors in = {MakeTensor(kFloat32, {2, n}, {1, -2, 0.5}).t(),
+                        MakeTensor(kFloat32, {n}, {3})};
+    const Tensors got = call(function, in), want = Model(in);
+    ASSERT_EQ(got.size(), want.size());
+    for (size_t i = 0; i < got.size(); ++i) EXPECT_THAT(got[i], IsNear(Interpreted(want[i])));
+  }
+
+  const std::filesystem::path path_ = ScratchFolder() / "f.tenuto";
+  const Tensor weight_ = "f32[[1, 2], [0, -1], [3, 1]]"_t * 0.5;
+};
+
+TEST_F(ExportTest, RunsAtAnySizeWithTheWeightsOfThatMoment) {
+  Export();
+  const ExportedFunction function(path_);
+  for (const int64_t n : {5, 0, 1, 2, 99}) ExpectSameAsModel(function, n);
+  weight_.zero_();
+  EXPECT_THAT(call(function, {"f32[[9, 0]]"_t, "f32[0]"_t})[1], Is("i64[[0, 2]]"));
+  EXPECT_EQ(function.inputs().at(0).dims.at(0).name, "n");
+}
+
+TEST_F(ExportTest, CompilesAgainOnlyForANarrowerProcessor) {
+  Export();
+  const runtime::Isa widest = runtime::ActiveIsa();
+  for (const runtime::Isa isa : runtime::SupportedIsas()) {
+    runtime::SetActiveIsa(isa);
+    reset_metrics();
+    const ExportedFunction function(path_);
+    EXPECT_EQ(metrics().compiles, isa == widest ? 0 : 1);
+    ExpectSameAsModel(function, 7);
+  }
+}
+
+TEST_F(ExportTest, ChecksItsArguments) {
+  Export();
+  const ExportedFunction f(path_);
+  const Tensor x = "f32[[1, 2]]"_t, y = "f32[1]"_t;
+  EXPECT_FAILS(call(f, {x}), "run", "takes 2 arguments, not 1");
+  EXPECT_FAILS(call(f, {x.to(kFloat64), y}), "run",
+               "x must be float32[n, 2], but is float64[1, 2]");
+  EXPECT_FAILS(call(f, {x.t(), y}), "run", "x must be float32[n, 2], but is float32[2, 1]");
+  EXPECT_FAILS(call(f, {x, "f32[1, 2]"_t}), "run", "y must be float32[n] with n = 1");
+  EXPECT_FAILS(call(f, {zeros({100, 2}), y}), "run", "with n from 0 to 99");
+}
+
+TEST_F(ExportTest, ReportsWhatTheOpsDemand) {
+  export_function(path_, {{"i", kInt64, {Dim("n").such_as(3)}}}, [&](const Tensors& in) {
+    return Tensors{embedding(weight_, in[0].reshape({-1, 3}))};
+  });
+  const ExportedFunction f(path_);
+  EXPECT_FAILS(call(f, {"i64[0, 1]"_t}), "reshape", "");
+  EXPECT_FAILS(call(f, {"i64[0, 1, 3]"_t}), "embedding", "index 3 is out of bounds");
+  const auto reads = [](const Tensors& in) { return Tensors{in[0] * in[0].sum().item()}; };
+  EXPECT_FAILS(export_function(path_, {{"x", kFloat32, {"n"}}}, reads), "item", "not known");
+}
+
+TEST_F(ExportTest, RefusesDamagedFiles) {
+  Export();
+  const std::string whole = ReadFile(path_);
+  const auto open = [&](const std::string& bytes) {
+    return ExportedFunction(WriteFile(path_, bytes));
+  };
+  for (const size_t size : {size_t{5}, size_t{20}, whole.size() / 2, whole.size() - 1}) {
+    EXPECT_FAILS(open(whole.substr(0, size)), path_.native(), "cut off");
+  }
+  EXPECT_FAILS(open(std::string(whole).replace(500, 4, "????")), path_.native(), "damaged");
+  EXPECT_FAILS(open(std::string(whole).replace(16, 1, "9")), path_.native(), "version 9");
+  EXPECT_FAILS(open("hello"), path_.native(), "not a tenuto.function file");
+}
+
+}  // namespace
+}  // namespace tenuto::test

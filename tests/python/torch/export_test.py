@@ -1,0 +1,71 @@
+"""Programs from torch.export, and the lines that errors name inside PyTorch."""
+
+import pytest
+import tenuto
+import tenuto.torch
+import torch
+from checks import assert_same, compiled
+from torch.export import Dim, export
+
+
+class Function(torch.nn.Module):
+    def __init__(self, forward):
+        super().__init__()
+        self.forward = forward
+
+
+def saved(path, module, examples, shapes):
+    tenuto.torch.save_exported(path / "f", export(module, examples, dynamic_shapes=shapes))
+    function = tenuto.ExportedFunction(path / "f")
+    return lambda *args: [torch.from_dlpack(r) for r in function(*map(tenuto.from_dlpack, args))]
+
+
+def test_a_transformer_layer_at_any_size(tmp_path):
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval()
+    ours = saved(tmp_path, layer, (torch.randn(2, 5, 16),), ({0: Dim("b"), 1: Dim("n", max=64)},))
+    for shape in [(1, 1, 16), (3, 64, 16), (2, 7, 16)]:
+        x = torch.randn(shape)
+        assert_same(ours(x)[0], layer(x).detach(), 1e-5)
+    with pytest.raises(RuntimeError, match="to 64"):
+        ours(torch.randn(1, 65, 16))
+
+
+def test_related_and_data_dependent_sizes(tmp_path):
+    def pick(x, y):
+        kept = (x.view(-1, 2).sum(1) + y)[y > 0]
+        torch._check(kept.size(0) <= 3)
+        return kept, kept.sum()
+
+    n = Dim("n")
+    ours = saved(tmp_path, Function(pick), (torch.ones(6), torch.ones(3)), ({0: 2 * n}, {0: n}))
+    x, y = torch.arange(8.0), torch.tensor([1.0, -1, 2, 0])
+    assert_same(ours(x, y), list(pick(x, y)))
+    with pytest.raises(RuntimeError, match="assert"):
+        ours(x, torch.ones(4))
+    with pytest.raises(RuntimeError):
+        ours(torch.ones(2), y)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda x: torch.special.bessel_j0(x), "special_bessel_j0"),
+        (lambda x: x + torch.rand_like(x), "random"),
+        (lambda x: x.add_(1), "changes"),
+    ],
+)
+def test_what_cannot_be_exported_is_named(function, cause, tmp_path):
+    with pytest.raises(RuntimeError, match=cause):
+        saved(tmp_path, Function(function), (torch.ones(2),), None)
+
+
+def lookup(table, i):
+    return table[i] + 1
+
+
+@pytest.mark.parametrize("device", ["cpu", "tenuto"], ids=["compiled", "on the device"])
+def test_an_error_names_the_users_line(device):
+    function = compiled(lookup) if device == "cpu" else lookup
+    line = lookup.__code__.co_firstlineno + 1
+    with pytest.raises(IndexError, match=rf"export_test.py:{line}\)"):
+        function(torch.ones(3, device=device), torch.tensor([0, 5], device=device)).cpu()

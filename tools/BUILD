@@ -1,0 +1,6 @@
+cc_binary(
+    name = "tenuto-opt",
+    srcs = ["tenuto_opt.cc"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//lazy:core"],
+)
