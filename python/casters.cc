@@ -26,7 +26,11 @@ bool IsArray(nb::handle object) noexcept { return nb::hasattr(object, "__dlpack_
 
 bool IsNumPy(nb::handle object, std::string_view type) noexcept {
   if (PyLong_Check(object.ptr()) || AsSymInt(object) || AsTensor(object)) return false;
-  return std::string_view(nb::inst_name(object).c_str()).starts_with(type);
+  const auto text = [&](const char* attribute) {
+    return nb::str(nb::getattr(object.type(), attribute, nb::none()));
+  };
+  return text("__module__").equal(nb::str("numpy")) &&
+         std::string_view(text("__name__").c_str()).starts_with(type);
 }
 
 bool IsList(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }
@@ -75,11 +79,11 @@ bool Load(nb::handle object, SymInt& value) noexcept {
 
 bool Load(nb::handle object, Scalar& value) noexcept {
   PyObject* pointer = object.ptr();
-  if (PyFloat_Check(pointer) || IsNumPy(object, "numpy.float")) {
+  if (PyFloat_Check(pointer) || IsNumPy(object, "float")) {
     value = PyFloat_AsDouble(pointer);
     return Converted();
   }
-  if (PyBool_Check(pointer) || IsNumPy(object, "numpy.bool")) {
+  if (PyBool_Check(pointer) || IsNumPy(object, "bool")) {
     value = PyObject_IsTrue(pointer) == 1;
     return true;
   }

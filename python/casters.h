@@ -67,7 +67,7 @@ template <typename List, typename Stored>
 struct OptionalListCaster : LoadingCaster<std::optional<List>, Stored> {
   bool from_python(nb::handle object, uint8_t, nb::detail::cleanup_list*) noexcept {
     is_given = !object.is_none();
-    return Load(object, this->stored);
+    return !is_given || Load(object, this->stored);
   }
   explicit operator std::optional<List>() const {
     return is_given ? std::optional<List>(List(this->stored)) : std::nullopt;

@@ -16,7 +16,10 @@ TEST(ProfileTest, AddsUpEachKernel) {
   const Tensor x = MakeTensor(kFloat32, {kRows, kDepth}, {1}),
                w = MakeTensor(kFloat32, {kDepth, kColumns}, {2});
   start_profile();
-  for (int i = 0; i < 2; ++i) relu(matmul(x, w)).const_data_ptr();
+  for (int i = 0; i < 2; ++i) {
+    const Tensor result = relu(matmul(x, w));
+    result.const_data_ptr();
+  }
   const Profile profile = stop_profile();
 
   ASSERT_EQ(profile.kernels().size(), 1);

@@ -151,5 +151,5 @@ def test_a_profile_names_kernels_and_their_ops():
     (kernel,) = profile.kernels()
     assert (kernel.ops, kernel.launches, kernel.bytes) == (["softmax"], 1, 2 * 64 * 32 * 4)
     assert kernel.name in profile.table()
-    events = json.loads(profile.chrome_trace())["traceEvents"]
+    events = json.loads(profile.chrome_trace())
     assert [event["name"] for event in events] == [kernel.name]
