@@ -16,3 +16,9 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = ["//runtime:without_compiler"],
 )
+
+filegroup(
+    name = "docs",
+    srcs = glob(["docs/*.md"]),
+    visibility = ["//tests/docs:__pkg__"],
+)
