@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,7 +13,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/synchronization/mutex.h"
+#include "base/locks.h"
 #include "codegen/llvm/kernel_compiler.h"
 #include "codegen/llvm/matmul_tiles.h"
 #include "codegen/schedule.h"
@@ -32,14 +33,14 @@ class KernelCache {
   }
 
   std::shared_ptr<const CompiledKernel> Find(runtime::Isa isa, const std::string& text) {
-    const absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto found = kernels_.find(std::pair(isa, text));
     return found == kernels_.end() ? nullptr : found->second.lock();
   }
 
   void Add(runtime::Isa isa, const std::string& text,
            const std::shared_ptr<const CompiledKernel>& kernel) {
-    const absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     kernels_[{isa, text}] = kernel;
     if (kernels_.size() < sweep_at_) return;
     absl::erase_if(kernels_, [](const auto& entry) { return entry.second.expired(); });
@@ -47,7 +48,7 @@ class KernelCache {
   }
 
  private:
-  absl::Mutex mutex_;
+  std::mutex& mutex_ = base::MutexOf(base::Lock::kKernelCache);
   absl::flat_hash_map<std::pair<runtime::Isa, std::string>, std::weak_ptr<const CompiledKernel>>
       kernels_;
   size_t sweep_at_ = 0;

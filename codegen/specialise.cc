@@ -1,7 +1,5 @@
 #include "codegen/specialise.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/locks.h"
 #include "codegen/llvm/kernel_compiler.h"
 #include "codegen/narrow_loops.h"
 #include "symint/rewrite.h"
@@ -28,9 +27,6 @@ namespace {
 constexpr int64_t kElementsToRepay = int64_t{1} << 24;
 // A smaller launch would fill few vectors.
 constexpr int64_t kFewestElements = 256;
-
-// Held while a variant is compiled. A fork waits for it, so the child finds no lock taken.
-constinit std::mutex compiling;
 
 class Watcher final : public runtime::SpecialisedKernel,
                       public std::enable_shared_from_this<Watcher> {
@@ -64,9 +60,6 @@ class Watcher final : public runtime::SpecialisedKernel,
     std::erase_if(pins_, [&](const Pin& pin) { return sizes[pin.size] != pin.value; });
     elements_ += elements;
     if (elements_ < kElementsToRepay) return;
-    // Registered after LLVM's, so a fork takes this lock first.
-    [[maybe_unused]] static const int kForkHandlers = pthread_atfork(
-        [] { compiling.lock(); }, [] { compiling.unlock(); }, [] { compiling.unlock(); });
     try {
       std::thread([self = shared_from_this()] { self->Compile(); }).detach();
     } catch (const std::system_error&) {
@@ -75,7 +68,7 @@ class Watcher final : public runtime::SpecialisedKernel,
   }
 
   void Compile() {
-    const std::scoped_lock lock(compiling);
+    const std::scoped_lock lock(base::MutexOf(base::Lock::kSpecialising));
     try {
       const std::shared_ptr<const AbstractKernel> general = source_(fingerprint_);
       if (general == nullptr) return;

@@ -20,6 +20,7 @@ cc_library(
     ],
     textual_hdrs = ["ops.def"],
     deps = [
+        "//base:locks",
         "//include:base",
         "@tenuto_deps//:absl",
     ],

@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
+#include "base/locks.h"
 #include "tenuto/error.h"
 
 namespace tenuto::ir {
@@ -28,7 +29,7 @@ class NameTable {
   }
 
   OpKind Intern(std::string_view name) {
-    const absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (auto found = ids_.find(name); found != ids_.end()) return found->second;
     if (names_.size() > std::numeric_limits<uint16_t>::max()) {
       throw Error(absl::StrCat(name, ": more than ", names_.size(), " op names are in use"));
@@ -39,12 +40,12 @@ class NameTable {
   }
 
   std::string_view Name(OpKind kind) {
-    const absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return names_[kind.index()];
   }
 
  private:
-  absl::Mutex mutex_;
+  std::mutex& mutex_ = base::MutexOf(base::Lock::kOpNames);
   std::deque<std::string> names_;  // never moves a name
   absl::flat_hash_map<std::string_view, OpKind::Id> ids_;
 };

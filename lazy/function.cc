@@ -40,22 +40,29 @@ struct Function::Impl : Definition {
   std::vector<Bytes> input_bytes;
   std::vector<SitedNode> sites;
 
-  std::mutex mutex;
-  std::deque<Variant> variants;  // never moves one that is in use
+  std::deque<Variant> variants;  // under the GraphLock, and never moves one that is in use
+
+  const Variant* Find(const std::vector<int64_t>& slots, std::vector<int64_t>& symbols) const {
+    const GraphLock lock;
+    for (const Variant& variant : variants) {
+      if (variant.compiled->isa == runtime::ActiveIsa() && variant.binding.Bind(slots, symbols)) {
+        return &variant;
+      }
+    }
+    return nullptr;
+  }
 
   const Variant& FindOrCompile(std::span<const int64_t> parameters, std::vector<int64_t>& symbols) {
-    const std::scoped_lock lock(mutex);
-    for (const auto& [slot, parameter] : parameter_slots) call.slots[slot] = parameters[parameter];
-    for (const Variant& variant : variants) {
-      if (variant.compiled->isa == runtime::ActiveIsa() &&
-          variant.binding.Bind(call.slots, symbols))
-        return variant;
-    }
-    Explain(variants.empty() ? "a traced function runs for the first time"
-                             : "a traced function runs");
-    if (!variants.empty()) ExplainNewBroadcast(variants.back().binding, call.slots);
+    std::vector<int64_t> slots = call.slots;
+    for (const auto& [slot, parameter] : parameter_slots) slots[slot] = parameters[parameter];
+    if (const Variant* found = Find(slots, symbols)) return *found;
     const std::unique_lock<std::mutex> turn = LockExecution();
-    return variants.emplace_back(CompileVariant(call, assumptions, symbols));
+    if (const Variant* found = Find(slots, symbols)) return *found;
+    Explain("a traced function runs", variants.empty() ? " for the first time" : "");
+    if (!variants.empty()) ExplainNewBroadcast(variants.back().binding, slots);
+    Variant variant = CompileVariant({call.key, slots, call.scalars}, assumptions, symbols);
+    const GraphLock lock;
+    return variants.emplace_back(std::move(variant));
   }
 };
 

@@ -62,7 +62,6 @@ class Function {
   Function(std::span<const SymInt> parameters, TensorList placeholders, TensorList outputs);
   ~Function();
 
-  // Not while it runs.
   const Definition& definition() const;
 
   // Compiles on the first call, and again only if an operand starts or stops broadcasting. Throws

@@ -1,15 +1,15 @@
 #include "lazy/graph_lock.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <thread>
 #include <utility>
 
+#include "base/locks.h"
+
 namespace tenuto::lazy {
 
-// A child must not inherit the lock from a thread that it does not have.
-const int GraphLock::kForkHandlers = pthread_atfork(Acquire, Release, Release);
+const bool GraphLock::kIsTakenAtFork =
+    (base::ReplaceAtFork(base::Lock::kGraph, Acquire, Release), true);
 
 void GraphLock::WaitUntilFree() {
   while (locked.load(std::memory_order_relaxed)) std::this_thread::yield();

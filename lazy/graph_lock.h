@@ -29,7 +29,7 @@ class GraphLock {
 
   static constinit inline std::atomic<bool> locked = false;
   static constinit inline thread_local int depth = 0;
-  static const int kForkHandlers;
+  static const bool kIsTakenAtFork;
 };
 
 // Lets other threads in for a while, however deeply this one holds the lock.

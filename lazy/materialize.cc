@@ -1,7 +1,5 @@
 #include "lazy/materialize.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +13,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "base/locks.h"
 #include "ir/canonicalize.h"
 #include "lazy/explain.h"
 #include "lazy/graph_cache.h"
@@ -29,8 +28,6 @@
 
 namespace tenuto::lazy {
 namespace {
-
-constinit std::mutex execution_mutex;
 
 // Kept between runs, so that a run allocates little.
 struct Workspace {
@@ -163,11 +160,7 @@ std::vector<NodeRef> Refresh(Node* root) {
 }  // namespace
 
 std::unique_lock<std::mutex> LockExecution() {
-  // Registered after the graph lock's handlers, so a fork takes this lock first.
-  [[maybe_unused]] static const int kForkHandlers =
-      pthread_atfork([] { execution_mutex.lock(); }, [] { execution_mutex.unlock(); },
-                     [] { execution_mutex.unlock(); });
-  std::unique_lock<std::mutex> lock(execution_mutex, std::try_to_lock);
+  std::unique_lock<std::mutex> lock(base::MutexOf(base::Lock::kExecution), std::try_to_lock);
   if (!lock) {
     const GraphUnlock unlock;
     lock.lock();

@@ -65,7 +65,8 @@ Tensor WithGradientOf(const Tensor& value, const Tensor& model);
 // The same, but it only records the model if it must.
 template <typename Model>
 Tensor DifferentiatedAs(Tensor value, const Model& model) {
-  return NeedsGradient(value) ? WithGradientOf(value, model()) : value;
+  if (NeedsGradient(value)) value = WithGradientOf(value, model());
+  return value;
 }
 // `value`, whose gradients for the operands come from `rule`.
 Tensor WithRule(const Tensor& value, absl::Span<const Tensor* const> operands,

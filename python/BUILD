@@ -52,7 +52,7 @@ sh_binary(
         ":tenuto/_C.so",
         "@tenuto_torch//:interpreter.txt",
     ],
-    visibility = ["//tests/python:__subpackages__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 exports_files(

@@ -24,8 +24,8 @@ cc_library(
         "allocator.h",
         "buffer.h",
     ],
-    linkopts = ["-pthread"],
     deps = [
+        "//base:locks",
         "//include:base",
         "@tenuto_deps//:absl",
     ],

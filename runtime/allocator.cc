@@ -1,6 +1,5 @@
 #include "runtime/allocator.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
@@ -85,10 +84,7 @@ int64_t MachineMemory() {
 Allocator& Allocator::Global() {
   static Allocator* const global = [] {
     const int64_t memory = MachineMemory();
-    auto* allocator = new Allocator(memory, std::min<int64_t>(memory / 8, 1 << 30));
-    const auto unlock = [] { Global().mutex_.unlock(); };
-    pthread_atfork([] { Global().mutex_.lock(); }, unlock, unlock);
-    return allocator;
+    return new Allocator(memory, std::min<int64_t>(memory / 8, 1 << 30));
   }();
   return *global;
 }

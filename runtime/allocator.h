@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "base/locks.h"
+
 namespace tenuto::runtime {
 
 // Safe across threads. Sizes are rounded up to a class, of which there are four for each doubling.
@@ -56,7 +58,7 @@ class Allocator {
 
   const int64_t limit_;
   const int64_t cache_limit_;
-  std::mutex mutex_;
+  std::mutex& mutex_ = base::MutexOf(base::Lock::kAllocator);
   Usage usage_;
   uint64_t clock_ = 0;
   std::array<SizeClass, 256> classes_;

@@ -109,10 +109,12 @@ std::vector<Array> ExportedFunction::run(const std::vector<Array>& arguments) co
   }
   NamedSizes named;
   std::vector<BufferPtr> buffers;
+  buffers.reserve(arguments.size());
   for (const Array& array : arguments) {
     buffers.push_back(Admit(array, file.inputs[buffers.size()], named));
   }
   std::vector<int64_t> slots;
+  slots.reserve(file.slots.size());
   for (const auto& [name, value] : file.slots) slots.push_back(name.empty() ? value : named[name]);
 
   const auto& [binding, program] = impl_->executable;

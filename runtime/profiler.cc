@@ -1,6 +1,5 @@
 #include "runtime/profiler.h"
 
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
+#include "base/locks.h"
 #include "runtime/launch.h"
 #include "tenuto/error.h"
 
@@ -88,13 +88,10 @@ constinit std::atomic<bool> is_profiling = false;
 struct Session {
   static Session& Get() {
     static absl::NoDestructor<Session> session;
-    const auto unlock = [] { session->mutex.unlock(); };
-    [[maybe_unused]] static const int kForkHandlers =
-        pthread_atfork([] { session->mutex.lock(); }, unlock, unlock);
     return *session;
   }
 
-  std::mutex mutex;
+  std::mutex& mutex = base::MutexOf(base::Lock::kProfiler);
   Clock::time_point start;
   Recording recording;
   absl::flat_hash_map<std::string, int32_t> numbers;

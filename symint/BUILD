@@ -40,6 +40,7 @@ cc_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//base:locks",
         "//include:base",
         "@tenuto_deps//:absl",
     ],

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
+#include "base/locks.h"
 #include "symint/expr.h"
 #include "symint/polynomial.h"
 #include "symint/range.h"
@@ -32,7 +33,7 @@ struct SameStructure {
 
 // A count of references falls to 0 only under the lock, so every node that is found is alive.
 struct Table {
-  std::mutex mutex;
+  std::mutex& mutex = base::MutexOf(base::Lock::kExpressions);
   absl::flat_hash_set<const Interned*, StructureHash, SameStructure> nodes;
 };
 

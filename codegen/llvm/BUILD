@@ -21,6 +21,7 @@ cc_library(
     hdrs = ["jit.h"],
     linkopts = ["-pthread"],
     deps = [
+        "//base:locks",
         "//include:base",
         "//runtime:code_image",
         "//runtime:isa",

@@ -1,7 +1,5 @@
 #include "codegen/llvm/jit.h"
 
-#include <pthread.h>
-
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -14,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/locks.h"
 #include "codegen/llvm/jit_image.h"
 #include "codegen/llvm/jit_perf_map.h"
 #include "llvm-c/Target.h"
@@ -164,8 +163,8 @@ class Jit {
     }
     Check(externals_.define(orc::absoluteSymbols(std::move(symbols))));
 
-    const auto unlock = [] { Get().mutex_.unlock(); };
-    pthread_atfork([] { Get().LockWhenIdle().release(); }, unlock, unlock);
+    base::ReplaceAtFork(
+        base::Lock::kLlvm, [] { Get().LockWhenIdle().release(); }, [] { Get().mutex_.unlock(); });
     std::atexit(StopOtherThreads);
   }
 
@@ -206,7 +205,7 @@ class Jit {
   orc::ObjectLinkingLayer linker_;
   orc::JITDylib& externals_;
 
-  std::mutex mutex_;
+  std::mutex& mutex_ = base::MutexOf(base::Lock::kLlvm);
   std::array<std::vector<std::unique_ptr<llvm::TargetMachine>>, 3> idle_machines_;
   int64_t libraries_ = 0;
   int activities_ = 0;

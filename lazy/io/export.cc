@@ -34,6 +34,7 @@ struct Inputs {
   explicit Inputs(std::vector<InputType> given) : types(std::move(given)) {
     for (InputType& type : types) {
       std::vector<SymInt> sizes;
+      sizes.reserve(type.dims.size());
       for (Dim& dim : type.dims)
         sizes.push_back(dim.name.empty() ? SymInt(dim.min) : Parameter(dim));
       placeholders.push_back(lazy::NewPlaceholder(sizes, type.dtype));
@@ -111,8 +112,8 @@ void export_function(const std::filesystem::path& path, const std::vector<InputT
                      const TensorFunction& function) {
   const NoGradGuard no_grad;
   const Inputs traced(inputs);
-  std::vector<Tensor> arguments;
-  for (const Tensor& placeholder : traced.placeholders) arguments.push_back(placeholder.clone());
+  std::vector<Tensor> arguments = traced.placeholders;
+  for (Tensor& argument : arguments) argument = argument.clone();  // the function may write to it
   sync();  // so that a weight is stored, and not the ops that made it
   const lazy::Function recorded(traced.parameters, traced.placeholders, function(arguments));
   ExportedFile file = Describe(traced, recorded.definition());

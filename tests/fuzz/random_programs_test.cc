@@ -1,8 +1,6 @@
-// Random programs at random sizes, against the interpreter. For a longer hunt, or one seed:
-//
-//   ./run bazel run //tests/fuzz:random_programs_test --run_under='env FIRST_SEED=500 SEEDS=2000'
-//
-// TENUTO_ISA limits it to one instruction set.
+// Random programs at random sizes, against the interpreter. `./run fuzz` hunts for longer. The
+// variables FIRST_SEED and SEEDS choose the programs. Each runs on every instruction set, or with
+// ONE_ISA on the one that its seed picks.
 
 #include <cstdint>
 #include <cstdlib>
@@ -33,9 +31,8 @@ using RandomProgramTest = testing::TestWithParam<uint64_t>;
 INSTANTIATE_TEST_SUITE_P(, RandomProgramTest, Seeds(), testing::PrintToStringParamName());
 
 TEST_P(RandomProgramTest, AgreesWithTheInterpreterAndCompilesOnce) {
-  const std::vector<runtime::Isa> isas = std::getenv("TENUTO_ISA") != nullptr
-                                             ? std::vector{runtime::ActiveIsa()}
-                                             : runtime::SupportedIsas();
+  std::vector<runtime::Isa> isas = runtime::SupportedIsas();
+  if (std::getenv("ONE_ISA") != nullptr) isas = {isas[GetParam() % isas.size()]};
   const Program program = Generate(GetParam());
   const std::optional<std::string> fault = FindFault(program, isas);
   if (!fault) return;

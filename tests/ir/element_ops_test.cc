@@ -59,6 +59,7 @@ TEST(ElementOpsTest, Integers) {
   };
   for (const auto& [kind, dtype, operands, expected] : cases) {
     std::vector<Bits> bits;
+    bits.reserve(operands.size());
     for (const int64_t operand : operands) bits.push_back(FromInt(operand, dtype));
     EXPECT_EQ(EvaluateElement(kind, dtype, dtype, bits), FromInt(expected, dtype))
         << kind.name() << ::testing::PrintToString(operands);
@@ -93,6 +94,7 @@ TEST(ElementOpsTest, FloatsBitForBit) {
   };
   for (const auto& [kind, dtype, operands, expected] : cases) {
     std::vector<Bits> bits;
+    bits.reserve(operands.size());
     for (const double operand : operands) bits.push_back(FromDouble(operand, dtype));
     const double actual = ToDouble(EvaluateElement(kind, dtype, dtype, bits).value_or(1), dtype);
     const bool same = actual == expected && std::signbit(actual) == std::signbit(expected);

@@ -29,6 +29,7 @@ TEST(OpKindTest, ThreadsAgreeOnIdentities) {
   const auto name = [](int i) { return "test::op" + std::to_string(i); };
   std::vector<std::vector<OpKind>> found(4, std::vector<OpKind>(kNames));
   std::vector<std::thread> threads;
+  threads.reserve(found.size());
   for (std::vector<OpKind>& kinds : found) {
     threads.emplace_back([&] {
       for (int i = 0; i < kNames; ++i) kinds[i] = OpKind::Intern(name(i));

@@ -86,6 +86,7 @@ class RandomChain {
                  .operands = {ids.begin(), ids.end()},
                  .attrs = std::move(attrs)};
     std::vector<const Type*> operands;
+    operands.reserve(ids.size());
     for (const NodeId id : ids) operands.push_back(&graph_[id].type);
     ShapeContext context(kind);
     InferShape(kind, operands, node.attrs, context, node.type);
@@ -178,6 +179,7 @@ std::optional<symint::Substitution> Launch(const Resolved& resolved,
 std::vector<Array> RunCanonical(const Canonical& canonical, const symint::Substitution& values,
                                 const std::vector<Array>& recorded_inputs) {
   std::vector<Array> inputs;
+  inputs.reserve(canonical.inputs.size());
   for (const int32_t number : canonical.inputs) inputs.push_back(recorded_inputs[number]);
   symint::Substitution renamed;
   for (int64_t id = 0; id < std::ssize(canonical.symbols); ++id) {

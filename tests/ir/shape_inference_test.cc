@@ -18,6 +18,7 @@ Type Size(const Expr& value) { return {.is_size = true, .size = value}; }
 // The dimensions, and for a view also where it reads.
 std::string Infer(OpKind kind, const std::vector<Type>& types, const Attrs& attrs = {}) {
   std::vector<const Type*> operands;
+  operands.reserve(types.size());
   for (const Type& type : types) operands.push_back(&type);
   ShapeContext context(kind);
   Type result;

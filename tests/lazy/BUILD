@@ -24,3 +24,8 @@ tenuto_test(name = "disk_cache_test")
 tenuto_test(name = "export_test")
 
 tenuto_test(name = "io_test")
+
+tenuto_test(
+    name = "faults_test",
+    linkopts = ["-Wl,--wrap=aligned_alloc"],
+)

@@ -2,7 +2,7 @@ load(":pytest_test.bzl", "pytest_test")
 
 exports_files(
     ["pytest.sh"],
-    visibility = ["//tests/python:__subpackages__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 pytest_test(

@@ -153,3 +153,18 @@ def test_a_profile_names_kernels_and_their_ops():
     assert kernel.name in profile.table()
     events = json.loads(profile.chrome_trace())
     assert [event["name"] for event in events] == [kernel.name]
+
+
+def test_ctrl_c_during_a_run_is_raised_and_spoils_nothing():
+    program = """if True:
+        import os, signal, tenuto, threading
+        x = tenuto.ones(512, 512)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            while True:
+                x = x @ x / 512
+                tenuto.sync()
+        except KeyboardInterrupt:
+            print(x.mean().item())
+    """
+    assert python(program) == "1.0"

@@ -21,3 +21,15 @@ cc_library(
     "rewrite_test",
     "rules_test",
 ]]
+
+cc_test(
+    name = "proof_test",
+    size = "small",
+    srcs = ["proof_test.cc"],
+    deps = [
+        ":oracle",
+        "//symint",
+        "@tenuto_deps//:gtest",
+        "@tenuto_deps//:z3",
+    ],
+)

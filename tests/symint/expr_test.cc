@@ -198,6 +198,7 @@ TEST_F(ExprTest, ThreadsAgreeAndTheTableEmptiesAgain) {
   {
     std::vector<Expr> results(4);
     std::vector<std::thread> threads;
+    threads.reserve(std::size(results));
     for (Expr& result : results) {
       threads.emplace_back([&] {
         for (int k = 0; k <= 5000; ++k) result = build(k);

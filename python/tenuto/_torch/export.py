@@ -135,7 +135,7 @@ def save_exported(path: str | os.PathLike[str], program: ExportedProgram) -> Non
             raise RuntimeError(f"export: the program changes {spec.target}, and a function cannot")
     try:
         exporter = _Exporter(program)
-        signature = {
+        signature: dict[str, Any] = {
             node.name: (values.dtype_of(fake(node).dtype), [*map(exporter.dim, fake(node).shape)])
             for node in exporter.inputs
         }

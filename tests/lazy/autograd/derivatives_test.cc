@@ -223,9 +223,11 @@ std::vector<Case> Layers() {
 void Check(const Case& test) {
   SCOPED_TRACE(test.text);
   std::vector<std::vector<double>> values;
+  values.reserve(test.shapes.size());
   for (const Shape& shape : test.shapes) values.push_back(Values(shape, std::ssize(values)));
   const auto inputs = [&] {
     std::vector<Tensor> tensors;
+    tensors.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) {
       tensors.push_back(MakeTensor(kFloat64, test.shapes[i], values[i]));
     }

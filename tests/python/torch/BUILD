@@ -40,10 +40,12 @@ pytest_test(
         "device_test.py",
         "export_test.py",
         "op_db_test.py",
+        "random_programs_test.py",
         "training_test.py",
     ],
     data = SUPPORT + [
         "op_db.py",
+        "random_programs.py",
         "two_processes.py",
     ],
 )

@@ -40,6 +40,7 @@ add(
     {
         aten._unsafe_index.Tensor: tn.index,
         aten._unsafe_index_put.default: tn.index_put,
+        aten._index_put_impl.default: lambda *args: tn.index_put(*args[:-1]),
         aten._unique2.default: _C.aten_unique,
         aten.unique_consecutive.default: _C.aten_unique_consecutive,
         aten._unique.default: lambda x, is_sorted, inverse: _C.aten_unique(x, is_sorted, inverse)[
