@@ -106,7 +106,8 @@ std::string ToString(const Tensor& tensor) {
 
 }  // namespace
 
-std::ostream& operator<<(std::ostream& out, const IntArray& values) {
+// Declared only as a friend, which the header's visibility does not reach.
+[[gnu::visibility("default")]] std::ostream& operator<<(std::ostream& out, const IntArray& values) {
   return out << "[" << absl::StrJoin(values, ", ") << "]";
 }
 

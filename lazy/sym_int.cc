@@ -103,7 +103,8 @@ void SymInt::Release() const noexcept {
   if (--node_->references == 0) Destroy(node_);
 }
 
-std::ostream& operator<<(std::ostream& out, const SymInt& size) {
+// Declared only as a friend, which the header's visibility does not reach.
+[[gnu::visibility("default")]] std::ostream& operator<<(std::ostream& out, const SymInt& size) {
   return out << Freshest(size).ToString();
 }
 

@@ -83,7 +83,7 @@ BufferPtr Admit(const Array& array, const InputType& type, NamedSizes& named) {
 }  // namespace
 
 struct ExportedFunction::Impl {
-  explicit Impl(const std::filesystem::path& path)
+  [[gnu::visibility("hidden")]] explicit Impl(const std::filesystem::path& path)
       : mapping(path), file(runtime::ParseExportedFile(mapping.bytes())), executable(Load(file)) {
     for (const auto& [input, weight] : file.sources) {
       weights.push_back(std::make_shared<Buffer>(Buffer::Borrow{

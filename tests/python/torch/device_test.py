@@ -140,6 +140,8 @@ def test_errors_are_pytorchs():
     x = torch.ones(3, device=DEVICE)
     with pytest.raises(RuntimeError, match="same device"):
         x + torch.ones(3)
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.tensor(1.0).add_(x[0])
     with pytest.raises(RuntimeError, match="must match the size"):
         x + torch.ones(2, device=DEVICE)
     with pytest.raises(RuntimeError, match="can't be cast"):
@@ -250,7 +252,8 @@ def test_inference_mode(norm_first):
 def test_data_loader_workers():
     total = torch.zeros((), device=DEVICE)
     tenuto.torch.sync()
-    for (batch,) in DataLoader(TensorDataset(torch.arange(10.0)), batch_size=3, num_workers=2):
+    data = TensorDataset(torch.arange(10.0))
+    for (batch,) in DataLoader(data, batch_size=3, num_workers=2, pin_memory=True):
         total += batch.to(DEVICE).sum()
     assert total.item() == 45
 

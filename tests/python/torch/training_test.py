@@ -65,6 +65,16 @@ def test_gradients_and_updates_follow_eager(make, route):
     assert_same({k: v.cpu() for k, v in ours.state_dict().items()}, model.state_dict(), 2e-5)
 
 
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_recurrent_layers_on_the_device(kind):
+    model, x = kind(3, 4, num_layers=2), torch.randn(5, 2, 3)
+    ours, device = routed(model, "device")
+    model(x)[0].square().sum().backward()
+    with runs_natively():
+        ours(x.to(device))[0].square().sum().backward()
+        assert_same(ours.weight_ih_l0.grad.cpu(), model.weight_ih_l0.grad, 1e-5)
+
+
 def test_adamw_with_clipping_and_a_schedule_stops_compiling():
     model, batch = transformer()
     runs = []

@@ -109,6 +109,35 @@ def _encoder_layer(x: torch.Tensor, *args: Any) -> torch.Tensor:
     return x
 
 
+def _biased(gates: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(
+    inputs: torch.Tensor,
+    hidden: torch.Tensor,
+    cell: torch.Tensor,
+    input_bias: torch.Tensor | None = None,
+    hidden_bias: torch.Tensor | None = None,
+) -> tuple[torch.Tensor, ...]:
+    gates = _biased(inputs, input_bias) + _biased(hidden, hidden_bias)
+    admit, keep, news, show = gates.chunk(4, 1)
+    cell = keep.sigmoid() * cell + admit.sigmoid() * news.tanh()
+    return show.sigmoid() * cell.tanh(), cell, gates
+
+
+def _gru_cell(
+    inputs: torch.Tensor,
+    hidden: torch.Tensor,
+    state: torch.Tensor,
+    input_bias: torch.Tensor | None = None,
+    hidden_bias: torch.Tensor | None = None,
+) -> tuple[torch.Tensor, ...]:
+    x, h = _biased(inputs, input_bias).chunk(3, 1), _biased(hidden, hidden_bias).chunk(3, 1)
+    news = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
+    return (state - news) * (x[1] + h[1]).sigmoid() + news, news
+
+
 _WHOLE: dict[OpOverload, Function] = {
     aten.linear.default: tn.linear,
     aten.matmul.default: tn.matmul,
@@ -128,6 +157,9 @@ def register() -> None:
     kernels = {attention: _whole(attention, _attention, _attention_with_gradients)}
     for op, function in _WHOLE.items():
         kernels[op] = _whole(op, function)
+    # The last result of each is only for a fused backward op, which these do without.
+    kernels[aten._thnn_fused_lstm_cell.default] = _lstm_cell
+    kernels[aten._thnn_fused_gru_cell.default] = _gru_cell
     for op, kernel in kernels.items():
         private_api.implement(op, kernel)
         private_api.implement(op, kernel, above_autograd=True)

@@ -32,7 +32,8 @@ _FORMATS = {torch.channels_last: [0, 2, 3, 1], torch.channels_last_3d: [0, 2, 3,
 
 
 class _MixedDevices(RuntimeError):
-    pass
+    def __str__(self) -> str:
+        return f"Expected all tensors to be on the same device, but found {NAME} and cpu"
 
 
 def operand(value: Any, *, may_be_on_cpu: bool = False) -> Any:
@@ -49,7 +50,7 @@ def operand(value: Any, *, may_be_on_cpu: bool = False) -> Any:
         return _C.scalar_tensor(value.item(), dtype_of(value.dtype))
     if may_be_on_cpu and not value.is_floating_point():
         return copy_of(value)
-    raise _MixedDevices(f"Expected all tensors to be on the same device, but found {NAME} and cpu")
+    raise _MixedDevices
 
 
 def order_like(args: Sequence[Any], sizes: Sequence[Any]) -> list[int] | None:
@@ -122,6 +123,8 @@ def _write(target: torch.Tensor, value: tn.Tensor) -> None:
 
 
 def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> None:
+    if target.is_cpu:
+        raise _MixedDevices
     if value.dtype == DTYPES.get(target.dtype):
         return
     given = next(theirs for theirs, ours in DTYPES.items() if ours == value.dtype)

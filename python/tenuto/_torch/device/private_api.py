@@ -26,6 +26,8 @@ def add_device(module: object) -> None:
     if taken != "privateuseone":
         raise ImportError(f"tenuto.torch: PyTorch has room for one added device, and has {taken!r}")
     _setup_privateuseone_for_python_backend(NAME, module)
+    # PyTorch now asks this device for pinned memory, and any memory will do.
+    _aten.impl("_pin_memory", lambda tensor, _device=None: tensor.clone(), "CPU")
 
 
 def implement(op: OpOverload, kernel: Kernel, *, above_autograd: bool = False) -> None:
