@@ -27,6 +27,9 @@ installed() {
   read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs tenuto)
   g++ -std=c++20 -Wall -Werror first_steps.cc "${flags[@]}"
   LD_LIBRARY_PATH=prefix/lib ./a.out | prints_first_steps
+  g++ -std=c++20 "$root/examples/demo.cc" "${flags[@]}"
+  [[ $(LD_LIBRARY_PATH=prefix/lib ./a.out | tail -n 1) == "compiles: 1" ]]
+  g++ -std=c++20 "$root/examples/deploy/embed.cc" -Iprefix/include -Lprefix/lib -ltenuto_runtime
 
   local internal='tenuto::(ir|lazy|symint|codegen|runtime|files)::[^(]*$|^[^(]*(llvm|absl)::'
   ! nm -DC --defined-only prefix/lib/*.so | cut -d'(' -f1 | grep -E "$internal" || return

@@ -58,7 +58,8 @@ def compare(program: str) -> dict[str, Any]:
     theirs = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*")
     return {
         "start": [min(float(run.stderr.split()[-1]) for run in runs), min(starts)],
-        "library": [bytes_in([ours, *bundled]), bytes_in(theirs)],
+        "library": [bytes_in([ours]), bytes_in(theirs)],
+        "bundled": bytes_in(bundled),
         "model": [bytes_in(["model.tenuto"]), bytes_in(["model.onnx"])],
-        "error": error,
+        "difference": error,
     }

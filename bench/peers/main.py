@@ -144,9 +144,10 @@ def deploy(_: Any) -> None:
     r = required(measure.deployment, str(BINARIES / "examples/deploy/embed"))
     header("all-MiniLM-L6-v2", "Tenuto's runtime", "ONNX Runtime")
     row("load and first result, ms", *(f"{1e3 * seconds:.0f}" for seconds in r["start"]))
-    row("library, with what it bundles, MB", *(f"{size / 1e6:.1f}" for size in r["library"]))
+    row("library, MB", *(f"{size / 1e6:.1f}" for size in r["library"]))
+    row("the libraries that it brings, MB", f"{r['bundled'] / 1e6:.1f}", "")
     row("model, MB", *(f"{size / 1e6:.1f}" for size in r["model"]))
-    row("largest difference from PyTorch at 20 lengths", f"{r['error']:.1e}", "")
+    row("largest difference from PyTorch at 20 lengths", f"{r['difference']:.1e}", "")
 
 
 def matmul(_: Any) -> None:
