@@ -16,18 +16,17 @@ namespace {
 constinit thread_local ir::OpKind current;
 constinit thread_local const void* current_frame = nullptr;
 
+std::atomic<bool> runs_at_once = IsSet("TENUTO_RUN_AT_ONCE");
+
 }  // namespace
 
-std::atomic<bool>& RunsAtOnce() {
-  static std::atomic<bool> is_set = IsSet("TENUTO_RUN_AT_ONCE");
-  return is_set;
-}
+std::atomic<bool>& RunsAtOnce() { return runs_at_once; }
 
 OpScope::OpScope(ir::OpKind op, Role role, const void* frame) : outermost_(!IsActive()) {
   if (!outermost_) return;
   if (role == Role::kRecords) {
     CutIfDue(op);
-    if (RunsAtOnce().load(std::memory_order_relaxed)) exceptions_ = std::uncaught_exceptions();
+    if (runs_at_once.load(std::memory_order_relaxed)) exceptions_ = std::uncaught_exceptions();
   }
   current = op;
   current_frame = frame;

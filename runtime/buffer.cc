@@ -17,6 +17,7 @@ namespace tenuto::runtime {
 struct Buffer::Packing {
   Layout layout;
   Packing* next;
+  std::atomic<int> requests = 1;
   std::atomic<bool> claimed = false;  // by the one thread that makes the copy
   std::atomic<const std::byte*> finished = nullptr;
   std::unique_ptr<Buffer> copy;
@@ -52,7 +53,7 @@ bool Buffer::Grow(int64_t bytes) {
 }
 
 const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,
-                                    absl::FunctionRef<void(std::byte*)> pack) const {
+                                    absl::FunctionRef<void(std::byte*)> pack, int patience) const {
   if (!may_pack_) return nullptr;
   Packing* newest = packings_.load();
   Packing* packing = newest;
@@ -64,7 +65,8 @@ const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,
     if (!packings_.compare_exchange_strong(newest, packing)) delete packing;
     return nullptr;
   }
-  if (packing->claimed.load() || packing->claimed.exchange(true)) return packing->finished.load();
+  if (packing->claimed.load()) return packing->finished.load();
+  if (packing->requests++ < patience || packing->claimed.exchange(true)) return nullptr;
   try {
     packing->copy = std::make_unique<Buffer>(bytes);
   } catch (const OutOfMemoryError&) {

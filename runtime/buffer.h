@@ -42,10 +42,11 @@ class Buffer {
   static constexpr int kMaxLayouts = 4;
 
   // A rearranged copy of the contents, which `pack` writes and which lasts until the next
-  // `mutable_data`. A layout's first request gets null, since data that is used once does not repay
-  // a copy. So does any request past kMaxLayouts or with no memory left. Safe across threads.
+  // `mutable_data`. A copy only repays itself after some uses, so the first `patience` requests for
+  // a layout, at least one, get null. So does any past kMaxLayouts or with no memory left. Safe
+  // across threads.
   const std::byte* PackedCopy(const Layout& layout, int64_t bytes,
-                              absl::FunctionRef<void(std::byte*)> pack) const;
+                              absl::FunctionRef<void(std::byte*)> pack, int patience = 1) const;
 
  private:
   struct Packing;

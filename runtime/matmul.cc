@@ -22,6 +22,9 @@ using Epilogue = absl::FunctionRef<void(const MatmulBlock&)>;
 // Spare tasks let one thread make up for another that starts late.
 constexpr int64_t kTasksPerThread = 4;
 
+// One row reads b in place almost as fast as packed, so it takes this many uses to repay a copy.
+constexpr int kOneRowUses = 80;
+
 // Costs, in multiplications. First a few microseconds' worth, which repays another thread.
 constexpr double kWorkPerThread = 1 << 18;
 constexpr double kLoadCost = 6;       // of an element of b
@@ -64,7 +67,7 @@ const std::byte* KeptPanels(const MatmulTiles& tiles, const MatmulProblem& probl
   const Buffer::Layout layout = {
       b.data - keeper.data(), b.row_stride, b.column_stride, problem.k, problem.n,
       tiles.element_bytes,    tiles.width};
-  return keeper.PackedCopy(layout, panels * panel_bytes, [&](std::byte* copy) {
+  const auto pack = [&](std::byte* copy) {
     const int64_t step = CeilDivide(panels, threads * kTasksPerThread);
     ParallelFor(CeilDivide(panels, step), threads, [&](int64_t task, int /*thread*/) {
       const int64_t column = task * step * tiles.width;
@@ -72,7 +75,8 @@ const std::byte* KeptPanels(const MatmulTiles& tiles, const MatmulProblem& probl
                  std::min(step * tiles.width, problem.n - column),
                  copy + (task * step * panel_bytes));
     });
-  });
+  };
+  return keeper.PackedCopy(layout, panels * panel_bytes, pack, problem.m == 1 ? kOneRowUses : 1);
 }
 
 struct Blocking {

@@ -107,6 +107,13 @@ TEST_F(PackedCopyTest, IsMadeOnTheSecondRequestAndDroppedByAWrite) {
   }
 }
 
+TEST_F(PackedCopyTest, WaitsForAsManyRequestsAsItIsTold) {
+  for (int request = 1; request <= 5; ++request) {
+    EXPECT_EQ(
+        buffer_.PackedCopy({0}, 1, [](std::byte*) {}, /*patience=*/3) != nullptr, request > 3);
+  }
+}
+
 TEST_F(PackedCopyTest, IsRefusedPastTheLimitOnLayouts) {
   for (int layout = 0; layout <= Buffer::kMaxLayouts; ++layout) {
     Request(layout);
