@@ -91,11 +91,11 @@ TEST(BackwardTest, CompilesOnceForEverySize) {
 }
 
 TEST(BackwardTest, SurvivesALongChain) {
-  const Tensor x = "f64[1]"_t.requires_grad_();
+  const Tensor x = "f64[1, 2]"_t.requires_grad_();
   Tensor y = x;
   for (int i = 0; i < 50'000; ++i) y = y + x;
-  y.backward();
-  EXPECT_THAT(x.grad(), Is("f64[50001]"));
+  y.sum().backward();
+  EXPECT_THAT(x.grad(), Is("f64[50001, 50001]"));
 }
 
 TEST(BackwardTest, NamesWhatIsWrong) {
