@@ -29,11 +29,9 @@ InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
 
 InputFile::~InputFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
 
-nlohmann::json InputFile::ParseObject() const { return ParseObject(bytes_); }
-
-nlohmann::json InputFile::ParseObject(std::string_view part) const {
+nlohmann::json InputFile::ParseObject() const {
   try {
-    nlohmann::json object = nlohmann::json::parse(part);
+    nlohmann::json object = nlohmann::json::parse(bytes_);
     if (!object.is_object()) Refuse("expected a JSON object, found ", object.type_name());
     return object;
   } catch (const nlohmann::json::exception& error) {

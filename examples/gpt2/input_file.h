@@ -19,9 +19,8 @@ class InputFile {
 
   std::string_view bytes() const { return bytes_; }
 
-  // The JSON object that the file, or a part of it, holds.
+  // The JSON object that the file holds.
   nlohmann::json ParseObject() const;
-  nlohmann::json ParseObject(std::string_view part) const;
 
   template <typename... Pieces>
   [[noreturn]] void Refuse(const Pieces&... cause) const {

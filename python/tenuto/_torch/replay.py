@@ -21,12 +21,15 @@ def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
     return launch
 
 
+def reach(sizes: Sequence[int], strides: Sequence[int], offset: int) -> int:
+    """How many elements a storage needs for this layout."""
+    steps = zip(sizes, strides, strict=True)
+    return 0 if 0 in sizes else offset + 1 + sum((size - 1) * stride for size, stride in steps)
+
+
 def span(tensor: torch.Tensor) -> int:
     """How many elements of its storage the tensor reaches over."""
-    if tensor.numel() == 0:
-        return 0
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    return int(1 + sum((size - 1) * stride for size, stride in steps))
+    return reach(tensor.shape, tensor.stride(), 0)
 
 
 def as_traced(
@@ -45,8 +48,8 @@ def as_traced(
 
 def with_gaps(tensor: torch.Tensor, strides: Sequence[int], offset: int) -> torch.Tensor:
     """A copy whose layout is not dense."""
-    reach = span(torch.empty_strided(tensor.shape, strides, device="meta"))
-    result = tensor.new_empty(offset + reach).as_strided(tensor.shape, strides, offset)
+    elements = offset + reach(tensor.shape, strides, 0)
+    result = tensor.new_empty(elements).as_strided(tensor.shape, strides, offset)
     target = result
     for dim, stride in enumerate(strides):
         if stride == 0 and tensor.size(dim) > 1:

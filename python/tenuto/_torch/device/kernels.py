@@ -18,7 +18,7 @@ from tenuto._torch.device.variants import variants_of
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
 from tenuto._torch.ops.table import Lowering, aten
-from tenuto._torch.ops.values import DTYPES, dtype_of
+from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES, dtype_of
 
 _PLAIN = {int, float, bool, str, type(None)}
 # Besides pointwise ops, these give their result the strides of their first operand.
@@ -127,7 +127,7 @@ def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> 
         raise _MixedDevices
     if value.dtype == DTYPES.get(target.dtype):
         return
-    given = next(theirs for theirs, ours in DTYPES.items() if ours == value.dtype)
+    given = TORCH_DTYPES[value.dtype]
     if not may_cast or not torch.can_cast(given, target.dtype):
         raise Unsupported(f"the result is {given}, and the tensor it is written to {target.dtype}")
 

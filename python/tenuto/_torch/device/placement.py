@@ -13,11 +13,10 @@ from tenuto._torch.device.storage import Storage, copy_of, peek, read, storage_o
 from tenuto._torch.device.strides import memory_order
 from tenuto._torch.layout import inverse
 from tenuto._torch.ops.values import DTYPES
-from tenuto._torch.replay import span
+from tenuto._torch.replay import reach, span
 
 aten = torch.ops.aten
 _point_at = private_api.on_metadata(aten.set_.source_Storage_storage_offset, checks_bounds=False)
-_restride = private_api.on_metadata(aten.as_strided.default, checks_bounds=False)
 
 
 def _uninitialised(count: int, dtype: torch.dtype) -> tn.Tensor:
@@ -46,11 +45,6 @@ def _empty_strided(sizes: Sequence[int], strides: Sequence[int], **options: Any)
     return _empty_like(torch.empty_strided(sizes, strides, **options | {"device": "meta"}))
 
 
-def _reach(sizes: Sequence[int], strides: Sequence[int], offset: int) -> int:
-    steps = zip(sizes, strides, strict=True)
-    return 0 if 0 in sizes else offset + 1 + sum((size - 1) * stride for size, stride in steps)
-
-
 def _set(
     tensor: torch.Tensor,
     source: Storage,
@@ -62,7 +56,7 @@ def _set(
         raise RuntimeError(f"set_: the tensor is on {NAME}, and the storage on {source.device}")
     source = vars(source).get("stands_for", source)
     strides = strides or torch.empty(sizes, device="meta").stride()
-    missing = _reach(sizes, strides, offset) * tensor.element_size() - source.nbytes()
+    missing = reach(sizes, strides, offset) * tensor.element_size() - source.nbytes()
     if missing > 0:
         more = _uninitialised(-(-missing // source.held.itemsize), source.held)
         source.hold(tn.cat([source.base.reshape([math.prod(source.shape)]), more]))
@@ -110,20 +104,12 @@ def _copy(target: torch.Tensor, source: torch.Tensor, _non_blocking: bool = Fals
     order = memory_order(target.stride())
     value = copy_of(source.to(target.dtype).expand(target.shape).permute(order))
     held = storage_of(target)
-    if held.shape == value.shape and held.held == target.dtype and is_dense(target):
+    fits = held.shape == value.shape and held.held == target.dtype
+    if fits and target.permute(order).is_contiguous():
         held.hold(value)  # so that moving a model records nothing
     else:
         read(target).copy_(value.permute(inverse(order)))
     return target
-
-
-def is_dense(tensor: torch.Tensor) -> bool:
-    expected, sizes, strides = 1, tensor.shape, tensor.stride()
-    for dim in reversed(memory_order(strides)):
-        if sizes[dim] != 1 and strides[dim] != expected:
-            return False
-        expected *= sizes[dim]
-    return True
 
 
 def _item(tensor: torch.Tensor) -> Any:
@@ -165,7 +151,7 @@ KERNELS: dict[Any, private_api.Kernel] = {
     aten.set_.default: lambda x: _set_whole(x, storage_of(x.new_empty(0))),
     aten.copy_.default: _copy,
     aten._local_scalar_dense.default: _item,
-    aten.as_strided.default: _restride,
+    aten.as_strided.default: storage.restride,
     aten.as_strided_.default: _restride_in_place,
     aten.as_strided_scatter.default: _as_strided_scatter,
     aten.view.default: private_api.on_metadata(aten.view.default, checks_bounds=True),

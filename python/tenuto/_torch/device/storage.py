@@ -11,10 +11,9 @@ from tenuto import _C
 from tenuto._torch.device import private_api
 from tenuto._torch.device.strides import dense_strides, steps_to
 from tenuto._torch.fallback import Unsupported
-from tenuto._torch.ops.values import DTYPES
+from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES
 
-_TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
-_restride = private_api.on_metadata(torch.ops.aten.as_strided.default, checks_bounds=False)
+restride = private_api.on_metadata(torch.ops.aten.as_strided.default, checks_bounds=False)
 
 
 def peek(value: tn.Tensor) -> torch.Tensor:
@@ -44,7 +43,7 @@ class Storage(torch.UntypedStorage):  # type: ignore[misc]
     held: torch.dtype
 
     def hold(self, base: tn.Tensor) -> None:
-        self.base, self.held = base, _TORCH_DTYPES[base.dtype]
+        self.base, self.held = base, TORCH_DTYPES[base.dtype]
         self.shape = tuple(map(int, base.shape))  # runs what a data-dependent size needs
 
     def retype(self, dtype: torch.dtype) -> None:
@@ -93,21 +92,21 @@ def storage_of(tensor: torch.Tensor) -> Storage:
 
 def wrap(value: tn.Tensor, order: Sequence[int] | None = None) -> torch.Tensor:
     """A new device tensor. It is contiguous once its dimensions are put in that order."""
-    dtype, sizes = _TORCH_DTYPES[value.dtype], tuple(map(int, value.shape))
+    dtype, sizes = TORCH_DTYPES[value.dtype], tuple(map(int, value.shape))
     tensor = private_api.new_shell(sizes, dtype)
     storage = storage_of(tensor)
     if order is None:
         storage.base, storage.shape, storage.held = value.clone(), sizes, dtype
         return tensor
     storage.hold(value.permute(order).clone())
-    return _restride(tensor, sizes, dense_strides(sizes, order), 0)
+    return restride(tensor, sizes, dense_strides(sizes, order), 0)
 
 
 def laid_out(base: tn.Tensor, like: torch.Tensor) -> torch.Tensor:
     """A new device tensor over that storage, with the dtype, sizes and strides of `like`."""
     tensor = private_api.new_shell((0,), like.dtype)
     storage_of(tensor).hold(base)
-    return _restride(tensor, like.shape, like.stride(), 0)
+    return restride(tensor, like.shape, like.stride(), 0)
 
 
 def read(tensor: torch.Tensor) -> tn.Tensor:

@@ -25,6 +25,7 @@ DTYPES = {
     torch.float32: tn.float32,
     torch.float64: tn.float64,
 }
+TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
 @dataclasses.dataclass(frozen=True)
