@@ -10,6 +10,7 @@ cc_binary(
     deps = [
         "//:tenuto",
         "//lazy:core",
+        "//runtime:buffer",
         "//runtime:isa",
         "//runtime:thread_pool",
         "@tenuto_deps//:benchmark",

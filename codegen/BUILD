@@ -22,38 +22,12 @@ cc_library(
     name = "schedule",
     srcs = glob(
         ["*.cc"],
-        exclude = [
-            "compile.*",
-            "describe.*",
-            "kernel.*",
-            "specialise.*",
-        ],
+        exclude = ["kernel.*"],
     ),
     hdrs = glob(["*.h"]),
     deps = [
         ":kernel",
         "//ir:canonicalize",
-    ],
-)
-
-cc_library(
-    name = "compile",
-    srcs = [
-        "compile.cc",
-        "describe.cc",
-        "specialise.cc",
-    ],
-    hdrs = [
-        "compile.h",
-        "describe.h",
-        "specialise.h",
-    ],
-    deps = [
-        ":schedule",
-        "//codegen/llvm:kernel_compiler",
-        "//codegen/llvm:matmul_tiles",
-        "//ir:text",
-        "//runtime:stored_program",
     ],
 )
 

@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
 #include "codegen/kernel.h"
+#include "ir/compilable.h"
 #include "ir/graph_builder.h"
 #include "symint/rewrite.h"
 
@@ -88,6 +89,7 @@ std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is
 }  // namespace
 
 Inlining::Inlining(const ir::Graph& graph) : graph_(graph), is_stored_(graph.size()) {
+  RequireCompilable(graph);  // this is the first step of code generation
   for (const NodeId output : graph.outputs) Store(output);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];

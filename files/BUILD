@@ -39,3 +39,13 @@ cc_library(
         "@tenuto_deps//:json",
     ],
 )
+
+cc_library(
+    name = "json",
+    srcs = ["json.cc"],
+    hdrs = ["json.h"],
+    deps = [
+        ":file",
+        "@tenuto_deps//:json",
+    ],
+)

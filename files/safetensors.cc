@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -24,9 +25,21 @@ constexpr std::string_view kTypeNames[] = {"BOOL", "U8",  "I8",   "I16", "I32",
 constexpr std::string_view kMetadata = "__metadata__";
 // The format's own limit.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr int kMaxNesting = 64;
 
 json ParseObject(std::string_view text) {
+  // This pass keeps nothing, so text that only nests takes no memory.
+  std::vector<std::set<std::string>> keys(kMaxNesting + 2);  // of the open objects
+  const auto check = [&](int depth, json::parse_event_t event, const json& key) {
+    if (depth > kMaxNesting) Refuse("the JSON nests more than ", kMaxNesting, " deep");
+    if (event == json::parse_event_t::object_start) keys[depth + 1].clear();
+    if (event == json::parse_event_t::key && !keys[depth].insert(key).second) {
+      Refuse("the key ", key.dump(), " appears twice");
+    }
+    return false;
+  };
   try {
+    std::ignore = json::parse(text, check);
     json object = json::parse(text);
     if (!object.is_object()) Refuse("expected a JSON object, found ", object.type_name());
     return object;

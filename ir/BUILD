@@ -52,10 +52,12 @@ cc_library(
     name = "canonicalize",
     srcs = [
         "canonicalize.cc",
+        "compilable.cc",
         "graph_builder.cc",
     ],
     hdrs = [
         "canonicalize.h",
+        "compilable.h",
         "graph_builder.h",
     ],
     deps = [

@@ -13,7 +13,7 @@ cc_library(
     srcs = glob(["*.cc"]) + [":build_id"],
     hdrs = glob(["*.h"]),
     deps = [
-        "//codegen:compile",
+        "//codegen/driver",
         "//codegen/llvm:source_line",
         "//files:container",
         "//include:api",
@@ -46,6 +46,7 @@ genrule(
     name = "build_id",
     srcs = [
         "//codegen:sources",
+        "//codegen/driver:sources",
         "//codegen/llvm:sources",
         "//ir:sources",
         "//runtime:sources",

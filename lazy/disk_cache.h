@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "codegen/compile.h"
+#include "codegen/driver/compile.h"
 #include "runtime/isa.h"
 #include "runtime/program.h"
 

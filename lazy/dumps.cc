@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/describe.h"
+#include "codegen/driver/describe.h"
 #include "files/file.h"
 #include "ir/resolve.h"
 #include "ir/text.h"

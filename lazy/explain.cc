@@ -15,7 +15,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "codegen/describe.h"
+#include "codegen/driver/describe.h"
 #include "ir/text.h"
 #include "lazy/call_site.h"
 #include "lazy/op_scope.h"

@@ -195,7 +195,7 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
   if (results.fatal) std::rethrow_exception(results.fatal);
   if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
 
-  const ir::Graph& graph = variant.compiled->graph;
+  const ir::Graph& graph = *variant.compiled->graph;
   std::vector<Output> outputs;
   auto size = results.sizes.begin();
   for (size_t i = 0; i < results.outputs.size(); ++i) {

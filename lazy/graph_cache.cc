@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,7 +15,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
-#include "codegen/compile.h"
+#include "codegen/driver/compile.h"
 #include "ir/canonicalize.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
@@ -29,12 +30,18 @@
 namespace tenuto::lazy {
 namespace {
 
-// Past this many keys, the half that has gone unused longest is dropped.
+// At either limit, the graphs that have gone unused longest are dropped until half is left. The
+// bytes also keep the kernels' mappings well below the 65,530 that Linux gives a process.
 constexpr size_t kMaxKeys = 2048;
+constexpr size_t kMaxBytes = size_t{256} << 20;
+// Estimates, which count what is shared for each of its users.
+constexpr size_t kBytesPerNode = 512;
+constexpr size_t kBytesPerKernel = 16 << 10;
 
 struct Entry {
   std::vector<Variant> variants;  // one for each way that the operands broadcast
   uint64_t last_use = 0;
+  size_t bytes = 0;
   // Of one call, to explain how a later graph differs.
   std::vector<int64_t> slots;
   std::vector<ir::Bits> scalars;
@@ -44,6 +51,7 @@ struct Cache {
   absl::flat_hash_map<std::vector<uint32_t>, Entry> by_key;
   absl::flat_hash_map<std::string, std::weak_ptr<const CompiledGraph>> by_text;
   uint64_t clock = 0;
+  size_t bytes = 0;
 };
 
 Cache& CacheFor(runtime::Isa isa) {
@@ -52,13 +60,24 @@ Cache& CacheFor(runtime::Isa isa) {
   return (*caches)[static_cast<size_t>(isa)];
 }
 
+size_t BytesOf(const Call& call, const Variant& variant) {
+  return (call.key.size() * sizeof(uint32_t)) + (variant.compiled->graph->size() * kBytesPerNode) +
+         (variant.compiled->program.functions.size() * kBytesPerKernel);
+}
+
 void Evict(Cache& cache) {
-  if (cache.by_key.size() < kMaxKeys) return;
-  std::vector<uint64_t> uses;
-  for (const auto& [key, entry] : cache.by_key) uses.push_back(entry.last_use);
-  const auto median = uses.begin() + (std::ssize(uses) / 2);
-  std::ranges::nth_element(uses, median);
-  absl::erase_if(cache.by_key, [&](const auto& item) { return item.second.last_use < *median; });
+  if (cache.by_key.size() < kMaxKeys && cache.bytes < kMaxBytes) return;
+  std::vector<const Entry*> entries;
+  for (const auto& [key, entry] : cache.by_key) entries.push_back(&entry);
+  std::ranges::sort(entries, std::greater(), &Entry::last_use);
+  uint64_t last_dropped = 0;
+  while (entries.size() > kMaxKeys / 2 || cache.bytes > kMaxBytes / 2) {
+    last_dropped = entries.back()->last_use;
+    cache.bytes -= entries.back()->bytes;
+    entries.pop_back();
+  }
+  absl::erase_if(cache.by_key,
+                 [&](const auto& item) { return item.second.last_use <= last_dropped; });
   absl::erase_if(cache.by_text, [](const auto& item) { return item.second.expired(); });
 }
 
@@ -84,9 +103,9 @@ std::shared_ptr<const CompiledGraph> Compile(ir::Canonical canonical, runtime::I
     Counters().kernels_compiled += compilation.new_kernels;
   }
   ExplainFusion(canonical);
-  codegen::AllowSpecialising(*program, canonical.graph, isa);
-  auto compiled =
-      std::make_shared<CompiledGraph>(std::move(canonical.graph), std::move(*program), isa);
+  const auto graph = std::make_shared<const ir::Graph>(std::move(canonical.graph));
+  codegen::AllowSpecialising(*program, graph, isa);
+  auto compiled = std::make_shared<CompiledGraph>(graph, std::move(*program), isa);
   known = compiled;
   return compiled;
 }
@@ -166,6 +185,9 @@ const Variant& FindOrCompile(const Call& call, std::vector<int64_t>& symbols) {
   Variant variant = CompileVariant(call, {}, symbols);
   Entry& entry = cache.by_key[call.key];
   entry.last_use = ++cache.clock;
+  const size_t bytes = BytesOf(call, variant);
+  entry.bytes += bytes;
+  cache.bytes += bytes;
   entry.slots = call.slots;
   entry.scalars = call.scalars;
   return entry.variants.emplace_back(std::move(variant));

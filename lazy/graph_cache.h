@@ -20,7 +20,7 @@
 namespace tenuto::lazy {
 
 struct CompiledGraph {
-  ir::Graph graph;  // canonical
+  std::shared_ptr<const ir::Graph> graph;  // canonical
   runtime::Program program;
   runtime::Isa isa;
 };

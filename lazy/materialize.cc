@@ -119,7 +119,7 @@ void Run(std::span<const NodeRef> roots) {
     std::rethrow_exception(WithCallSite(std::current_exception(), trace.Sites()));
   }
   if (work.results.has_failed()) variant->AddCallSites(work.results, trace.Sites());
-  Store(work, variant->compiled->graph);
+  Store(work, *variant->compiled->graph);
 }
 
 void RequireUntraced(const Node& node) {

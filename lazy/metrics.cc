@@ -6,7 +6,7 @@
 #include <span>
 
 #include "absl/base/no_destructor.h"
-#include "codegen/specialise.h"
+#include "codegen/driver/specialise.h"
 #include "ir/op_kind.h"
 #include "lazy/graph_lock.h"
 #include "lazy/node.h"

@@ -20,6 +20,7 @@ cc_library(
             "-Wl,--no-undefined",
         ],
         linkshared = True,
+        visibility = ["//tests/api:__pkg__"],
         deps = [
             ":older_libstdcxx",
             "//:" + name,

@@ -137,8 +137,9 @@ nb::object NewCapsule(lazy::ForeignArray array, uint64_t flags) {
     lazy::ForeignArray array;
     Managed managed;
   };
+  const bool is_empty = std::ranges::count(array.sizes, 0) > 0;
   // The sizes and the strides stay where they are when the array moves.
-  const DLTensor described = {.data = array.first,
+  const DLTensor described = {.data = is_empty ? nullptr : array.first,
                               .device = {kDLCPU, 0},
                               .ndim = static_cast<int32_t>(array.sizes.size()),
                               .dtype = ToDlpack(array.dtype),

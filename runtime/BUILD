@@ -140,7 +140,7 @@ cc_library(
     deps = [
         ":code_image",
         ":executor",
-        "@tenuto_deps//:json",
+        "//files:json",
     ],
 )
 

@@ -10,8 +10,8 @@
 
 #include "files/container.h"
 #include "files/file.h"
+#include "files/json.h"
 #include "ir/dtype.h"
-#include "nlohmann/json.hpp"
 
 namespace tenuto::runtime {
 namespace {
@@ -69,7 +69,7 @@ ExportedFile::Source ReadSource(const json& fields, const ExportedFile& contents
 
 ExportedFile ParseExportedFile(std::string_view file) {
   const auto [text, payload] = OpenContainer(kFormat, file);
-  const json header = json::parse(text);
+  const json header = files::ParseWholeJson(text);
   ExportedFile contents = {.ir = header.at("ir")};
   std::set<std::string> names;
   for (const json& input : List(header, "inputs")) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
-#include "nlohmann/json.hpp"
+#include "files/json.h"
 #include "runtime/matmul_tiles.h"
 #include "tenuto/error.h"
 
@@ -123,7 +123,7 @@ std::string StoreProgram(const Program& program, const MachineCode& code) {
 }
 
 Program LoadProgram(std::string_view text) {
-  const json parts = json::parse(text);
+  const json parts = files::ParseWholeJson(text);
   auto program = parts.at(0).get<Program>();
   const auto code = parts.at(1).get<MachineCode>();
   for (const CodeImage& image : code.kernels) {
@@ -144,6 +144,6 @@ Program LoadProgram(std::string_view text) {
 
 std::string StoreBinding(const Binding& binding) { return json(binding).dump(); }
 
-Binding LoadBinding(std::string_view text) { return json::parse(text).get<Binding>(); }
+Binding LoadBinding(std::string_view text) { return files::ParseWholeJson(text).get<Binding>(); }
 
 }  // namespace tenuto::runtime

@@ -1,6 +1,7 @@
 #include "symint/simplifier.h"
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 
@@ -11,6 +12,9 @@
 
 namespace tenuto::symint {
 namespace {
+
+// Beyond this, proofs spend their whole budgets and gain nothing.
+constexpr int32_t kMaxAtomsToRewrite = 4096;
 
 bool AcceptAny(const Polynomial& /*result*/) { return true; }
 
@@ -25,6 +29,13 @@ int64_t CountDivisions(const Polynomial& sum) {
 Expr DivideConstants(AtomKind kind, int64_t x, int64_t d) {
   if (kind == AtomKind::kMod) return FlooredRemainder(x, d);
   return d == -1 ? -Expr(x) : FlooredQuotient(x, d);
+}
+
+Simplifier::Simplifier(std::initializer_list<Expr> context, Divisors divisors)
+    : prover_(context, divisors), divisors_(divisors) {
+  for (const Expr& e : context) {
+    if (!e.is_constant() && Interned::Of(e).atom_count > kMaxAtomsToRewrite) rewrites_left_ = 0;
+  }
 }
 
 Expr Simplifier::Divide(AtomKind kind, const Expr& x, const Expr& d) {

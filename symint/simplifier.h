@@ -19,8 +19,7 @@ Expr DivideConstants(AtomKind kind, int64_t x, int64_t d);
 class Simplifier {
  public:
   // What `context` implies, as for a Prover, holds in all that follows.
-  Simplifier(std::initializer_list<Expr> context, Divisors divisors)
-      : prover_(context, divisors), divisors_(divisors) {}
+  Simplifier(std::initializer_list<Expr> context, Divisors divisors);
 
   // `kind` is kFloorDiv or kMod, and `d` is not the constant 0.
   Expr Divide(AtomKind kind, const Expr& x, const Expr& d);

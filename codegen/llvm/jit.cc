@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
+#include <exception>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -64,10 +66,14 @@ void Report(const std::string& message) {
   if (reported_errors != nullptr) *reported_errors += message + "; ";
 }
 
-// Without these two handlers, LLVM would end the process.
+// Without these three handlers, LLVM would end the process.
 void OnFatalError(void* /*unused*/, const char* reason, bool /*crash_report*/) {
   if (reported_errors != nullptr) Fail(reason);
   llvm::errs() << "LLVM ERROR: " << reason << '\n';
+}
+
+void OnBadAlloc(void* /*unused*/, const char* /*reason*/, bool /*crash_report*/) {
+  throw std::bad_alloc();
 }
 
 struct DiagnosticCollector : llvm::DiagnosticHandler {
@@ -135,6 +141,8 @@ class Jit {
     const std::scoped_lock lock(mutex_);
     // Exit runs its handlers last in, first out, and LLVM makes some statics on first use.
     if (libraries_ < 2) std::atexit(StopOtherThreads);
+    // The names of freed kernels stay in the pool until it is told.
+    if (libraries_ % 256 == 0) session_.getSymbolStringPool()->clearDeadEntries();
     orc::JITDylib& library = session_.createBareJITDylib(std::to_string(libraries_++));
     library.addToLinkOrder(externals_);
     return library;
@@ -154,6 +162,7 @@ class Jit {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     llvm::install_fatal_error_handler(OnFatalError);
+    llvm::install_bad_alloc_error_handler(OnBadAlloc);
     session_.setErrorReporter([](llvm::Error error) { Report(llvm::toString(std::move(error))); });
 
     orc::SymbolMap symbols;
@@ -240,7 +249,7 @@ std::string Compile(llvm::Module& module, Isa isa, llvm::CodeGenFileType file_ty
   }
   try {
     passes->run(module);
-  } catch (const Error&) {
+  } catch (...) {
     // A fatal error leaves the passes in no state to be destroyed.
     std::ignore = passes.release();
     std::ignore = machine.release();
@@ -262,7 +271,7 @@ class Library final : public LoadedCode {
     try {
       const Jit::Activity activity;
       llvm::consumeError(Jit::Get().session().removeJITDylib(library_));
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): exit frees the code
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): exit frees the code
     }
   }
 

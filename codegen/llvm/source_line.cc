@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "llvm/DebugInfo/Symbolize/Symbolize.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -14,15 +17,15 @@
 namespace tenuto::codegen {
 namespace {
 
+constexpr size_t kMaxRemembered = 1024;
+
 bool IsOurs(const llvm::DILineInfo& frame) {
   if (frame.Line != 0) return frame.FileName.find("include/tenuto/") != std::string::npos;
   const std::string_view name = frame.FunctionName;
   return name.starts_with("tenuto::");
 }
 
-}  // namespace
-
-std::string SourceLine(std::span<const void* const> callers) {
+std::string LookUp(std::span<const void* const> callers) {
   llvm::symbolize::LLVMSymbolizer symbolizer;
   for (const void* caller : callers) {
     Dl_info info = {};
@@ -46,6 +49,17 @@ std::string SourceLine(std::span<const void* const> callers) {
     }
   }
   return "an unknown place";
+}
+
+}  // namespace
+
+std::string SourceLine(std::span<const void* const> callers) {
+  // A lookup reads the binary's symbols, and a server may meet one bad index again and again.
+  thread_local std::map<std::vector<const void*>, std::string> known;
+  if (known.size() > kMaxRemembered) known.clear();
+  std::string& line = known[{callers.begin(), callers.end()}];
+  if (line.empty()) line = LookUp(callers);
+  return line;
 }
 
 }  // namespace tenuto::codegen

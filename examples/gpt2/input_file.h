@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -9,13 +10,10 @@
 
 namespace gpt2 {
 
-// A file of a model's folder, mapped for reading. Every complaint about it starts with its path.
+// A text file of a model's folder. Every complaint about it starts with its path.
 class InputFile {
  public:
   explicit InputFile(std::filesystem::path path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   std::string_view bytes() const { return bytes_; }
 
@@ -29,7 +27,7 @@ class InputFile {
 
  private:
   std::filesystem::path path_;
-  std::string_view bytes_;
+  std::string bytes_;
 };
 
 }  // namespace gpt2

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/compile.h"
+#include "codegen/driver/compile.h"
 #include "files/file.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
@@ -93,7 +93,9 @@ std::pair<runtime::Binding, codegen::Compilation> CompileFile(const ExportedFile
                                              : first_slots.emplace(name, slot).first->second);
     ++slot;
   }
-  auto [canonical, variant] = lazy::Generalise(ir::Parse(file.ir), assumptions);
+  ir::Graph recorded = ir::Parse(file.ir);
+  if (!ir::HasKnownSlots(recorded)) Refuse("the IR is not a recorded graph");
+  auto [canonical, variant] = lazy::Generalise(std::move(recorded), assumptions);
   codegen::Compilation compilation =
       codegen::Compile(canonical.graph, canonical.origins, runtime::ActiveIsa());
   const lazy::GraphLock lock;

@@ -2,6 +2,9 @@ load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
 tenuto_test(name = "fusion_test")
 
-tenuto_test(name = "loops_test")
+tenuto_test(
+    name = "loops_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
 tenuto_test(name = "fast_paths_test")

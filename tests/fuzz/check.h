@@ -1,20 +1,25 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "runtime/isa.h"
 #include "tests/fuzz/program.h"
 
 namespace tenuto::fuzz {
 
+// The code that a program is run as, beside the general code of each instruction set.
+struct Variants {
+  std::vector<runtime::Isa> isas = runtime::SupportedIsas();
+  bool constant = true;  // compiled for the sizes and scalars of one setting
+  bool narrow = true;    // see codegen/driver/specialise.h
+  bool stored = true;    // loaded from the disk cache
+};
+
 // Runs the program under each setting, and describes the first broken promise: compiled code must
 // agree with the interpreter, give the same bits on any number of threads, and compile only once.
-// Code that is compiled for constant sizes must agree too.
-std::optional<std::string> FindFault(const Program& program, std::span<const runtime::Isa> isas);
-
-// Removes steps and settings for as long as there is still a fault.
-Program Shrink(Program program, std::span<const runtime::Isa> isas);
+// A program with a fault is shrunk, and printed too.
+std::optional<std::string> FindFault(const Program& program, const Variants& variants = {});
 
 }  // namespace tenuto::fuzz

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "ir/dtype.h"
 #include "tests/fuzz/builder.h"
 #include "tests/fuzz/dice.h"
@@ -50,32 +51,33 @@ class Generator {
       : dice_(seed), builder_(ChooseSettings(dice_)), risks_errors_(dice_.OneIn(6)) {}
 
   Program Run() {
-    using Move = void (Generator::*)();
     constexpr std::pair<Move, int> kWeights[] = {
-        {&Generator::NewInput, 1},  {&Generator::Unary, 4},     {&Generator::Binary, 8},
+        {&Generator::NewInput, 1},  {&Generator::Unary, 5},     {&Generator::Binary, 8},
         {&Generator::View, 8},      {&Generator::Copy, 3},      {&Generator::Join, 3},
         {&Generator::Reduction, 5}, {&Generator::Normalise, 3}, {&Generator::Scan, 2},
         {&Generator::Product, 3},   {&Generator::Gather, 3},    {&Generator::Scatter, 2},
         {&Generator::Sort, 1},      {&Generator::Mask, 2},      {&Generator::Write, 5},
-        {&Generator::Inexact, 1},   {&Generator::Observe, 2}};
+        {&Generator::Spatial, 3},   {&Generator::Inexact, 3},   {&Generator::Gradient, 2},
+        {&Generator::Observe, 2}};
     // A program that lacks some moves has more of the rest side by side.
-    std::vector<Move> moves = {&Generator::Binary, &Generator::View};
     for (const auto& [move, weight] : kWeights) {
-      if (dice_.OneIn(2)) moves.insert(moves.end(), weight, move);
+      if (dice_.OneIn(2)) moves_.insert(moves_.end(), weight, move);
     }
     const size_t length = 8 + dice_.Below(dice_.OneIn(16) ? 120 : 24);
-    while (builder_.program().steps.size() < length) {
-      builder_.UsePlainSizes(dice_.OneIn(2));
-      try {
-        (this->*(builder_.values().empty() ? &Generator::NewInput : dice_.Among(moves)))();
-      } catch (const Refusal&) {
-        continue;
-      }
-    }
+    while (builder_.program().steps.size() < length) TryAMove();
     return Finish();
   }
 
  private:
+  using Move = void (Generator::*)();
+
+  void TryAMove() try {
+    builder_.UsePlainSizes(dice_.OneIn(2));
+    (this->*(builder_.values().empty() ? &Generator::NewInput : dice_.Among(moves_)))();
+  } catch (const Refusal&) {
+    return;
+  }
+
   // Reads what nothing uses and some of the rest, and drops most values after their last use.
   Program Finish() {
     std::vector<bool> is_used(builder_.values().size());
@@ -106,7 +108,8 @@ class Generator {
   template <typename Predicate>
   Value PickIf(Predicate fits) {
     std::vector<Value> values = builder_.values();
-    std::erase_if(values, [&](const Value& v) { return v.is_approximate || !fits(v); });
+    std::erase_if(values,
+                  [&](const Value& v) { return v.is_approximate || v.id < leaf_ || !fits(v); });
     if (values.empty()) throw Refusal();
     if (dice_.OneIn(2)) return values.back();
     return dice_.Among(values);
@@ -115,8 +118,16 @@ class Generator {
     return PickIf([&](const Value& value) { return value.rank() >= min_rank; });
   }
 
-  ScalarType AnyDtype() { return dice_.OneIn(3) ? kFloat32 : dice_.Among(ir::kAllDTypes); }
+  ScalarType AnyDtype() {
+    if (leaf_ != kNoValue) return kFloat64;
+    return dice_.OneIn(3) ? kFloat32 : dice_.Among(ir::kAllDTypes);
+  }
   int64_t AnySettingAxis() { return SettingAxis(dice_.Below(kSizeCount)); }
+  std::vector<int64_t> SettingAxes(int64_t rank) {
+    std::vector<int64_t> axes(rank);
+    for (int64_t& axis : axes) axis = dice_.OneIn(10) ? kUnitAxis : AnySettingAxis();
+    return axes;
+  }
   static std::vector<int64_t> AxesOf(const Value& x) {
     std::vector<int64_t> axes(x.rank());
     std::iota(axes.begin(), axes.end(), 0);
@@ -159,7 +170,7 @@ class Generator {
     if ((!like.empty() && like[0].depends_on_data) || dice_.OneIn(8)) {
       return builder_.Compute(EXPRESSION(Pattern(Shape(dims), dtype)), like, 4, attributes);
     }
-    if (dice_.OneIn(5)) {
+    if (leaf_ == kNoValue && dice_.OneIn(5)) {
       return builder_.Compute(EXPRESSION(Fractions(Shape(dims), dtype, k)), like, kUnbounded,
                               attributes);
     }
@@ -192,8 +203,7 @@ class Generator {
   }
 
   void NewInput() {
-    std::vector<int64_t> axes(dice_.Among({0, 1, 2, 2, 2, 3, 3, 4}));
-    for (int64_t& axis : axes) axis = dice_.OneIn(10) ? kUnitAxis : AnySettingAxis();
+    const std::vector<int64_t> axes = SettingAxes(dice_.Among({0, 1, 2, 2, 2, 3, 3, 4}));
     Fresh({}, axes, AnyDtype());
   }
 
@@ -223,7 +233,9 @@ class Generator {
 
   void View() {
     const Value x = Pick();
-    Moved(dice_.Among(kViews), {x}, Draw(x));
+    const bool is_piece = dice_.OneIn(30);
+    Moved(is_piece ? dice_.Among(kPieces) : dice_.Among(kViews), {x}, Draw(x));
+    if (is_piece) builder_.AllowRecompiling();
   }
 
   void Copy() {
@@ -279,7 +291,7 @@ class Generator {
     };
     const Value y = dice_.OneIn(3) ? PickIf(fits) : Fresh({x}, axes, x.dtype);
     builder_.Compute(dice_.Among(kProducts), {x, Within(Cast(y, x.dtype), kFactorBound)},
-                     ir::IsFloat(x.dtype) ? kTermBound : kUnbounded);
+                     ir::IsFloat(x.dtype) ? kTermBound : kUnbounded, Draw(x));
   }
 
   void Gather() {
@@ -332,9 +344,43 @@ class Generator {
     if (dice_.OneIn(2)) Moved(EXPRESSION(x.clone()), {builder_.values()[base.id]}, {});
   }
 
+  void Spatial() {
+    const Value batch =
+        dice_.OneIn(2) ? Pick(3) : Fresh({}, SettingAxes(3 + dice_.Below(2)), kInt8);
+    const Value x = Within(Float(batch), kFactorBound);
+    if (dice_.OneIn(2)) {
+      builder_.Compute(dice_.Among(kWindows), {x}, kUnbounded, Draw(x));
+    } else {
+      const Value y = Within(Fresh({x}, {AnySettingAxis(), 1}, x.dtype), 4);
+      const bool is_grouped = dice_.OneIn(8);
+      builder_.Compute(is_grouped ? kGroupedConvolution : dice_.Among(kConvolutions), {x, y},
+                       kTermBound, Draw(x));
+      if (is_grouped) builder_.AllowRecompiling();
+    }
+  }
+
   void Inexact() {
-    const Value x = Within(Cast(Pick(1), dice_.Among({kFloat32, kFloat64})), 4);
-    builder_.MarkApproximate(builder_.Compute(dice_.Among(kInexact), {x}, kUnbounded, Draw(x)));
+    const bool is_one_op = dice_.OneIn(2);
+    Value x = Pick(1);
+    if (!is_one_op) x = Within(Cast(x, dice_.Among({kFloat32, kFloat64})), 4);
+    const Expression expression = is_one_op ? dice_.Among(kTranscendental) : dice_.Among(kInexact);
+    builder_.MarkApproximate(builder_.Compute(expression, {x}, kUnbounded, Draw(x)));
+  }
+
+  // A leaf, a few moves on it alone, and the gradient of their last result. Its terms are added in
+  // no fixed order, so they are kept in float64 and small.
+  void Gradient() {
+    if (leaf_ != kNoValue) throw Refusal();
+    const Value leaf = builder_.Compute(
+        EXPRESSION(x.detach().to(kFloat64).nan_to_num().clamp(-4, 4).round().requires_grad_()),
+        {Pick()}, 4);
+    leaf_ = leaf.id;
+    const absl::Cleanup end = [&] { leaf_ = kNoValue; };
+    for (int64_t i = 2 + dice_.Below(6); i > 0; --i) TryAMove();
+    const Value result = builder_.values().back();
+    builder_.MarkApproximate(builder_.Compute(
+        EXPRESSION(autograd::grad(x, y, Pattern(x.sym_sizes(), x.dtype()), true, flag)[0]),
+        {result, leaf}, kUnbounded, Draw(result)));
   }
 
   void Observe() { dice_.OneIn(2) ? builder_.Sync() : builder_.Read(Pick()); }
@@ -342,6 +388,8 @@ class Generator {
   Dice dice_;
   Builder builder_;
   bool risks_errors_;
+  std::vector<Move> moves_ = {&Generator::Binary, &Generator::View};
+  ValueId leaf_ = kNoValue;  // of the gradient that is being built
 };
 
 }  // namespace

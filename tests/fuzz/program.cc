@@ -1,14 +1,11 @@
 #include "tests/fuzz/program.h"
 
-#include <sys/mman.h>
-
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <map>
-#include <memory>
 #include <random>
 #include <string>
 #include <string_view>
@@ -18,7 +15,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ir/dtype.h"
-#include "lazy/exchange.h"
 #include "tests/support/tensors.h"
 
 namespace tenuto::fuzz {
@@ -27,33 +23,15 @@ namespace {
 // A prime, so that the data repeats in step with no dimension.
 constexpr size_t kPeriod = 1021;
 
-// Sanitizers do not see generated code, but a stray read of this copy is fatal.
-Tensor BesideGuardPage(const Tensor& tensor, bool ends_there) {
-  constexpr int64_t kPage = 4096;
-  const int64_t bytes = tensor.numel() * tensor.element_size();
-  const int64_t room = (bytes + kPage - 1) / kPage * kPage, all = room + (2 * kPage);
-  const std::shared_ptr<void> pages(
-      mmap(nullptr, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-      [all](void* first) { munmap(first, all); });
-  std::byte* const open = static_cast<std::byte*>(pages.get()) + kPage;
-  mprotect(open, room, PROT_READ | PROT_WRITE);
-  std::byte* const data = ends_there ? open + room - bytes : open;
-  std::memcpy(data, tensor.const_data_ptr(), bytes);
-  const runtime::Buffer::Borrow memory = {data, bytes, pages, /*is_fixed=*/true};
-  return lazy::TensorOver(std::make_shared<runtime::Buffer>(memory), tensor.dtype(),
-                          tensor.sizes());
-}
-
 Tensor Sampled(const std::vector<SymInt>& shape, ScalarType dtype, int64_t seed,
                double (*sample)(uint64_t)) {
   double elements = 1;
   for (const int64_t size : shape) elements *= static_cast<double>(size);
   if (elements > kMaxElements) throw Error("the input is too large");
   std::mt19937_64 random(seed);
-  std::vector<double> values(kPeriod);
+  std::vector<double> values(std::min(kPeriod, static_cast<size_t>(elements) + 1));
   for (double& value : values) value = sample(random());
-  const Tensor tensor = test::MakeTensor(dtype, {shape.begin(), shape.end()}, values);
-  return seed % 3 == 0 ? tensor : BesideGuardPage(tensor, /*ends_there=*/seed % 3 == 1);
+  return test::MakeTensor(dtype, {shape.begin(), shape.end()}, values);
 }
 
 std::string Name(ValueId id) { return absl::StrCat("t", id); }
@@ -142,6 +120,11 @@ Tensor Pattern(const std::vector<SymInt>& shape, ScalarType dtype) {
   SymInt count = 1;
   for (const SymInt& size : shape) count *= size;
   return ((arange(count).reshape(shape) * 5 % 9) - 4).to(dtype);
+}
+
+Tensor Taps(Tensor matrix, const std::vector<SymInt>& window) {
+  for (size_t i = 0; i < window.size(); ++i) matrix = matrix.unsqueeze(-1);
+  return matrix * Pattern(window, matrix.dtype()).sign();
 }
 
 Tensor Evaluate(const Step& step, const Setting& setting, const std::vector<Tensor>& values) {

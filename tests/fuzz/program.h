@@ -52,6 +52,8 @@ Tensor WholeNumbers(const std::vector<SymInt>& shape, ScalarType dtype, int64_t 
 Tensor Fractions(const std::vector<SymInt>& shape, ScalarType dtype, int64_t seed);
 // Such whole numbers from arithmetic, so the shape may depend on data.
 Tensor Pattern(const std::vector<SymInt>& shape, ScalarType dtype);
+// A convolution's weights: each element of the matrix times a window of -1, 0 and 1.
+Tensor Taps(Tensor matrix, const std::vector<SymInt>& window);
 
 struct Expression {
   std::string_view text;

@@ -27,5 +27,5 @@ tenuto_test(name = "io_test")
 
 tenuto_test(
     name = "faults_test",
-    linkopts = ["-Wl,--wrap=aligned_alloc"],
+    linkopts = ["-Wl,--wrap=aligned_alloc,--wrap=_Znwm"],
 )

@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <numeric>
 #include <random>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -151,6 +153,26 @@ TEST_F(CacheTest, ConsumingAStreamKeepsTheKey) {
     EXPECT_EQ(rest.amin().item<int64_t>(), 2 * step);
   }
   EXPECT_EQ(metrics().compiles, 1);
+}
+
+// Whether it was found by its key. Each spelling is another key for one and the same code.
+bool IsKnown(int spelling, int length) {
+  Tensor x = Ramp({2, 2});
+  for (int bit = 0; bit < 12; ++bit) x = x.flip(spelling >> bit & 1).flip(spelling >> bit & 1);
+  for (int i = 0; i < length; ++i) x = -x;
+  return explain([&] { x.const_data_ptr(); }).find("compiled") == std::string::npos;
+}
+
+TEST_F(CacheTest, PastEitherLimitTheGraphsUnusedLongestAreDropped) {
+  for (const auto& [count, length] : {std::pair(2100, 1), std::pair(150, 4000)}) {
+    lazy::ClearGraphCache();
+    for (int spelling = 0; spelling < count; ++spelling) {
+      ASSERT_FALSE(IsKnown(spelling, length));
+      ASSERT_TRUE(spelling % 16 != 0 || IsKnown(0, length));
+    }
+    EXPECT_TRUE(IsKnown(count - 1, length));
+    EXPECT_FALSE(IsKnown(1, length));
+  }
 }
 
 TEST_F(CacheTest, ACostlyLiveTensorIsKeptAndACheapOneIsNot) {

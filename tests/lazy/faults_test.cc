@@ -10,7 +10,9 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <new>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -25,6 +27,8 @@ namespace {
 
 // The allocations that succeed before all fail, or negative for no limit.
 std::atomic<int64_t> allocations_left = -1;
+// The same for `new` on this thread, but only one fails.
+constinit thread_local int64_t objects_left = -1;
 
 }  // namespace
 
@@ -35,6 +39,13 @@ extern "C" void* __wrap_aligned_alloc(size_t alignment, size_t bytes) {
   if (allocations_left > 0) --allocations_left;
   return __real_aligned_alloc(alignment, bytes);
 }
+extern "C" void* __real__Znwm(size_t bytes);
+extern "C" void* __wrap__Znwm(size_t bytes) {
+  if (objects_left >= 0 && objects_left-- == 0) throw std::bad_alloc();
+  return __real__Znwm(bytes);
+}
+// LLVM cleans nothing up when an exception passes through it.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libLLVM"; }
 // NOLINTEND
 
 namespace tenuto::test {
@@ -106,6 +117,45 @@ TEST(FaultsTest, MemoryRunsOutAtEachAllocationInTurn) {
     EXPECT_THAT(state.sum({1}), Is("f32[20, 4, 4, 4]"));
   }
   EXPECT_GT(failures, 2);
+}
+
+// Returns whether the work came to that allocation.
+bool SurvivesAFailedNew(int64_t allowed) {
+  const Tensor state = MakeTensor(kFloat32, {4, 4}, {1}), weight = state.clone().requires_grad_();
+  Tensor kept;
+  const auto record = [&] {
+    const Tensor changed = state.clone();
+    changed[0].add_(matmul(state, weight)[1]);
+    const Tensor sums = std::get<0>(sort(changed[changed > 2].cumsum(0), 0, /*descending=*/true));
+    kept = cat({sums, autograd::grad(sums.sum(), weight)[0][0]});
+  };
+  objects_left = allowed;
+  try {
+    record();
+    kept.const_data_ptr();
+  } catch (const std::bad_alloc&) {
+    EXPECT_EQ(objects_left, -1);
+  }
+  const bool has_failed = std::exchange(objects_left, -1) < 0;
+  if (!kept.defined()) record();
+  EXPECT_THAT(kept, Is("f32[20, 15, 10, 5, 4, 3, 2, 1]")) << "after " << allowed;
+  return has_failed;
+}
+
+TEST(FaultsTest, NewFailsAtEachPointOfRecordingAndRunning) {
+  SurvivesAFailedNew(INT64_MAX);
+  int64_t allowed = 0;
+  while (SurvivesAFailedNew(allowed)) ++allowed;
+  EXPECT_GT(allowed, 50);
+}
+
+TEST(FaultsTest, NewFailsAtPointsAllThroughACompilation) {
+  int64_t allowed = 0;
+  do {
+    lazy::ClearGraphCache();
+    allowed += 1 + (allowed / 16);
+  } while (SurvivesAFailedNew(allowed));
+  EXPECT_GT(allowed, 1000);
 }
 
 TEST(FaultsTest, TheProcessExitsWhileAKernelIsBeingSpecialised) {

@@ -94,6 +94,8 @@ TEST_F(IoTest, RefusesBadSafetensorsByName) {
            {Safetensors(a + "}", "aaaabb"), "the last 2 bytes belong to no tensor"},
            {Safetensors(a + b + "[2,6]}}", "aaaabb"), "b claims bytes 2 to 6"},
            {Safetensors(a + b + "[4,6]}}", "aaaabb"), "its shape needs 4 bytes"},
+           {Safetensors(a + R"(,"a":{}})", "aaaa"), R"(the key "a" appears twice)"},
+           {Safetensors(R"({"a":)" + std::string(100, '['), ""), "nests more than 64 deep"},
            {Safetensors(a + b + "[4,-1]}}", "aaaa"), "natural number"},
        }) {
     EXPECT_FAILS(load_safetensors(WriteFile(path_, contents)), path_.native(), cause);

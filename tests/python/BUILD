@@ -15,3 +15,9 @@ pytest_test(
         "//tests/runtime:version_1.tenuto",
     ],
 )
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests/api:__pkg__"],
+)

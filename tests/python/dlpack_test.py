@@ -167,3 +167,8 @@ def test_what_cannot_be_imported_is_named(source, error, message):
 def test_an_export_to_another_device_is_refused():
     with pytest.raises(BufferError, match="CPU"):
         tenuto.ones(2).__dlpack__(dl_device=(2, 0))
+
+
+def test_an_empty_tensor_is_lent_with_no_address():
+    assert torch.from_dlpack(tenuto.zeros(0, 3)).data_ptr() == 0
+    assert tenuto.zeros(0, 3).numpy().shape == (0, 3)

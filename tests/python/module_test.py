@@ -142,6 +142,17 @@ def test_threads_record_run_and_release_together():
     assert totals == [[sum(range(start, start + 300))] * 2 for start in range(4)]
 
 
+def test_metrics_count_one_new_kernel():
+    x = tenuto.tensor([1.0, 2.0])
+    tenuto.sync()
+    tenuto.reset_metrics()
+    x.asinh().erfc().tolist()
+    counts = tenuto.metrics()
+    assert (counts.kernels_compiled, counts.kernel_launches) == (1, 1)
+    assert (counts.cache_loads, counts.specializations, counts.memory_cuts) == (0, 0, 0)
+    assert counts.compile_seconds > 0
+
+
 def test_a_profile_names_kernels_and_their_ops():
     x = tenuto.rand(64, 32)
     tenuto.sync()
@@ -150,6 +161,7 @@ def test_a_profile_names_kernels_and_their_ops():
     profile = tenuto.stop_profile()
     (kernel,) = profile.kernels()
     assert (kernel.ops, kernel.launches, kernel.bytes) == (["softmax"], 1, 2 * 64 * 32 * 4)
+    assert kernel.flops >= 3 * 64 * 32
     assert kernel.name in profile.table()
     events = json.loads(profile.chrome_trace())
     assert [event["name"] for event in events] == [kernel.name]

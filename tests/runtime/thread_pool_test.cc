@@ -16,6 +16,9 @@
 #include "absl/functional/function_ref.h"
 #include "tenuto/error.h"
 
+// A forked child cannot free what belongs to its parent's threads.
+extern "C" const char* __lsan_default_suppressions() { return "leak:Grow"; }  // NOLINT
+
 namespace tenuto::runtime {
 namespace {
 

@@ -9,6 +9,7 @@ tenuto_test(
     deps = [
         ":lanes",
         "//runtime:isa",
+        "//tests/support:guarded_buffers",
     ],
 )
 

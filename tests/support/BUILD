@@ -33,3 +33,18 @@ cc_library(
     hdrs = ["scratch.h"],
     deps = ["@tenuto_deps//:gtest"],
 )
+
+cc_library(
+    name = "guarded_buffers",
+    testonly = True,
+    srcs = ["guarded_buffers.cc"],
+    linkopts = [
+        "-Wl,--wrap=_ZN6tenuto7runtime9Allocator8AllocateEl",
+        "-Wl,--wrap=_ZN6tenuto7runtime9Allocator4FreeENS1_5BlockE",
+    ],
+    deps = [
+        "//runtime:buffer",
+        "@tenuto_deps//:absl",
+    ],
+    alwayslink = True,
+)

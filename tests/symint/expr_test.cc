@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -170,6 +171,17 @@ TEST_F(ExprTest, RefusesWhatIsTooDeepAndFreesTheRest) {
     EXPECT_EQ(ParsePrefix(rest, {}, Parsing::kVerbatim), e);
   }
   EXPECT_EQ(InternedCount(), before);
+}
+
+// Written out, each step doubles them.
+TEST_F(ExprTest, TwoSizesThatFeedEachOtherStayRight) {
+  Expr a = s0, b = s1;
+  int64_t x = 40, y = 5;
+  for (int step = 0; step < 400; ++step) {
+    b = Mod((std::exchange(a, FloorDiv(a + b, 3) + 1) * 2) + b, 7);
+    y = ((std::exchange(x, ((x + y) / 3) + 1) * 2) + y) % 7;
+  }
+  EXPECT_EQ(Substitute((10 * a) + b, {{s0, 40}, {s1, 5}}), (10 * x) + y);
 }
 
 TEST_F(ExprTest, RefusesWhatIsTooLarge) {

@@ -35,3 +35,15 @@ fails 'needs a canonical graph' "$opt" --passes=canonicalize in.ir
 fails 'needs a recorded graph' "$opt" --passes=resolve out.ir
 fails "no pass 'fuse'" "$opt" --passes=fuse in.ir
 fails 'none.ir: the file is missing' "$opt" none.ir
+
+# Each is well formed, but no op would record it.
+uncompilable() {
+  printf '%s\n' 'tenuto.ir 1 canonical' '%x = prim::input() {0} : i64[s0]' "${@:2}" 'return %y' >bad.ir
+  fails "$1" "$opt" --emit=kernels bad.ir
+}
+uncompilable 'a broadcast must be' '%m = prim::input() {1} : i64[s1, s0]' \
+  '%y = aten::add(%x, %m) : i64[s1, s0]'
+uncompilable 'must view a prim::iota' '%y = prim::assign(%x, %x, %x) : i64[s0]'
+uncompilable 'must be a tensor' '%y = prim::size_value() : size = s0'
+uncompilable 'nothing finds or defines' '%y = prim::view(%x) [i0] : i64[u0]'
+uncompilable 'a count of its own' '%b = aten::to(%x) : bool[s0]' '%y = aten::nonzero(%b) : i64[s0, 1]'

@@ -9,6 +9,10 @@ from tenuto import _C
 Tensors = list[torch.Tensor]
 
 
+def as_in_eager(error: ZeroDivisionError) -> RuntimeError:
+    return RuntimeError(f"ZeroDivisionError: {error}")
+
+
 def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
     from_dlpack = torch._C._from_dlpack
 
@@ -16,7 +20,7 @@ def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
         try:
             return list(map(from_dlpack, function(parameters, inputs)))
         except ZeroDivisionError as error:
-            raise RuntimeError(f"ZeroDivisionError: {error}") from None  # as eager has it
+            raise as_in_eager(error) from None
 
     return launch
 

@@ -12,6 +12,7 @@ cc_test(
         "//runtime:buffer",
         "//runtime:isa",
         "//runtime:matmul",
+        "//tests/support:guarded_buffers",
         "@tenuto_deps//:gtest",
     ],
 )

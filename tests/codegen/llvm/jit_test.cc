@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <memory>
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -14,9 +15,13 @@
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/SourceMgr.h"
 #include "runtime/isa.h"
 #include "tenuto/error.h"
+
+// What LLVM was using at a fatal error cannot be destroyed.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libLLVM"; }  // NOLINT
 
 namespace tenuto::codegen {
 namespace {
@@ -98,6 +103,12 @@ TEST(JitTest, FailuresAreErrorsThatLeaveItUsable) {
   expect_error(
       "define i32 @f(i32 %x) { %y = call i32 @llvm.x86.bmi.pext.32(i32 %x, i32 %x) ret i32 %y }",
       "Cannot select");
+}
+
+TEST(JitTest, LlvmThrowsWhenItRunsOutOfMemory) {
+  LoadConstant(1);
+  EXPECT_THROW(llvm::report_bad_alloc_error("none is left"), std::bad_alloc);
+  EXPECT_EQ(Call(LoadConstant(3)), 3);
 }
 
 TEST(JitTest, ThreadsCompileSideBySide) {

@@ -4,7 +4,10 @@ cc_library(
     name = "samples",
     testonly = True,
     hdrs = ["samples.h"],
-    deps = ["//tests/support"],
+    deps = [
+        "//tests/support",
+        "//tests/support:guarded_buffers",
+    ],
 )
 
 tenuto_test(name = "compiles_once_test")
@@ -19,20 +22,35 @@ tenuto_test(
     deps = [":samples"],
 )
 
-tenuto_test(name = "creation_test")
+tenuto_test(
+    name = "creation_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
-tenuto_test(name = "elementwise_test")
+tenuto_test(
+    name = "elementwise_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
-tenuto_test(name = "indexing_test")
+tenuto_test(
+    name = "indexing_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
 tenuto_test(
     name = "layers_test",
     deps = [":samples"],
 )
 
-tenuto_test(name = "layout_test")
+tenuto_test(
+    name = "layout_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
-tenuto_test(name = "reductions_test")
+tenuto_test(
+    name = "reductions_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
 
 tenuto_test(
     name = "scatters_test",

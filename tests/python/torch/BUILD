@@ -49,3 +49,9 @@ pytest_test(
         "two_processes.py",
     ],
 )
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests/api:__pkg__"],
+)

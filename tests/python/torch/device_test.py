@@ -113,6 +113,42 @@ def test_results_keep_eagers_layout():
     both(compute, torch.randn(2, 4, 3, 5))
 
 
+LAYOUTS = """
+    x.sort(1)[0] | x.sort(1)[1] | x.cumsum(1) | x.tril() | x.roll(1, 1) | x.softmax(1) | x.sum(1)
+    x.sum(1, True) | x.amax(0) | x.max(0)[0] | F.pad(x, [1, 1]) | torch.cat([x, x], 1)
+    x.masked_fill(x>0, 1) | x.index_select(1, i) | x[:, i] | x[i] | x[:, :, i]
+    x.gather(1, x.long()*0) | x.scatter(1, x.long()*0, 1) | x.index_put((i, ), x[0, 0, 0, 0])
+    x.index_add(0, i, x[:2]) | x.index_fill(0, i, 1) | F.conv2d(x, x) | F.conv2d(x, x[:, :, :1, :1])
+    F.max_pool2d(x, 2) | F.avg_pool2d(x, 2) | F.adaptive_avg_pool2d(x, 2)
+    F.interpolate(x, scale_factor=2) | F.interpolate(x, scale_factor=2, mode="bilinear")
+    F.batch_norm(x, None, None, training=True) | F.group_norm(x, 1) | F.layer_norm(x, x.shape[-1:])
+    F.gelu(x) | F.silu(x) | F.hardswish(x) | F.elu(x) | F.softplus(x) | F.logsigmoid(x)
+    F.leaky_relu(x) | F.relu6(x) | x.topk(2, 1)[0] | x.clone() | x.isclose(x) | x.lerp(x, .5)
+    x.nan_to_num() | x.repeat(1, 1, 1, 2) | x.masked_scatter(x>0, x) | x.select_scatter(x[0], 0, 0)
+    x//2 | x.flip(1) | x.isinf() | x.isfinite() | x.var(1) | x.any(1) | x.argmax(1) | x.nonzero()
+    F.pad(x, [1, 1, 1, 1], "reflect") | F.mish(x) | F.hardsigmoid(x) | x**2 | 2**x | 1-x
+    F.mse_loss(x, x, reduction="none") | x[i[:, None].expand(2, 2).t(), :, i] | x[:, i, i]
+    x[x[..., 0, 0] > 0] | x[0] + x | torch.where(x[0] > 0, 1, x.contiguous())
+    x[:, :1].expand(x.shape) * 2
+"""
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 3, 1, 2), (3, 1, 0, 2)])
+def test_each_family_of_ops_has_eagers_strides(order):
+    def strides(call, device):
+        x = torch.arange(360.0).view(3, 4, 5, 6).to(device).permute(order)
+        scope = {
+            "x": x,
+            "i": torch.tensor([0, 1]).to(device),
+            "torch": torch,
+            "F": torch.nn.functional,
+        }
+        return strides_that_matter(eval(call, scope))
+
+    calls = [call for line in LAYOUTS.strip().splitlines() for call in line.strip().split(" | ")]
+    assert [call for call in calls if strides(call, DEVICE) != strides(call, "cpu")] == []
+
+
 def test_a_view_of_another_dtype_shares_the_bytes():
     def reinterpret(x):
         bits = x.view(torch.int32)

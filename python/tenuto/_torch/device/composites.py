@@ -10,8 +10,9 @@ from torch._ops import OpOverload
 
 import tenuto as tn
 from tenuto._torch.device import private_api
-from tenuto._torch.device.kernels import operand, order_like
+from tenuto._torch.device.kernels import operand
 from tenuto._torch.device.private_api import Kernel
+from tenuto._torch.device.result_layout import like_first
 from tenuto._torch.device.storage import wrap
 from tenuto._torch.fallback import REFUSALS
 from tenuto._torch.ops.table import Function, aten
@@ -34,7 +35,7 @@ def _whole(op: OpOverload, function: Function, by_parts: Kernel | None = None) -
         if _may_record_whole(args):
             try:
                 value = function(*map(operand, args), **kwargs)
-                return wrap(value, order_like(args[:1], value.shape) if by_parts else None)
+                return wrap(value, like_first(args, value.shape) if by_parts else None)
             except REFUSALS:
                 pass  # its parts refuse it again, or raise PyTorch's own error
         return by_parts(*args, **kwargs) if by_parts else private_api.by_parts(op, *args, **kwargs)

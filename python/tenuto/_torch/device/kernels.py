@@ -12,8 +12,8 @@ from tenuto import _C
 from tenuto._torch.device import placement, private_api, runtime
 from tenuto._torch.device.on_cpu import run_on_cpu
 from tenuto._torch.device.private_api import NAME, Kernel
+from tenuto._torch.device.result_layout import FORMATS, rule_for
 from tenuto._torch.device.storage import copy_of, read, wrap
-from tenuto._torch.device.strides import memory_order
 from tenuto._torch.device.variants import variants_of
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
@@ -21,14 +21,6 @@ from tenuto._torch.ops.table import Lowering, aten
 from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES, dtype_of
 
 _PLAIN = {int, float, bool, str, type(None)}
-# Besides pointwise ops, these give their result the strides of their first operand.
-_KEEP_LAYOUT = {
-    aten._scaled_dot_product_flash_attention_for_cpu.default,
-    aten._to_copy.default,
-    aten.flip.default,
-    aten.native_dropout.default,
-}
-_FORMATS = {torch.channels_last: [0, 2, 3, 1], torch.channels_last_3d: [0, 2, 3, 4, 1]}
 
 
 class _MixedDevices(RuntimeError):
@@ -51,18 +43,6 @@ def operand(value: Any, *, may_be_on_cpu: bool = False) -> Any:
     if may_be_on_cpu and not value.is_floating_point():
         return copy_of(value)
     raise _MixedDevices
-
-
-def order_like(args: Sequence[Any], sizes: Sequence[Any]) -> list[int] | None:
-    """As in eager, the first operand that is not broadcast decides how a result lies in memory."""
-    for arg in args:
-        if isinstance(arg, torch.Tensor) and arg.shape == sizes:
-            if arg.is_contiguous():
-                return None
-            if 0 not in arg.stride():
-                order = memory_order(arg.stride())
-                return None if order == sorted(order) else order
-    return None
 
 
 def _recorder(lowering: Lowering) -> Callable[..., Any]:
@@ -94,15 +74,15 @@ def _or_on_cpu(op: OpOverload, kernel: Kernel) -> Kernel:
 
 def _functional(lowering: Lowering) -> Kernel:
     record = _recorder(lowering)
-    keeps_layout = lowering.is_pointwise or lowering.op in _KEEP_LAYOUT
+    order_of = rule_for(lowering.op)
     gives_list = isinstance(lowering.op._schema.returns[0].type, torch.ListType)
 
     def place(value: tn.Tensor | None, args: Sequence[Any], wanted: object) -> torch.Tensor | None:
         if value is None:
             return None
         if wanted not in (None, torch.preserve_format):
-            return wrap(value, _FORMATS.get(wanted))
-        return wrap(value, order_like(args, value.shape) if keeps_layout else None)
+            return wrap(value, FORMATS.get(wanted))
+        return wrap(value, order_of(args, value.shape))
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         dtype = kwargs.get("dtype") or args[0].dtype if lowering.is_factory else None

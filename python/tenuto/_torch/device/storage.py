@@ -12,6 +12,7 @@ from tenuto._torch.device import private_api
 from tenuto._torch.device.strides import dense_strides, steps_to
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES
+from tenuto._torch.replay import as_in_eager
 
 restride = private_api.on_metadata(torch.ops.aten.as_strided.default, checks_bounds=False)
 
@@ -21,7 +22,7 @@ def peek(value: tn.Tensor) -> torch.Tensor:
     try:
         return torch._C._from_dlpack(_C.peek(value))
     except ZeroDivisionError as error:
-        raise RuntimeError(f"ZeroDivisionError: {error}") from None  # as eager has it
+        raise as_in_eager(error) from None
 
 
 def copy_of(tensor: torch.Tensor) -> tn.Tensor:

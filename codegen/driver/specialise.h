@@ -20,6 +20,9 @@ using KernelSource = std::function<std::shared_ptr<const AbstractKernel>(uint64_
 
 void WatchSizes(runtime::Program& program, const KernelSource& source, runtime::Isa isa);
 
+// Compiles the second variant at a kernel's next narrow launch instead, and waits for it.
+void SpecialiseEagerly(bool enabled);
+
 // The variants compiled so far.
 std::atomic<int64_t>& SpecialisedKernelCount();
 

@@ -1,4 +1,4 @@
-#include "codegen/describe.h"
+#include "codegen/driver/describe.h"
 
 #include <algorithm>
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "codegen/specialise.h"
+#include "codegen/driver/specialise.h"
 
 #include <atomic>
 #include <cstddef>
@@ -28,6 +28,8 @@ constexpr int64_t kElementsToRepay = int64_t{1} << 24;
 // A smaller launch would fill few vectors.
 constexpr int64_t kFewestElements = 256;
 
+constinit std::atomic<bool> is_eager = false;
+
 class Watcher final : public runtime::SpecialisedKernel,
                       public std::enable_shared_from_this<Watcher> {
  public:
@@ -35,7 +37,12 @@ class Watcher final : public runtime::SpecialisedKernel,
       : source_(std::move(source)), fingerprint_(fingerprint), isa_(isa) {}
 
   runtime::KernelFunction Find(std::span<const int64_t> sizes, int64_t elements) override {
-    if (elements < kFewestElements) return nullptr;
+    if (is_eager) {
+      const std::scoped_lock lock(counting_);
+      if (elements_ < kElementsToRepay && Count(sizes, kElementsToRepay)) Compile();
+    } else if (elements < kFewestElements) {
+      return nullptr;
+    }
     if (const runtime::KernelFunction function = function_.load()) {
       for (const Pin& pin : pins_) {
         if (sizes[pin.size] != pin.value) return nullptr;
@@ -43,7 +50,7 @@ class Watcher final : public runtime::SpecialisedKernel,
       return function;
     }
     const std::unique_lock lock(counting_, std::try_to_lock);
-    if (lock && elements_ < kElementsToRepay) Count(sizes, elements);
+    if (lock && elements_ < kElementsToRepay && Count(sizes, elements)) CompileInBackground();
     return nullptr;
   }
 
@@ -53,13 +60,17 @@ class Watcher final : public runtime::SpecialisedKernel,
     int64_t value;
   };
 
-  void Count(std::span<const int64_t> sizes, int64_t elements) {
+  // Returns whether it is time to compile.
+  bool Count(std::span<const int64_t> sizes, int64_t elements) {
     for (size_t i = 0; elements_ == 0 && i < sizes.size(); ++i) {
       if (std::abs(sizes[i]) <= kNarrow) pins_.push_back({i, sizes[i]});
     }
     std::erase_if(pins_, [&](const Pin& pin) { return sizes[pin.size] != pin.value; });
     elements_ += elements;
-    if (elements_ < kElementsToRepay) return;
+    return elements_ >= kElementsToRepay;
+  }
+
+  void CompileInBackground() {
     try {
       std::thread([self = shared_from_this()] { self->Compile(); }).detach();
     } catch (const std::system_error&) {
@@ -110,6 +121,8 @@ void WatchSizes(runtime::Program& program, const KernelSource& source, runtime::
     }
   }
 }
+
+void SpecialiseEagerly(bool enabled) { is_eager = enabled; }
 
 std::atomic<int64_t>& SpecialisedKernelCount() {
   static constinit std::atomic<int64_t> count = 0;

@@ -1,4 +1,4 @@
-#include "codegen/compile.h"
+#include "codegen/driver/compile.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -14,10 +14,10 @@
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
 #include "base/locks.h"
+#include "codegen/driver/specialise.h"
 #include "codegen/llvm/kernel_compiler.h"
 #include "codegen/llvm/matmul_tiles.h"
 #include "codegen/schedule.h"
-#include "codegen/specialise.h"
 #include "runtime/stored_program.h"
 #include "runtime/thread_pool.h"
 
@@ -100,8 +100,9 @@ std::string Store(const Compilation& compilation) {
 }
 
 // Few kernels are ever specialised, so it is cheaper to schedule again than to keep them all.
-void AllowSpecialising(runtime::Program& program, const ir::Graph& graph, runtime::Isa isa) {
-  const auto find = [kept = std::make_shared<ir::Graph>(graph)](uint64_t fingerprint) {
+void AllowSpecialising(runtime::Program& program, std::shared_ptr<const ir::Graph> graph,
+                       runtime::Isa isa) {
+  const auto find = [kept = std::move(graph)](uint64_t fingerprint) {
     for (const auto& kernel : MakeSchedule(*kept, {}).kernels) {
       if (std::hash<std::string>()(kernel->text) == fingerprint) return kernel;
     }

@@ -27,6 +27,7 @@ Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins,
 std::string Store(const Compilation& compilation);
 
 // Lets a program, whether compiled or loaded, specialise its kernels. See specialise.h.
-void AllowSpecialising(runtime::Program& program, const ir::Graph& graph, runtime::Isa isa);
+void AllowSpecialising(runtime::Program& program, std::shared_ptr<const ir::Graph> graph,
+                       runtime::Isa isa);
 
 }  // namespace tenuto::codegen
