@@ -15,12 +15,10 @@
 namespace tenuto::lazy {
 namespace {
 
-Trace TraceOf(TensorList tensors) {
+std::vector<NodeRef> RootsOf(TensorList tensors) {
   std::vector<NodeRef> roots;
   for (const Tensor& tensor : tensors) roots.emplace_back(Use(Access::Impl(tensor)));
-  Trace trace;
-  trace.Build(roots, Trace::Purpose::kInspect);
-  return trace;
+  return roots;
 }
 
 ir::Array ToArray(const std::byte* first, const Layout& layout, ir::DType dtype) {
@@ -42,21 +40,24 @@ ir::Array ToArray(const std::byte* first, const Layout& layout, ir::DType dtype)
 
 ir::Graph RecordedGraph(TensorList tensors) {
   TENUTO_QUERY("dump_ir");
-  return TraceOf(tensors).call.ToGraph();
+  Trace trace;
+  trace.Build(RootsOf(tensors), Trace::Purpose::kInspect);
+  return trace.call.ToGraph();
 }
 
 Snapshot TakeSnapshot(TensorList tensors) {
   TENUTO_QUERY("snapshot");
   const std::unique_lock<std::mutex> turn = LockExecution();
-  const Trace trace = TraceOf(tensors);
+  const std::vector<NodeRef> roots = RootsOf(tensors);
+  Trace trace;
+  trace.Build(roots, Trace::Purpose::kRun);  // which leaves out a tensor that is only measured
   Snapshot snapshot = {.graph = trace.call.ToGraph()};
+  snapshot.graph.outputs.clear();
+  for (const NodeRef& root : roots) snapshot.graph.outputs.push_back(root->position);
   for (const Node* input : trace.inputs) {
     const ir::Type& type = input->type;
-    // A tensor that is only measured may have no copy in the graph yet.
-    const std::vector<std::byte> zeros(
-        input->buffer ? 0 : type.numel().constant() * ir::ByteSize(type.dtype));
-    snapshot.inputs.push_back(ToArray(input->buffer ? input->buffer->data() : zeros.data(),
-                                      {type.dims, ContiguousStrides(type.dims)}, type.dtype));
+    snapshot.inputs.push_back(
+        ToArray(input->buffer->data(), {type.dims, ContiguousStrides(type.dims)}, type.dtype));
   }
   return snapshot;
 }

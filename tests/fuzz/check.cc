@@ -29,6 +29,8 @@ namespace {
 
 using Fault = std::optional<std::string>;
 
+constexpr const char* kCompiledAgain = "it compiled again";
+
 // Compiled for the sizes and scalars at hand, which the compiler then sees as constants.
 ir::Array ReadWithConstants(const Tensor& tensor) {
   const lazy::Function::Output output = lazy::Function({}, {}, tensor).Run({}, {}).front();
@@ -36,6 +38,13 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
   array.data.resize(test::ElementCount(array) * ir::ByteSize(array.dtype));
   std::copy_n(output.buffer->data(), array.data.size(), array.data.begin());
   return array;
+}
+
+Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
+              const Setting& setting) {
+  Fault fault = Difference(got, wanted, Match::kRoundings);
+  if (!fault || !(got.met_error || wanted.met_error)) return fault;
+  return Difference(got, wanted, Match::kRoundings, Run(program, setting, InterpretAfterCounts));
 }
 
 // Every later run must give the bits of the first.
@@ -59,13 +68,14 @@ Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expecte
     const std::string where = absl::StrCat(ToString(setting), ": ");
     const int64_t before = compilations();
     const Outcome& got = general.emplace_back(Run(program, setting, lazy::Read));
-    if (const Fault fault = Difference(got, expected[general.size() - 1], Match::kRoundings)) {
+    const bool has_compiled = compilations() != before;
+    if (const Fault fault = Mistake(got, expected[general.size() - 1], program, setting)) {
       return where + *fault;
     }
     // An error changes what is left to compute.
     if (got.met_error || program.may_recompile) continue;
     const bool is_new = compiled.insert(got.aliasing).second;
-    if (!is_new && compilations() != before) return where + "it compiled again";
+    if (!is_new && has_compiled) return where + kCompiledAgain;
   }
   set_num_threads(3);
   if (Fault fault = Rerun(program, general, "on threads")) return fault;
@@ -102,7 +112,7 @@ Fault RunVariants(const Program& program, const Variants& variants) {
   if (!variants.constant) return std::nullopt;
   // Each read compiles, so one setting on one instruction set has to do.
   const Outcome constant = Run(program, program.settings[0], ReadWithConstants);
-  const Fault fault = Difference(constant, expected[0], Match::kRoundings);
+  const Fault fault = Mistake(constant, expected[0], program, program.settings[0]);
   if (!fault) return std::nullopt;
   return absl::StrCat("with constant ", ToString(program.settings[0]), ": ", *fault);
 }
@@ -123,10 +133,9 @@ Program Without(Program program, size_t begin, size_t end) {
 }
 
 // Removes steps and settings for as long as there is still a fault.
-std::string Shrink(Program program, const Variants& variants) {
-  std::string last_fault = "the same";
+std::string Shrink(Program program, std::string last_fault, const Variants& variants) {
   const auto attempt = [&](Program smaller) {
-    lazy::ClearGraphCache();  // or it would find everything compiled
+    if (last_fault.ends_with(kCompiledAgain)) lazy::ClearGraphCache();
     const Fault fault = RunVariants(smaller, variants);
     if (!fault) return;
     program = std::move(smaller);
@@ -150,7 +159,7 @@ std::string Shrink(Program program, const Variants& variants) {
 Fault FindFault(const Program& program, const Variants& variants) {
   const Fault fault = RunVariants(program, variants);
   if (!fault) return std::nullopt;
-  return absl::StrCat(*fault, "\nShrunk: ", Shrink(program, variants));
+  return absl::StrCat(*fault, "\nShrunk: ", Shrink(program, *fault, variants));
 }
 
 }  // namespace tenuto::fuzz

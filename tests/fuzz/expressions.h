@@ -313,7 +313,7 @@ inline constexpr Expression kWindows[] = {
     EXPRESSION(std::get<1>(max_pool2d_with_indices(x, {2, 3}, k, 1))),
     EXPRESSION(avg_pool1d(x, k + 1, d + 1, (k + 1) / 2, flag, e > 0)),
     EXPRESSION(avg_pool2d(x, 3, k, 1, flag)),
-    EXPRESSION(adaptive_avg_pool2d(x, {k, s + 1})),
+    EXPRESSION(adaptive_avg_pool2d(x, {k + 1, s + 1})),
     EXPRESSION(std::get<1>(adaptive_max_pool1d(x, s + 1))),
     EXPRESSION(im2col(x, {2, k}, 1, 1, {1, 1 + flag})),
     EXPRESSION(col2im(im2col(x, 2, 1, 1, k), {Size(x, -2), Size(x, -1)}, 2, 1, 1, k)),

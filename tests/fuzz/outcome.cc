@@ -56,12 +56,8 @@ std::optional<ir::Array> InterpretLiveCode(const Tensor& tensor) try {
   return std::nullopt;
 }
 
-// The same once the counts in its shape have run, and with them what they merely measure.
-std::optional<ir::Array> InterpretAfterCounts(const Tensor& tensor) try {
-  tensor.sizes();
-  return InterpretLiveCode(tensor);
-} catch (const Error&) {
-  return std::nullopt;
+void RunCounts(const Tensor& tensor) try { tensor.sizes(); } catch (const Error&) {
+  return;  // a read meets it again
 }
 
 // A few roundings of float32, or one of a half type, relative to the larger of the value and 1.
@@ -99,6 +95,11 @@ std::optional<std::string> Difference(const Reading& got, const Reading& wanted,
 
 }  // namespace
 
+ir::Array InterpretAfterCounts(const Tensor& tensor) {
+  tensor.sizes();
+  return test::Interpreted(tensor);
+}
+
 Outcome Run(const Program& program, const Setting& setting, Reader read) {
   Outcome outcome;
   std::vector<Tensor> values(program.value_count);
@@ -121,13 +122,14 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
         values[step.operands[0]] = Tensor();
       } else if (read == lazy::Read) {
         sync();
+      } else if (read == InterpretAfterCounts) {
+        std::ranges::for_each(values, RunCounts);
       }
     } catch (const Error& error) {
       outcome.met_error = true;
       if (reads) outcome.readings.back().error = error.what();
-      if (reads && read == test::Interpreted) {
-        std::optional<ir::Array> array = InterpretLiveCode(values[step.operands[0]]);
-        if (!array) array = InterpretAfterCounts(values[step.operands[0]]);
+      if (reads && (read == test::Interpreted || read == InterpretAfterCounts)) {
+        const std::optional<ir::Array> array = InterpretLiveCode(values[step.operands[0]]);
         outcome.readings.back().error_is_optional = array.has_value();
         outcome.readings.back().array = array.value_or(ir::Array());
       }
@@ -138,11 +140,15 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
   return outcome;
 }
 
-std::optional<std::string> Difference(const Outcome& got, const Outcome& wanted, Match match) {
+std::optional<std::string> Difference(const Outcome& got, const Outcome& wanted, Match match,
+                                      const Outcome& also_right) {
   for (size_t i = 0; i < std::min(got.readings.size(), wanted.readings.size()); ++i) {
-    if (const auto difference = Difference(got.readings[i], wanted.readings[i], match)) {
-      return absl::StrCat("t", got.readings[i].id, " ", *difference);
-    }
+    const Reading& reading = got.readings[i];
+    const auto difference = Difference(reading, wanted.readings[i], match);
+    if (!difference) continue;
+    if (i < also_right.readings.size() && !Difference(reading, also_right.readings[i], match))
+      continue;
+    return absl::StrCat("t", reading.id, " ", *difference);
   }
   return std::nullopt;
 }

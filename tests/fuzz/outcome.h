@@ -2,6 +2,7 @@
 
 // What one run of a program reads, and how two runs differ.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,10 +32,15 @@ struct Outcome {
 // All but lazy::Read leave everything pending, so they see each tensor's whole history.
 using Reader = ir::Array (*)(const Tensor&);
 
+// Where an op fails, which tensors take its error depends on the counts that are known by then. The
+// plain interpreter leaves all of them unknown, and this runs them as a read would.
+ir::Array InterpretAfterCounts(const Tensor& tensor);
+
 Outcome Run(const Program& program, const Setting& setting, Reader read);
 
 // Whether approximate readings may differ by their roundings.
 enum class Match : uint8_t { kBits, kRoundings };
-std::optional<std::string> Difference(const Outcome& got, const Outcome& wanted, Match match);
+std::optional<std::string> Difference(const Outcome& got, const Outcome& wanted, Match match,
+                                      const Outcome& also_right = {});
 
 }  // namespace tenuto::fuzz
