@@ -38,10 +38,7 @@ void RequireCompilable(const Graph& graph) {
   for (const Definition& definition : graph.definitions) counts.insert(definition.symbol);
   for (const Node& node : graph.nodes) {
     DemandOperands(graph, node);
-    if (!node.kind.has(kCounts)) continue;
-    const Expr& count = node.type.dims[0];
-    Demand(count.is(AtomKind::kCount) && counts.insert(count).second, node.kind.name(),
-           "its first size must be a count of its own");
+    if (node.kind.has(kCounts)) counts.insert(node.type.dims[0]);
   }
   for (const NodeId output : graph.outputs) {
     Demand(!graph[output].type.is_size, "return", "a result must be a tensor");

@@ -368,6 +368,11 @@ class GraphVerifier {
     DemandFields(node);
     SignatureVerifier(node, operands).Run();
     DemandShape(node, operands);
+    if (node.kind.has(kCounts)) {
+      const auto source = known_after_.find(node.type.dims[0]);
+      Demand(source != known_after_.end() && source->second == id,
+             "the first size must be a count of its own");
+    }
 
     NodeId needed = KnownAfter(node.type.size);
     for (const Expr& size : node.type.dims) needed = std::max(needed, KnownAfter(size));

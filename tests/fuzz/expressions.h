@@ -108,6 +108,13 @@ inline constexpr Expression kDivisions[] = {
     EXPRESSION(x.addcdiv(y, x, k)),
 };
 
+// On integers these may fail.
+inline constexpr Expression kRiskyDivisions[] = {
+    EXPRESSION(floor_divide(x, y)),
+    EXPRESSION(x % y),
+    EXPRESSION(fmod(x, y)),
+};
+
 inline constexpr Expression kViews[] = {
     EXPRESSION(x.permute(dims)),
     EXPRESSION(x.transpose(d, e)),

@@ -223,8 +223,9 @@ class Generator {
     dice_.Shuffle(pair);
     const double bound = BoundOf(pair);
     if (dice_.OneIn(4)) {
-      const Expression unchecked = EXPRESSION(floor_divide(x, y));
-      builder_.Compute(risks_errors_ ? unchecked : dice_.Among(kDivisions), pair, kUnbounded);
+      const bool takes_risk = risks_errors_ || (ir::IsFloat(pair[0].dtype) && dice_.OneIn(3));
+      builder_.Compute(takes_risk ? dice_.Among(kRiskyDivisions) : dice_.Among(kDivisions), pair,
+                       kUnbounded, Draw(pair[0]));
     } else {
       builder_.Compute(dice_.Among(kWholeBinary), pair, bound * bound);
     }

@@ -57,6 +57,7 @@ TEST(VerifierTest, RefusesEachKindOfFault) {
       {"aten::matmul(%x, %x) : f32[2, 3]", "3 columns meet 2 rows"},
       {"aten::size_mul(%n, %n) : size = 5", "a size is 4, not 5"},
       {"aten::bitwise_not(%b) : bool[s0 + 1]", "a size is s0, not s0 + 1"},
+      {"aten::nonzero(%b) : i64[s0, 1]", "a count of its own"},
       {"prim::input() {3} : f32[-1]", "is negative"},
   };
   for (const auto& [node, cause] : kFaults) {

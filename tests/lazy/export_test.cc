@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "files/container.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "runtime/isa.h"
@@ -95,6 +96,9 @@ TEST_F(ExportTest, RefusesDamagedFiles) {
   }
   EXPECT_FAILS(open(std::string(whole).replace(500, 4, "????")), path_.native(), "damaged");
   EXPECT_FAILS(open(std::string(whole).replace(16, 1, "9")), path_.native(), "version 9");
+  const std::string fraction = R"({"outputs": [{"rank": 1e30}]})";
+  EXPECT_FAILS(open(files::ContainerPreamble({"tenuto.function", 1}, fraction, 0)), path_.native(),
+               "not a 64-bit integer");
   EXPECT_FAILS(open("hello"), path_.native(), "not a tenuto.function file");
 }
 
