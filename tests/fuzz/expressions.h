@@ -10,7 +10,7 @@
 
 namespace tenuto::fuzz {
 
-// Whole numbers stay whole, and at most treble.
+// Whole numbers stay whole, and at most treble. Nothing may look at the sign of a NaN.
 inline constexpr Expression kWholeUnary[] = {
     EXPRESSION(-x),
     EXPRESSION(x.abs()),
@@ -37,7 +37,7 @@ inline constexpr Expression kWholeUnary[] = {
     EXPRESSION(hardtanh(x, -1, s + 1)),
     EXPRESSION(x.clamp_min(s - 2)),
     EXPRESSION(x.isnan() | x.isinf()),
-    EXPRESSION(x.isfinite() ^ x.signbit()),
+    EXPRESSION(x.isfinite() ^ x.nan_to_num().signbit()),
     EXPRESSION(div(x, s + 2, "trunc")),
     EXPRESSION(x % (x.abs() + 1)),
     EXPRESSION(x.masked_fill(x > s, k)),
@@ -90,7 +90,7 @@ inline constexpr Expression kWholeBinary[] = {
     EXPRESSION(logical_xor(x, y)),
     EXPRESSION(fmin(x, y)),
     EXPRESSION(fmax(x, y)),
-    EXPRESSION(copysign(x, y)),
+    EXPRESSION(copysign(x, y.nan_to_num())),
     EXPRESSION(x.clamp(y, y.abs())),
     EXPRESSION(x.isclose(y)),
 };
