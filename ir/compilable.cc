@@ -38,7 +38,10 @@ void RequireCompilable(const Graph& graph) {
   for (const Definition& definition : graph.definitions) counts.insert(definition.symbol);
   for (const Node& node : graph.nodes) {
     DemandOperands(graph, node);
-    if (node.kind.has(kCounts)) counts.insert(node.type.dims[0]);
+    if (!node.kind.has(kCounts)) continue;
+    Demand(node.type.dims[0].is(AtomKind::kCount), node.kind.name(),
+           "its first size must be a count");
+    counts.insert(node.type.dims[0]);
   }
   for (const NodeId output : graph.outputs) {
     Demand(!graph[output].type.is_size, "return", "a result must be a tensor");

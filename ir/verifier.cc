@@ -368,7 +368,7 @@ class GraphVerifier {
     DemandFields(node);
     SignatureVerifier(node, operands).Run();
     DemandShape(node, operands);
-    if (node.kind.has(kCounts)) {
+    if (node.kind.has(kCounts) && !node.type.dims[0].is_constant()) {
       const auto source = known_after_.find(node.type.dims[0]);
       Demand(source != known_after_.end() && source->second == id,
              "the first size must be a count of its own");

@@ -46,3 +46,4 @@ uncompilable 'a broadcast must be' '%m = prim::input() {1} : i64[s1, s0]' \
 uncompilable 'must view a prim::iota' '%y = prim::assign(%x, %x, %x) : i64[s0]'
 uncompilable 'must be a tensor' '%y = prim::size_value() : size = s0'
 uncompilable 'nothing finds or defines' '%y = prim::view(%x) [i0] : i64[u0]'
+uncompilable 'must be a count' '%b = aten::to(%x) : bool[s0]' '%y = aten::nonzero(%b) : i64[2, 1]'
