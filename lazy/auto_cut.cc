@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "lazy/materialize.h"
 #include "lazy/metrics.h"
@@ -25,6 +26,9 @@ uint64_t mark = 0;
 uint64_t lowest_mark = kNoMark;
 // What no cut can free, such as views that the user holds.
 GraphLoad floor;
+// The most that was orphaned between two ops is not counted, if it is large: every graph has some
+// input, and a cut after each op on a large tensor would leave nothing to fuse.
+int64_t last_orphaned = 0, largest_step = 0;
 
 uint64_t Scramble(uint64_t value) {
   value = (value + 1) * 0x9e3779b97f4a7c15;
@@ -38,7 +42,10 @@ void CutIfDue(ir::OpKind op) {
   floor.pending_nodes = std::min(floor.pending_nodes, load.pending_nodes);
   floor.orphaned_bytes = std::min(floor.orphaned_bytes, load.orphaned_bytes);
   const int64_t nodes = load.pending_nodes - floor.pending_nodes;
-  const int64_t bytes = load.orphaned_bytes - floor.orphaned_bytes;
+  const int64_t orphaned = load.orphaned_bytes - floor.orphaned_bytes;
+  const int64_t step = load.orphaned_bytes - std::exchange(last_orphaned, load.orphaned_bytes);
+  largest_step = std::min(std::max(largest_step, step), orphaned);
+  const int64_t bytes = orphaned - (largest_step > kByteLimit / 2 ? largest_step : 0);
 
   mark = (mark << 1) + Scramble(op.index());
   if (nodes < kNodeLimit && bytes < kByteLimit) {
@@ -52,6 +59,8 @@ void CutIfDue(ir::OpKind op) {
   floor = load;  // so that other threads do not cut as well
   MaterializeAll();
   floor = load;
+  last_orphaned = load.orphaned_bytes;
+  largest_step = 0;
   lowest_mark = kNoMark;
 }
 

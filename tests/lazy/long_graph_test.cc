@@ -70,6 +70,15 @@ TEST_F(LongGraphTest, InputsThatPileUpForceACut) {
   EXPECT_EQ(total.amin().item<float>(), 201);
 }
 
+TEST_F(LongGraphTest, OpsOnOneLargeTensorStillFuse) {
+  Tensor x = ones(300 << 20, kInt8);
+  sync();
+  reset_metrics();
+  for (int i = 0; i < 5; ++i) x = x + 1;
+  EXPECT_EQ(x[-1].item<int>(), 6);
+  EXPECT_EQ(metrics().kernel_launches, 1);
+}
+
 TEST_F(LongGraphTest, AChainOfViewsStaysShort) {
   const Tensor base = "i32[[1, 2, 3], [4, 5, 6]]"_t;
   Tensor view = base;
