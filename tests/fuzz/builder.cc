@@ -84,7 +84,7 @@ std::vector<Tensor> Builder::Record(const Step& step) {
 }
 
 Value Builder::Compute(Expression expression, const std::vector<Value>& operands, double bound,
-                       Attributes attributes) {
+                       Attributes attributes) try {
   Step step = NewStep(expression, operands, std::move(attributes));
   const std::vector<Tensor> results = Record(step);
   const ScalarType dtype = results[0].dtype();
@@ -113,6 +113,8 @@ Value Builder::Compute(Expression expression, const std::vector<Value>& operands
   step.result = program_.value_count++;
   program_.steps.push_back(std::move(step));
   return values_.emplace_back(std::move(value));
+} catch (const Error&) {
+  throw Refusal();  // asking for a size meets an error that waited for a count
 }
 
 void Builder::Write(Expression expression, const std::vector<Value>& operands, double bound,
