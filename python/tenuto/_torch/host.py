@@ -4,6 +4,7 @@ It launches the native segments, and between them runs whatever is not tensor ar
 Tenuto's: fallbacks, views of results, Python arithmetic on numbers, and assertions.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -18,6 +19,9 @@ from torch.utils._sympy.reference import PythonReferenceAnalysis
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.layout import expression
 from tenuto._torch.nodes import LAYOUT_QUERIES, fake, is_assertion, is_number, is_view
+
+# Tracing may give these more than two operands, and the code that FX writes would drop the rest.
+_ASSOCIATIVE = (operator.mul, operator.and_, operator.or_)
 
 
 def _is_bookkeeping(node: Node) -> bool:
@@ -36,6 +40,8 @@ class Host:
 
     def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Node:
         """Adds a call that is dropped if nothing uses its result."""
+        if function in _ASSOCIATIVE and len(args) > 2:
+            return functools.reduce(functools.partial(self.call, function), args)
         return self._graph.call_function(function, args, kwargs)
 
     def effect(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Node:

@@ -1,6 +1,7 @@
 """Records the nodes of a functional ATen graph as Tenuto's ops."""
 
 import abc
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,7 +20,7 @@ _SIZE_OPS: dict[Any, Callable[..., Any]] = {
     operator.add: operator.add,
     operator.floordiv: operator.floordiv,
     operator.mod: operator.mod,
-    operator.mul: operator.mul,
+    operator.mul: lambda *factors: functools.reduce(operator.mul, factors),
     operator.neg: operator.neg,
     operator.sub: operator.sub,
     torch.sym_max: tn.sym_max,

@@ -100,6 +100,21 @@ def test_inputs_that_overlap_are_mutated():
     check(fn, overlapping, dynamic=False)
 
 
+@pytest.mark.parametrize("fallbacks", [0, 1])
+@pytest.mark.filterwarnings("ignore::tenuto.torch.FallbackWarning")
+def test_a_traced_product_keeps_all_its_factors(fallbacks):
+    def fn(a, b):
+        b.add_(1)
+        a.mul_(3)
+        return a + 1, torch.special.zeta(b, b) if fallbacks else b + 1
+
+    def aliases():
+        base = ramp(2, 3, 4, 5)
+        return base, base.unflatten(0, (1, -1))
+
+    check(fn, aliases, fallbacks=fallbacks)
+
+
 def test_an_update_in_place_leaves_other_results_alone():
     def fn(cache, position, row):
         other = cache.index_copy(0, position + 1, -row)
