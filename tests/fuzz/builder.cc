@@ -100,6 +100,9 @@ Value Builder::Compute(Expression expression, const std::vector<Value>& operands
       // Such as the minimum of a count and 0. What is known while recording shapes the graph.
       if (size.is_symbolic() != results[0].size(d).is_symbolic()) AllowRecompiling();
     }
+    if (results[i].numel().is_symbolic() != results[0].numel().is_symbolic()) {
+      AllowRecompiling();  // a count times 0
+    }
     value.depends_on_data |= depends_on_data;
     if (value.rank() > kMaxRank || Elements(results[i], recording.largest_count) > kMaxElements) {
       throw Refusal();

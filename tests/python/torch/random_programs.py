@@ -23,6 +23,7 @@ MAX_ELEMENTS = 20_000
 COMPILED_SHARE = 40
 
 # {x} and {y} are tensors, {d} and {e} dimensions of x, {k} a small integer and {t} a dtype.
+# Nothing is divided by -1, since eager crashes on the least int64.
 EXPRESSIONS = """
     {x} + {y} | {x} - {y} | {x} * {y} | {x} * {k} | {k} - {x} | {x} + 0.5 | {x} / 4 | {x} / {y}
     {x} < {y} | {x} == {k} | {x} >= 0.5 | {x} // 3 | {x} % -3 | {x} & {y} | {x} ^ {k} | ~{x} | -{x}
@@ -44,7 +45,7 @@ EXPRESSIONS = """
     F.unfold(small({x}), 2, padding=1) | F.pad(small({x}), [1, {k}], "reflect")
     torch.einsum("...i,...j->...ji", small({x}), small({y})) | F.linear(small({x}), small({y}))
     {x} << {k} | {x} != {y} | {x} <= -1 | {x} * -1.5 | {x} + 300 | {x}.fmod({k}) | {x}.square()
-    torch.div({x}, -{k}, rounding_mode="trunc") | tame({x}) // {y}.bool().logical_or({y} == 0)
+    torch.div({x}, -1 - {k}, rounding_mode="trunc") | tame({x}) // {y}.bool().logical_or({y} == 0)
     {x}.round() | {x}.ceil() | {x}.trunc() | {x}.reciprocal() | {x}.nan_to_num() | {x}.isinf()
     {x}.bool() | {x}.double() | {x}.half() | {x}.bfloat16() | {x}.logical_xor({y}) | {x}.all({d})
     torch.where({y} < 0, {k}, {x}) | tame(torch.fmin({x}, {y})) | tame({x}).clamp(min=tame({y}))
