@@ -85,7 +85,10 @@ Lanes WrapToInteger(Lanes x, int bits) {
 }  // namespace
 
 Lanes RoundTo(Lanes x, ir::DType dtype) {
-  if (dtype == kFloat16) return DecodeFloat16(EncodeFloat16(x));
+  if (dtype == kFloat16) {
+    // Else LLVM may narrow what came before, down to a float64, for which it has no instruction.
+    return DecodeFloat16(EncodeFloat16(Intrinsic(llvm::Intrinsic::arithmetic_fence, {x})));
+  }
   return dtype == kBFloat16 ? RoundToBFloat16(x) : x;
 }
 

@@ -20,6 +20,14 @@ TEST_P(FusionCornerTest, AFailedOpIsReportedThoughItBroadcastsToNothing) {
   EXPECT_FAILS(Evaluate(x), "floor_divide", "by zero");
 }
 
+TEST_P(FusionCornerTest, TakesTheSignOfAHalfFromADouble) {
+  const Tensor x = "f64(-100)"_t;
+  EXPECT_THAT(x.to(kFloat16).tanh(), Is("f16(-1)"));
+  EXPECT_THAT(x.to(kFloat32).erf().to(kFloat16), Is("f16(-1)"));
+  EXPECT_THAT(copysign("f16(3)"_t, x.to(kFloat16)), Is("f16(-3)"));
+  EXPECT_THAT("f16[-60, -40]"_t.sum().erf(), Is("f16(-1)"));
+}
+
 TEST_P(FusionCornerTest, MultipliesAViewOfAViewThatIsStoredLater) {
   const SymInt count = nonzero("bool[1, 0, 1]"_t).size(0);
   const Tensor twos = "f32(2)"_t.expand({count, 3});
