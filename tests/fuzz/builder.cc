@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -33,6 +34,18 @@ bool HasHugeIntermediate(const Tensor& tensor) try {
   });
 } catch (const Error&) {
   return false;
+}
+
+// How many sizes and element counts in the tensor's history wait for data.
+int64_t UnknownSizes(const Tensor& tensor) try {
+  int64_t unknown = 0;
+  for (const ir::Node& node : lazy::RecordedGraph(tensor).nodes) {
+    unknown += std::ranges::count(node.type.dims, false, &ir::Expr::is_constant);
+    unknown += node.type.numel().is_constant() ? 0 : 1;
+  }
+  return unknown;
+} catch (const Error&) {
+  return 0;
 }
 
 double LargestCount(const Tensor& tensor) try {
@@ -80,6 +93,10 @@ std::vector<Tensor> Builder::Record(const Step& step) {
   }
   // An op that needs strides runs the counts in them, at the sizes where there are any.
   if (metrics().executions != executions) AllowRecompiling();
+  // What is known early shapes the graph, such as the minimum or the product of a count and 0.
+  if (std::ranges::adjacent_find(results, std::not_equal_to(), UnknownSizes) != results.end()) {
+    AllowRecompiling();
+  }
   return results;
 }
 
@@ -97,11 +114,6 @@ Value Builder::Compute(Expression expression, const std::vector<Value>& operands
       const SymInt size = results[i].size(d);
       absl::StrAppend(&value.sizes[d], (std::ostringstream() << size).str(), ",");
       depends_on_data |= size.is_symbolic();
-      // Such as the minimum of a count and 0. What is known while recording shapes the graph.
-      if (size.is_symbolic() != results[0].size(d).is_symbolic()) AllowRecompiling();
-    }
-    if (results[i].numel().is_symbolic() != results[0].numel().is_symbolic()) {
-      AllowRecompiling();  // a count times 0
     }
     value.depends_on_data |= depends_on_data;
     if (value.rank() > kMaxRank || Elements(results[i], recording.largest_count) > kMaxElements) {
