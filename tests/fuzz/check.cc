@@ -47,6 +47,16 @@ Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
   return Difference(got, wanted, Match::kRoundings, Run(program, setting, InterpretAfterCounts));
 }
 
+// Whether the interpreter meets an error once every result is read.
+bool HasFailingOp(Program program, const Setting& setting) {
+  for (const Step& step : std::exchange(program.steps, {})) {
+    program.steps.push_back(step);
+    if (step.result == kNoValue) continue;
+    program.steps.push_back({.kind = Step::Kind::kRead, .operands = {step.result}});
+  }
+  return Run(program, setting, test::Interpreted).met_error;
+}
+
 // Every later run must give the bits of the first.
 Fault Rerun(const Program& program, const std::vector<Outcome>& first, const char* how) {
   for (size_t i = 0; i < first.size(); ++i) {
@@ -111,7 +121,13 @@ Fault RunVariants(const Program& program, const Variants& variants) {
   }
   if (!variants.constant) return std::nullopt;
   // Each read compiles, so one setting on one instruction set has to do.
-  const Outcome constant = Run(program, program.settings[0], ReadWithConstants);
+  Outcome constant = Run(program, program.settings[0], ReadWithConstants);
+  // A traced function holds the tensors that it only measures, so it may fail where eager does.
+  if (constant.met_error && HasFailingOp(program, program.settings[0])) {
+    for (size_t i = 0; i < std::min(constant.readings.size(), expected[0].readings.size()); ++i) {
+      if (!constant.readings[i].error.empty()) constant.readings[i] = expected[0].readings[i];
+    }
+  }
   const Fault fault = Mistake(constant, expected[0], program, program.settings[0]);
   if (!fault) return std::nullopt;
   return absl::StrCat("with constant ", ToString(program.settings[0]), ": ", *fault);
