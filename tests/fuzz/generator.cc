@@ -273,6 +273,7 @@ class Generator {
     const Value x = Pick(1);
     const std::vector<Value> pair = {x, Reduced(x, /*keeps_dims=*/true)};
     builder_.Compute(dice_.Among(kWholeBinary), pair, BoundOf(pair) * BoundOf(pair));
+    if (!BroadcastsTo(pair[1], x)) builder_.AllowRecompiling();  // some ops never keep dimensions
   }
 
   void Scan() {

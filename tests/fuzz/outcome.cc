@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,10 +24,14 @@
 namespace tenuto::fuzz {
 namespace {
 
-// The interpreter's answer once dead code is gone, if it has one.
-std::optional<ir::Array> InterpretLiveCode(const Tensor& tensor) try {
+// The interpreter's answer once dead code is gone, if it has one. Only the op that gave `error` keeps
+// its checks, since another's could hold the failed op alive for a count that nothing else needs.
+std::optional<ir::Array> InterpretLiveCode(const Tensor& tensor, std::string_view error) try {
   const lazy::Snapshot snapshot = lazy::TakeSnapshot(tensor);
-  const ir::Resolved resolved = ir::Resolve(snapshot.graph);
+  ir::Resolved resolved = ir::Resolve(snapshot.graph);
+  std::erase_if(resolved.graph.checks, [&](const ir::Check& check) {
+    return !error.starts_with(check.origin.short_name());
+  });
   const ir::Canonical canonical = ir::Canonicalize(resolved.graph);
   symint::Substitution known, symbols;
   std::vector<ir::Bits> given_scalars, scalars;
@@ -129,7 +134,8 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
       outcome.met_error = true;
       if (reads) outcome.readings.back().error = error.what();
       if (reads && (read == test::Interpreted || read == InterpretAfterCounts)) {
-        const std::optional<ir::Array> array = InterpretLiveCode(values[step.operands[0]]);
+        const std::optional<ir::Array> array =
+            InterpretLiveCode(values[step.operands[0]], error.what());
         outcome.readings.back().error_is_optional = array.has_value();
         outcome.readings.back().array = array.value_or(ir::Array());
       }
