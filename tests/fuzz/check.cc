@@ -43,7 +43,8 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
 Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
               const Setting& setting) {
   Fault fault = Difference(got, wanted, Match::kRoundings);
-  if (!fault || !(got.met_error || wanted.met_error)) return fault;
+  const bool hangs_on_counts = got.met_error || wanted.met_error || got.aliasing != wanted.aliasing;
+  if (!fault || !hangs_on_counts) return fault;
   return Difference(got, wanted, Match::kRoundings, Run(program, setting, InterpretAfterCounts));
 }
 

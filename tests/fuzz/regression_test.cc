@@ -35,6 +35,15 @@ TEST_P(FusionCornerTest, MultipliesAViewOfAViewThatIsStoredLater) {
   EXPECT_THAT(product + argsort(twos), Is("f32[[222, 223, 224], [222, 223, 224]]"));
 }
 
+TEST_P(FusionCornerTest, OnlyViewComputesACountToAvoidACopy) {
+  const Tensor x = "i32[[1, 2], [3, 4]]"_t;
+  const Tensor columns = x.narrow(1, 0, nonzero("bool[1, 0, 1]"_t).size(0));
+  columns.reshape({-1}).add_(100);
+  columns.contiguous().add_(100);
+  columns.view({-1}).add_(10);
+  EXPECT_THAT(x, Is("i32[[11, 12], [13, 14]]"));
+}
+
 TEST_P(FusionCornerTest, ReadsThroughALongChainOfDataDependentViews) {
   Tensor x = masked_select("i32[1, 2, 3]"_t, "bool[1, 0, 1]"_t);
   for (int i = 0; i < 20001; ++i) x = x.flip(0);
