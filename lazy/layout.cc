@@ -142,9 +142,7 @@ Dims ContiguousStrides(const Dims& dims) {
   return strides;
 }
 
-Layout SymbolicLayout(TensorImpl& tensor) {
-  return LayoutOf(tensor, [](const NodeRef&) {});
-}
+Layout SymbolicLayout(TensorImpl& tensor) { return LayoutOf(tensor, RefreshStaleShape); }
 
 Layout ResolvedLayout(TensorImpl& tensor) { return LayoutOf(tensor, ResolveShape); }
 

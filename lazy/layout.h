@@ -25,7 +25,7 @@ struct Layout {
 
 ir::Dims ContiguousStrides(const ir::Dims& dims);
 
-// Runs nothing, so it may hold counts.
+// Runs nothing, so it may hold counts, but none that has been computed.
 Layout SymbolicLayout(TensorImpl& tensor);
 // All constants. Runs what that takes, and throws if a view's delayed check fails.
 Layout ResolvedLayout(TensorImpl& tensor);

@@ -37,6 +37,8 @@ struct Workspace {
   runtime::Results results;
 };
 
+uint32_t counts_learned = 0;  // see Node::counts_seen
+
 // A failed op spoils what depends on it, and nothing else.
 std::vector<std::exception_ptr> OutputErrors(const ir::Graph& graph,
                                              const runtime::Results& results) {
@@ -64,6 +66,7 @@ void Store(Workspace& work, const ir::Graph& graph) {
   auto size = results.sizes.begin();
   for (size_t i = 0; i < work.outputs.size(); ++i) {
     Node& node = *work.outputs[i].get();
+    counts_learned += node.had_unknown_shape ? 1 : 0;
     Settle(node);
     if (!errors.empty() && errors[i]) {
       node.error = errors[i];
@@ -130,11 +133,12 @@ void RequireUntraced(const Node& node) {
 }
 
 // Infers again the shapes that wait for counts. Returns the pending sources of those counts.
-std::vector<NodeRef> Refresh(Node* root) {
+std::vector<NodeRef> Refresh(Node* root, bool only_stale = false) {
   std::vector<NodeRef> sources;
   const uint64_t walk = NewWalk();
   std::vector<std::pair<Node*, size_t>> stack;
   const auto enter = [&](Node* node) {
+    if (only_stale && (!node->had_unknown_shape || node->counts_seen == counts_learned)) return;
     if (node->has_known_shape() || std::exchange(node->walk, walk) == walk) return;
     if (node->error) std::rethrow_exception(node->error);
     if (node->kind.has(ir::kCounts)) {
@@ -151,6 +155,7 @@ std::vector<NodeRef> Refresh(Node* root) {
       enter(node->operands[next]);
     } else {
       Reinfer(*node);
+      node->counts_seen = counts_learned;
       stack.pop_back();
     }
   }
@@ -201,6 +206,12 @@ std::exception_ptr MaterializeAll() {
 
 void RefreshShape(const NodeRef& node) {
   if (!node->has_known_shape()) Refresh(node.get());
+}
+
+void RefreshStaleShape(const NodeRef& node) try {
+  Refresh(node.get(), /*only_stale=*/true);
+} catch (const Error&) {
+  return;  // a read meets it again
 }
 
 void ResolveShape(const NodeRef& node) {

@@ -25,6 +25,7 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->kind = kind;
   node->origin = origin;
   node->depth = 0;
+  node->counts_seen = 0;
   node->is_state = node->is_traced = node->had_unknown_shape = false;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);

@@ -47,6 +47,8 @@ struct Node {
   // For walks over the graph: which one saw the node last, and the place it gave it.
   uint64_t walk = 0;
   int32_t position = 0;
+  // How many results had given a count away when the shape was last inferred again.
+  uint32_t counts_seen = 0;
 
   bool is_pending() const { return kind != prim::input; }
   bool has_known_shape() const;

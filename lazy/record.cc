@@ -171,8 +171,11 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
   }
   TensorImpl& impl = Access::Impl(base);
   NodeRef value = step.ApplyTo(impl.value());
-  bool aliases =
-      impl.is_plainly_contiguous() || ReshapedStrides(SymbolicLayout(impl), value->type.dims);
+  bool aliases = impl.is_plainly_contiguous();
+  if (!aliases) {
+    RefreshStaleShape(value);  // so that it spells each count as the layout does
+    aliases = ReshapedStrides(SymbolicLayout(impl), value->type.dims).has_value();
+  }
   if (!aliases && must_alias) {
     ResolveShape(value);
     aliases = ReshapedStrides(ResolvedLayout(impl), value->type.dims).has_value();

@@ -44,6 +44,18 @@ TEST_P(FusionCornerTest, OnlyViewComputesACountToAvoidACopy) {
   EXPECT_THAT(x, Is("i32[[11, 12], [13, 14]]"));
 }
 
+TEST_P(FusionCornerTest, AReshapeStaysAViewOnceItsCountIsComputed) {
+  const Tensor x = nonzero("bool[[0, 1], [1, 1]]"_t);
+  const Tensor turned = x.t(), rows = x.narrow(0, 0, x.size(0));
+  const SymInt count = x.size(0);
+  sync();
+  turned.t().reshape({2, count}).add_(1);
+  rows.flatten().add_(10);
+  x.t().reshape({2, 1, count}).add_(100);
+  x.view({-1}).view({count, 2}).t().t().contiguous().add_(1000);
+  EXPECT_THAT(x, Is("i64[[1111, 1112], [1112, 1111], [1112, 1112]]"));
+}
+
 TEST_P(FusionCornerTest, ReadsThroughALongChainOfDataDependentViews) {
   Tensor x = masked_select("i32[1, 2, 3]"_t, "bool[1, 0, 1]"_t);
   for (int i = 0; i < 20001; ++i) x = x.flip(0);
