@@ -41,7 +41,7 @@ int64_t UnknownSizes(const Tensor& tensor) try {
   int64_t unknown = 0;
   for (const ir::Node& node : lazy::RecordedGraph(tensor).nodes) {
     unknown += std::ranges::count(node.type.dims, false, &ir::Expr::is_constant);
-    unknown += node.type.numel().is_constant() ? 0 : 1;
+    unknown += (node.type.is_size ? node.type.size : node.type.numel()).is_constant() ? 0 : 1;
   }
   return unknown;
 } catch (const Error&) {
