@@ -106,7 +106,7 @@ def test_a_traced_product_keeps_all_its_factors(fallbacks):
     def fn(a, b):
         b.add_(1)
         a.mul_(3)
-        return a + 1, torch.special.zeta(b, b) if fallbacks else b + 1
+        return a + 1, torch.special.bessel_j1(b) if fallbacks else b + 1
 
     def aliases():
         base = ramp(2, 3, 4, 5)
