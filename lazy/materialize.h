@@ -21,7 +21,7 @@ std::exception_ptr MaterializeAll();
 void ResolveShape(const NodeRef& node);
 // The same as far as what has already run allows.
 void RefreshShape(const NodeRef& node);
-// For ops that compare shapes: it visits a node once for each new count, and leaves errors to reads.
+// For ops that compare shapes: visits a node once for each new count, and leaves errors to reads.
 void RefreshStaleShape(const NodeRef& node);
 
 // One graph is compiled or run at a time; its kernels use all the threads.

@@ -24,8 +24,9 @@
 namespace tenuto::fuzz {
 namespace {
 
-// The interpreter's answer once dead code is gone, if it has one. Only the op that gave `error` keeps
-// its checks, since another's could hold the failed op alive for a count that nothing else needs.
+// The interpreter's answer once dead code is gone, if it has one. Only the op that gave `error`
+// keeps its checks, since another's could hold the failed op alive for a count that nothing else
+// needs.
 std::optional<ir::Array> InterpretLiveCode(const Tensor& tensor, std::string_view error) try {
   const lazy::Snapshot snapshot = lazy::TakeSnapshot(tensor);
   ir::Resolved resolved = ir::Resolve(snapshot.graph);

@@ -32,8 +32,9 @@ struct Outcome {
 // All but lazy::Read leave everything pending, so they see each tensor's whole history.
 using Reader = ir::Array (*)(const Tensor&);
 
-// Which tensors take an op's error, and whether a reshape copies, depend on the counts that are known
-// by then. The plain interpreter leaves all of them unknown, and this runs them as a read would.
+// Which tensors take an op's error, and whether a reshape copies, depend on the counts that are
+// known by then. The plain interpreter leaves all of them unknown, and this runs them as a read
+// would.
 ir::Array InterpretAfterCounts(const Tensor& tensor);
 
 Outcome Run(const Program& program, const Setting& setting, Reader read);
