@@ -27,10 +27,14 @@ double Elements(const Tensor& tensor, double count) {
 }
 
 // The interpreter stores what compiled code never does, such as each term of an integer matmul.
-bool HasHugeIntermediate(const Tensor& tensor) try {
-  return std::ranges::any_of(lazy::RecordedGraph(tensor).nodes, [](const ir::Node& node) {
-    const ir::Expr elements = node.type.numel();
-    return elements.is_constant() && static_cast<double>(elements.constant()) > 16 * kMaxElements;
+// Most counts are far below the largest, so an estimate from that one is given more room.
+bool HasHugeIntermediate(const Tensor& tensor, double largest_count) try {
+  return std::ranges::any_of(lazy::RecordedGraph(tensor).nodes, [&](const ir::Node& node) {
+    double elements = 1;
+    for (const ir::Expr& size : node.type.dims) {
+      elements *= size.is_constant() ? static_cast<double>(size.constant()) : largest_count;
+    }
+    return elements > (node.type.numel().is_constant() ? 16 : 1024) * kMaxElements;
   });
 } catch (const Error&) {
   return false;
@@ -119,7 +123,7 @@ Value Builder::Compute(Expression expression, const std::vector<Value>& operands
     if (value.rank() > kMaxRank || Elements(results[i], recording.largest_count) > kMaxElements) {
       throw Refusal();
     }
-    if (HasHugeIntermediate(results[i])) throw Refusal();
+    if (HasHugeIntermediate(results[i], recording.largest_count)) throw Refusal();
     if (depends_on_data) {
       recording.largest_count = std::max(recording.largest_count, LargestCount(results[i]));
     }
