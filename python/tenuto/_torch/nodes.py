@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
 aten = torch.ops.aten
 
@@ -72,6 +73,17 @@ def is_view(node: Node) -> bool:
     if node.target is operator.getitem:
         return is_view(node.args[0])
     return is_aten(node) and (node.target.is_view or node.target is aten._unsafe_view.default)
+
+
+def squeezes_a_count(node: Node) -> bool:
+    """Whether eager would give the node a rank that depends on data."""
+    if node.target not in (aten.squeeze.default, aten.squeeze.dim, aten.squeeze.dims):
+        return False
+    sizes = fake(node.args[0]).shape
+    if sizes and len(node.args) > 1:
+        dims = node.args[1]
+        sizes = [sizes[dim] for dim in ([dims] if isinstance(dims, int) else dims)]
+    return any(free_unbacked_symbols(s) and not statically_known_true(s != 1) for s in sizes)
 
 
 def root_of(node: Node) -> Node:

@@ -3,6 +3,7 @@
 import abc
 import functools
 import operator
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ import tenuto as tn
 from tenuto import _C, _call_sites
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.layout import Size, dense_order, expression, fills_storage, inverse, static
-from tenuto._torch.nodes import aten, fake, line_of, root_of
+from tenuto._torch.nodes import aten, fake, line_of, root_of, squeezes_a_count
 from tenuto._torch.ops import table, values
 
 _SIZE_OPS: dict[Any, Callable[..., Any]] = {
@@ -32,8 +33,11 @@ _SIZE_OPS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _as_traced(result: tn.Tensor, traced: torch.Tensor) -> tn.Tensor:
+def _as_traced(result: tn.Tensor, node: Node, *, counts: bool) -> tn.Tensor:
     """Keeps a mistake in the table from becoming a wrong answer, and fixes the static sizes."""
+    traced = fake(node)
+    # Tracing can fix a count, and drop the assertion that measures it.
+    is_unchecked = counts and not any(user.target is aten.sym_size.int for user in node.users)
     values.require_supported(traced)
     if result.dtype != values.dtype_of(traced.dtype) or result.dim() != traced.dim():
         raise Unsupported(
@@ -44,7 +48,9 @@ def _as_traced(result: tn.Tensor, traced: torch.Tensor) -> tn.Tensor:
         ours, theirs = values.known(result.size(dim)), static(size)
         if ours is not None and theirs not in (None, ours):
             raise Unsupported(f"Tenuto gives dimension {dim} the size {ours}, and PyTorch {theirs}")
-        if ours is None and isinstance(size, int):
+        if ours is None and theirs is not None and is_unchecked:
+            result = result.split_with_sizes([theirs], dim)[0]  # throws on any other size
+        elif ours is None and isinstance(size, int):
             result = result.narrow(dim, 0, size)  # Dynamo's guards say more than Tenuto can prove
     return result
 
@@ -97,6 +103,12 @@ class Recorder(abc.ABC):
 
     def record(self, node: Node) -> None:
         """Records a tensor op together with the nodes that pick its results apart."""
+        if squeezes_a_count(node):
+            warnings.warn(
+                "squeeze: PyTorch traces a size that depends on data as not being 1, so that "
+                f"dimension always stays; name only the others ({line_of(node)})",
+                stacklevel=1,
+            )
         outer = _call_sites.traced.set(line_of(node))
         try:
             result, traced = self._lower(node), fake(node)
@@ -106,7 +118,8 @@ class Recorder(abc.ABC):
         if isinstance(traced, Sequence):
             pieces = {user: result[user.args[1]] for user in node.users}
             parts = {user: piece() if callable(piece) else piece for user, piece in pieces.items()}
-        checked = {part: _as_traced(value, fake(part)) for part, value in parts.items()}
+        counts = torch.Tag.dynamic_output_shape in node.target.tags
+        checked = {part: _as_traced(value, part, counts=counts) for part, value in parts.items()}
         self._recorded.update({node: result} | checked)
 
     def _lower(self, node: Node) -> Any:

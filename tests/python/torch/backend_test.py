@@ -258,6 +258,28 @@ def test_gradients_match_eager():
         assert_same(got, torch.autograd.grad(loss(x, labels), wrt), 1e-5)
 
 
+@pytest.mark.parametrize("hits", [1, 3])
+def test_a_count_that_tracing_has_fixed_is_checked(hits):
+    def fn(x, pair):
+        chosen = x[x > 0]
+        torch._check(chosen.size(0) == pair.size(0))
+        return chosen * 2, pair.view(1, 2)  # this fixes both sizes, and PyTorch drops the check
+
+    ours, pair = compiled(fn), torch.zeros(2)
+    assert ours(torch.tensor([0.0, 5, 0, 7]), pair)[0].tolist() == [10, 14]
+    with pytest.raises(RuntimeError, match="a size is not what the op needs"):
+        ours((torch.arange(4) < hits).float(), pair)
+
+
+def test_squeezing_a_count_warns_that_its_dimension_stays():
+    x = torch.tensor([0, 5, 0])
+    with pytest.warns(UserWarning, match="squeeze: .*backend_test.py"):
+        assert compiled(lambda x: x.nonzero().squeeze() + 1)(x).tolist() == [2]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "squeeze")
+        check(lambda x: x.nonzero().squeeze(1) + x[None].squeeze().sum(), (x,))
+
+
 def test_a_missing_op_runs_in_pytorch_and_warns_once():
     def fn(x):
         y = x * 2

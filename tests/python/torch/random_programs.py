@@ -14,7 +14,9 @@ import warnings
 import tenuto
 import tenuto.torch
 import torch
+from functorch.compile import make_boxed_func
 from tenuto._torch.ops import values
+from torch._dynamo.backends.common import aot_autograd
 
 DTYPES = [*map(str, values.DTYPES), "torch.float32", "torch.float32"]
 SIZES = [0, 1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33]
@@ -205,10 +207,24 @@ def difference(program, sizes, runner, engine):
     return None
 
 
+class AsTraced(torch.fx.Interpreter):
+    """Eager's ops, held to the ranks and static sizes that the graph promises a backend."""
+
+    def run_node(self, node):
+        value, traced = super().run_node(node), node.meta.get("val")
+        if isinstance(traced, torch.Tensor):
+            for size, promised in zip(value.shape, traced.shape, strict=True):
+                assert not isinstance(promised, int) or size == promised
+        return value
+
+
+as_traced = aot_autograd(fw_compiler=lambda module, _: make_boxed_func(AsTraced(module).run))
+
+
 def fault(program, sizes, runner):
     found = difference(program, sizes, runner, "tenuto")
-    # What PyTorch's own tracing gets wrong never reaches a backend.
-    if found and runner is compiled and difference(program, sizes, runner, "aot_eager"):
+    # No backend can mend what PyTorch's own tracing gets wrong.
+    if found and runner is compiled and difference(program, sizes, runner, as_traced):
         return None
     return found
 
