@@ -174,7 +174,12 @@ std::string Shrink(Program program, std::string last_fault, const Variants& vari
 }  // namespace
 
 Fault FindFault(const Program& program, const Variants& variants) {
-  const Fault fault = RunVariants(program, variants);
+  Fault fault = RunVariants(program, variants);
+  if (fault && fault->ends_with(kCompiledAgain)) {
+    // An earlier program may have left code for a broadcast that only the first setting suits.
+    lazy::ClearGraphCache();
+    fault = RunVariants(program, variants);
+  }
   if (!fault) return std::nullopt;
   return absl::StrCat(*fault, "\nShrunk: ", Shrink(program, *fault, variants));
 }
