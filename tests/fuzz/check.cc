@@ -72,7 +72,7 @@ Fault Rerun(const Program& program, const std::vector<Outcome>& first, const cha
 Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expected,
                      const Variants& variants) {
   std::vector<Outcome> general;
-  std::set<std::vector<bool>> compiled;
+  std::set<std::pair<std::vector<bool>, std::vector<bool>>> compiled;
   const auto compilations = [] { return metrics().compiles + metrics().cache_loads; };
   set_num_threads(1);
   for (const Setting& setting : program.settings) {
@@ -85,7 +85,7 @@ Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expecte
     }
     // An error changes what is left to compute.
     if (got.met_error || program.may_recompile) continue;
-    const bool is_new = compiled.insert(got.aliasing).second;
+    const bool is_new = compiled.emplace(got.aliasing, got.known_shapes).second;
     if (!is_new && has_compiled) return where + kCompiledAgain;
   }
   set_num_threads(3);

@@ -16,6 +16,7 @@
 #include "ir/dtype.h"
 #include "ir/interpreter.h"
 #include "ir/resolve.h"
+#include "lazy/access.h"
 #include "lazy/inspect.h"
 #include "symint/rewrite.h"
 #include "tests/support/engines.h"
@@ -123,7 +124,9 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
         Tensor result = Evaluate(step, setting, values);
         outcome.aliasing.push_back(!step.operands.empty() &&
                                    result.is_alias_of(values[step.operands[0]]));
-        if (step.result != kNoValue) values[step.result] = std::move(result);
+        if (step.result == kNoValue) continue;
+        outcome.known_shapes.push_back(lazy::Access::Impl(result).value()->has_known_shape());
+        values[step.result] = std::move(result);
       } else if (step.kind == Step::Kind::kDrop) {
         values[step.operands[0]] = Tensor();
       } else if (read == lazy::Read) {

@@ -27,6 +27,9 @@ struct Outcome {
   // Whether each result is a view. As in eager, a reshape copies at some sizes only, and that makes
   // a different program.
   std::vector<bool> aliasing;
+  // Whether each result's shape was known at once. So is the broadcast of a pending count with one
+  // that has been read, unless that is 1, which also makes a different program.
+  std::vector<bool> known_shapes;
 };
 
 // All but lazy::Read leave everything pending, so they see each tensor's whole history.
