@@ -40,22 +40,46 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
   return array;
 }
 
-Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
-              const Setting& setting) {
-  Fault fault = Difference(got, wanted, Match::kRoundings);
-  const bool hangs_on_counts = got.met_error || wanted.met_error || got.aliasing != wanted.aliasing;
-  if (!fault || !hangs_on_counts) return fault;
-  return Difference(got, wanted, Match::kRoundings, Run(program, setting, InterpretAfterCounts));
-}
-
-// Whether the interpreter meets an error once every result is read.
-bool HasFailingOp(Program program, const Setting& setting) {
+// What the interpreter finds when every result is read as soon as it is made.
+Outcome ReadEveryResult(Program program, const Setting& setting) {
   for (const Step& step : std::exchange(program.steps, {})) {
     program.steps.push_back(step);
     if (step.result == kNoValue) continue;
     program.steps.push_back({.kind = Step::Kind::kRead, .operands = {step.result}});
   }
-  return Run(program, setting, test::Interpreted).met_error;
+  return Run(program, setting, test::Interpreted);
+}
+
+// The results that eager would never reach, as they follow from a failed op, if only by its sizes.
+std::vector<bool> AfterFailedOps(const Program& program, const Setting& setting) {
+  std::vector<bool> follows(program.value_count);
+  for (const Reading& reading : ReadEveryResult(program, setting).readings) {
+    if (!reading.error.empty()) follows[reading.id] = true;
+  }
+  for (const Step& step : program.steps) {
+    const bool inherits = std::ranges::any_of(step.operands, [&](ValueId x) { return follows[x]; });
+    if (inherits && step.result != kNoValue) follows[step.result] = true;
+  }
+  return follows;
+}
+
+// Lets the readings that `may_fail` picks be errors.
+void ExcuseErrors(Outcome& got, const Outcome& wanted, const std::vector<bool>& may_fail) {
+  for (size_t i = 0; i < std::min(got.readings.size(), wanted.readings.size()); ++i) {
+    Reading& reading = got.readings[i];
+    if (!reading.error.empty() && may_fail[reading.id]) reading = wanted.readings[i];
+  }
+}
+
+Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
+              const Setting& setting) {
+  Fault fault = Difference(got, wanted, Match::kRoundings);
+  const bool hangs_on_counts = got.met_error || wanted.met_error || got.aliasing != wanted.aliasing;
+  if (!fault || !hangs_on_counts) return fault;
+  Outcome excused = got;
+  ExcuseErrors(excused, wanted, AfterFailedOps(program, setting));
+  const Outcome after_counts = Run(program, setting, InterpretAfterCounts);
+  return Difference(excused, wanted, Match::kRoundings, after_counts);
 }
 
 // Every later run must give the bits of the first.
@@ -124,10 +148,8 @@ Fault RunVariants(const Program& program, const Variants& variants) {
   // Each read compiles, so one setting on one instruction set has to do.
   Outcome constant = Run(program, program.settings[0], ReadWithConstants);
   // A traced function holds the tensors that it only measures, so it may fail where eager does.
-  if (constant.met_error && HasFailingOp(program, program.settings[0])) {
-    for (size_t i = 0; i < std::min(constant.readings.size(), expected[0].readings.size()); ++i) {
-      if (!constant.readings[i].error.empty()) constant.readings[i] = expected[0].readings[i];
-    }
+  if (constant.met_error && ReadEveryResult(program, program.settings[0]).met_error) {
+    ExcuseErrors(constant, expected[0], std::vector<bool>(program.value_count, true));
   }
   const Fault fault = Mistake(constant, expected[0], program, program.settings[0]);
   if (!fault) return std::nullopt;
