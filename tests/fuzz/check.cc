@@ -63,12 +63,13 @@ std::vector<bool> AfterFailedOps(const Program& program, const Setting& setting)
   return follows;
 }
 
-// Lets the readings that `may_fail` picks be errors.
-void ExcuseErrors(Outcome& got, const Outcome& wanted, const std::vector<bool>& may_fail) {
+// Replaces the errors that follow from a failed op by the readings that were wanted.
+Outcome Excused(Outcome got, const Outcome& wanted, const std::vector<bool>& after_failed_ops) {
   for (size_t i = 0; i < std::min(got.readings.size(), wanted.readings.size()); ++i) {
     Reading& reading = got.readings[i];
-    if (!reading.error.empty() && may_fail[reading.id]) reading = wanted.readings[i];
+    if (!reading.error.empty() && after_failed_ops[reading.id]) reading = wanted.readings[i];
   }
+  return got;
 }
 
 Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
@@ -76,8 +77,7 @@ Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
   Fault fault = Difference(got, wanted, Match::kRoundings);
   const bool hangs_on_counts = got.met_error || wanted.met_error || got.aliasing != wanted.aliasing;
   if (!fault || !hangs_on_counts) return fault;
-  Outcome excused = got;
-  ExcuseErrors(excused, wanted, AfterFailedOps(program, setting));
+  const Outcome excused = Excused(got, wanted, AfterFailedOps(program, setting));
   const Outcome after_counts = Run(program, setting, InterpretAfterCounts);
   return Difference(excused, wanted, Match::kRoundings, after_counts);
 }
@@ -146,11 +146,7 @@ Fault RunVariants(const Program& program, const Variants& variants) {
   }
   if (!variants.constant) return std::nullopt;
   // Each read compiles, so one setting on one instruction set has to do.
-  Outcome constant = Run(program, program.settings[0], ReadWithConstants);
-  // A traced function holds the tensors that it only measures, so it may fail where eager does.
-  if (constant.met_error && ReadEveryResult(program, program.settings[0]).met_error) {
-    ExcuseErrors(constant, expected[0], std::vector<bool>(program.value_count, true));
-  }
+  const Outcome constant = Run(program, program.settings[0], ReadWithConstants);
   const Fault fault = Mistake(constant, expected[0], program, program.settings[0]);
   if (!fault) return std::nullopt;
   return absl::StrCat("with constant ", ToString(program.settings[0]), ": ", *fault);

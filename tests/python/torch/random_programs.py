@@ -218,7 +218,10 @@ class AsTraced(torch.fx.Interpreter):
         return value
 
 
-as_traced = aot_autograd(fw_compiler=lambda module, _: make_boxed_func(AsTraced(module).run))
+as_traced = aot_autograd(
+    fw_compiler=lambda module, _: make_boxed_func(AsTraced(module).run),
+    keep_inference_input_mutations=True,
+)
 
 
 def fault(program, sizes, runner):
