@@ -81,13 +81,19 @@ Lanes AtLeast(Lanes x, double limit) { return Select(x < limit, x.Splat(limit), 
 // The power of two whose biased exponent lies in the low bits.
 Lanes PowerOfTwo(Lanes low_bits) { return (low_bits << kFractionBits).AsFloat(); }
 
+// x 2^exponent, for x below 2. Lanes that would underflow to zero are masked off, because Intel's
+// processors take a slow path for them, and a masked softmax is full of them.
 Lanes ScaleWithAvx512(Lanes x, Lanes exponent) {
   llvm::IRBuilder<>& builder = x.builder();
   constexpr int kCurrentRounding = 4;
-  return InPieces(16, {{x, exponent}}, [&](llvm::ArrayRef<llvm::Value*> piece) {
-    return builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
-                                   {piece[0], piece[1], piece[0], builder.getInt16(0xffff),
-                                    builder.getInt32(kCurrentRounding)});
+  constexpr int kLeastUsefulExponent = -kExponentBias - kFractionBits;
+  const Lanes useful = ~(exponent < kLeastUsefulExponent);
+  return InPieces(16, {{x, exponent, useful}}, [&](llvm::ArrayRef<llvm::Value*> piece) {
+    llvm::Value* zero = llvm::Constant::getNullValue(piece[0]->getType());
+    llvm::Value* mask = builder.CreateBitCast(piece[2], builder.getInt16Ty());
+    return builder.CreateIntrinsic(
+        llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
+        {piece[0], piece[1], zero, mask, builder.getInt32(kCurrentRounding)});
   });
 }
 

@@ -85,6 +85,22 @@ TEST_P(MathTest, IsExactAtZeroAndAtTheEnds) {
   }
 }
 
+// The least subnormal is one ulp from zero, so the bound would let it be lost.
+TEST(ExpTest, ReachesZeroWhereTheExactValueRoundsToIt) {
+  Column arguments;
+  for (int step = 0; step < 128; ++step) {
+    arguments.push_back(ir::FromDouble(-102 - (step / 32.0), kFloat32));
+  }
+  for (const runtime::Isa isa : runtime::SupportedIsas()) {
+    const Column results =
+        PrimitiveRunner({aten::exp, {kFloat32}, kFloat32}, isa, 16).Run({arguments});
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const double x = AsFloat(arguments[i]);
+      EXPECT_EQ(results[i], ir::FromDouble(std::exp(x), kFloat32)) << Name(isa) << " at " << x;
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(EachIsa, MathTest,
                          testing::Combine(testing::ValuesIn(kBounds),
                                           testing::ValuesIn(runtime::SupportedIsas())),
