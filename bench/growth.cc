@@ -51,7 +51,7 @@ void NewSizes(benchmark::State& state) {
     const Tensor kept = scores[scores > static_cast<double>(random() % 100) / 100];
     benchmark::DoNotOptimize((kept.sum() / (kept.size(0) + rows)).item<float>());
   });
-  state.counters["compiles"] = static_cast<double>(metrics().compiles + metrics().cache_loads);
+  state.counters["compiles"] = static_cast<double>(metrics().compiles);
 }
 BENCHMARK(NewSizes)->Name("growth/new_sizes")->Iterations(1'000'000)->Unit(benchmark::kMicrosecond);
 

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <string>
 
 #include "benchmark/benchmark.h"
@@ -5,6 +6,7 @@
 #include "tenuto/tenuto.h"
 
 int main(int argc, char** argv) {
+  setenv("TENUTO_CACHE_SIZE", "0", /*replace=*/1);  // or loading would be timed as compiling
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   benchmark::AddCustomContext("instruction set", std::string(Name(tenuto::runtime::ActiveIsa())));

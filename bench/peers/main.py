@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 import measure
-from measure import Figures, in_fresh_process
+from measure import Figures, empty_caches, in_fresh_process
 from models import MODELS
 from workloads import WORKLOADS
 
@@ -99,7 +99,9 @@ def models(options: Any) -> None:
 
 def native_encoder() -> Figures:
     lengths = [str(x.size(1)) for (x,) in WORKLOADS["encoder"].stream(24)]
-    figures: Figures = json.loads(subprocess.check_output([BINARIES / "bench/encoder", *lengths]))
+    with empty_caches() as env:
+        report = subprocess.check_output([BINARIES / "bench/encoder", *lengths], env=env)
+    figures: Figures = json.loads(report)
     return figures
 
 
@@ -173,9 +175,10 @@ def memory(_: Any) -> None:
     name, prompt, tokens = "openai-community/gpt2", "The meaning of life is", 200
     eager = required(measure.eager_gpt2_memory, name, prompt, tokens)
     flags = [f"--model={name}", f"--prompt={prompt}", f"--tokens={tokens}"]
-    quiet = subprocess.DEVNULL
-    gpt2 = subprocess.Popen([BINARIES / "examples/gpt2/gpt2", *flags], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(gpt2.pid, 0)
+    program, quiet = BINARIES / "examples/gpt2/gpt2", subprocess.DEVNULL
+    with empty_caches() as env:
+        gpt2 = subprocess.Popen([program, *flags], env=env, stdout=quiet, stderr=quiet)
+        _, status, usage = os.wait4(gpt2.pid, 0)
     if status != 0:
         sys.exit(f"./run gpt2 {' '.join(flags)} failed")
     row("GPT-2, whole process", f"{usage.ru_maxrss / 1024:.0f}", f"{eager['peak']:.0f}")

@@ -9,7 +9,8 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -203,13 +204,18 @@ def eager_gpt2_memory(name: str, prompt: str, tokens: int) -> Figures:
     return {"peak": peak_megabytes()}
 
 
-def in_fresh_process(function: Callable[..., Figures], *args: object) -> Figures:
+@contextmanager
+def empty_caches() -> Iterator[dict[str, str]]:
+    """The environment for a process that must find nothing compiled."""
     with tempfile.TemporaryDirectory() as scratch:
-        folders = dict.fromkeys(["TORCHINDUCTOR_CACHE_DIR", "TENUTO_CACHE_DIR", "TMPDIR"], scratch)
+        folders = ["TORCHINDUCTOR_CACHE_DIR", "TENUTO_CACHE_DIR", "TMPDIR"]
+        yield os.environ | dict.fromkeys(folders, scratch)
+
+
+def in_fresh_process(function: Callable[..., Figures], *args: object) -> Figures:
+    with empty_caches() as env:
         command = [sys.executable, __file__, function.__name__, json.dumps(args)]
-        done = subprocess.run(
-            command, env=os.environ | folders, cwd=scratch, capture_output=True, text=True
-        )
+        done = subprocess.run(command, env=env, cwd=env["TMPDIR"], capture_output=True, text=True)
     if done.returncode:
         reasons = [line for line in done.stderr.splitlines() if "Error" in line or "Failed" in line]
         return {"error": (reasons or [f"exit status {done.returncode}"])[-1][:120]}

@@ -4,6 +4,7 @@ Run it as `./run python examples/gpt2/compare.py`.
 """
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
@@ -57,7 +58,10 @@ class Stopwatch:
 
 def run_tenuto(model: str, prompt: str, tokens: int) -> Generation:
     flags = [f"--model={model}", f"--prompt={prompt}", f"--tokens={tokens}", "--print_ids"]
-    result = subprocess.run([str(RUN), "gpt2", *flags], capture_output=True, check=False)
+    uncached = os.environ | {"TENUTO_CACHE_SIZE": "0"}  # the disk cache would hide compilations
+    result = subprocess.run(
+        [str(RUN), "gpt2", *flags], env=uncached, capture_output=True, check=False
+    )
     log = result.stderr.decode(errors="replace")
     if result.returncode != 0:
         sys.exit(f"./run gpt2 failed:\n{log}")
