@@ -3,5 +3,6 @@
 set -euo pipefail
 
 export HOME=$TEST_TMPDIR TMPDIR=$TEST_TMPDIR
-exec python/python -P -m pytest --quiet -p no:cacheprovider --junitxml="$XML_OUTPUT_FILE" \
-  -k "${TESTBRIDGE_TEST_ONLY:-}" "$@"
+# With pytest's own capture and fault handler, a crash during an import would leave an empty log.
+exec python/python -P -X faulthandler -m pytest --quiet --capture=sys -p no:cacheprovider \
+  --junitxml="$XML_OUTPUT_FILE" -k "${TESTBRIDGE_TEST_ONLY:-}" "$@"
