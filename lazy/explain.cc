@@ -75,7 +75,7 @@ void ExplainRead(int64_t tensors) {
 
 void ExplainNewBroadcast(const runtime::Binding& earlier, const std::vector<int64_t>& slots) {
   Explain("  a known graph, but an operand starts or stops broadcasting; its code assumed of ",
-          earlier.Objection(slots));
+          earlier.Objection(slots, "the graph"));
 }
 
 int64_t Likeness(std::span<const uint32_t> a, std::span<const uint32_t> b) {

@@ -141,6 +141,7 @@ cc_library(
         ":code_image",
         ":executor",
         "//files:json",
+        "@tenuto_deps//:absl",
     ],
 )
 

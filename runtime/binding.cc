@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "absl/strings/str_cat.h"
 
 namespace tenuto::runtime {
 namespace {
@@ -37,14 +40,18 @@ bool Binding::Bind(const std::vector<int64_t>& slot_values,
   return true;
 }
 
-std::string Binding::Objection(const std::vector<int64_t>& slot_values) const {
+std::string Binding::Objection(const std::vector<int64_t>& slot_values,
+                               std::string_view whole) const {
   std::vector<int64_t> registers;
-  if (!Compute(*this, slot_values, registers)) return "a size overflows int64";
+  if (!Compute(*this, slot_values, registers)) {
+    return absl::StrCat(whole, ": a size overflows int64");
+  }
   const SizeCheck* guard = FailedGuard(*this, registers);
   if (guard == nullptr) return "";
   ir::Check check = guard->check;
   if (check.kind == ir::Check::Kind::kEqual) check.message = "the sizes $0 and $1 must be equal";
-  return ir::FailureText(check, registers[guard->a], registers[guard->b]);
+  return absl::StrCat(check.origin == ir::OpKind() ? whole : "",
+                      ir::FailureText(check, registers[guard->a], registers[guard->b]));
 }
 
 }  // namespace tenuto::runtime

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/program.h"
@@ -21,8 +22,8 @@ struct Binding {
 
   // Gives the program's launch symbols, or false if the program does not suit these slots.
   bool Bind(const std::vector<int64_t>& slot_values, std::vector<int64_t>& symbol_values) const;
-  // Why Bind gives false.
-  std::string Objection(const std::vector<int64_t>& slot_values) const;
+  // Why Bind gives false, as "op: cause". `whole` stands for the op where no one op is at fault.
+  std::string Objection(const std::vector<int64_t>& slot_values, std::string_view whole) const;
 };
 
 }  // namespace tenuto::runtime

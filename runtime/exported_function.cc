@@ -119,7 +119,7 @@ std::vector<Array> ExportedFunction::run(const std::vector<Array>& arguments) co
 
   const auto& [binding, program] = impl_->executable;
   runtime::Arguments bound;
-  if (!binding.Bind(slots, bound.symbols)) Refuse(binding.Objection(slots));
+  if (!binding.Bind(slots, bound.symbols)) Refuse(binding.Objection(slots, "run"));
   for (const int32_t i : binding.inputs) {
     const int64_t input = file.sources[i].input;
     bound.inputs.push_back({input < 0 ? &impl_->weights[i] : &buffers[input], false});

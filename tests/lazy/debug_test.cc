@@ -50,6 +50,17 @@ TEST(ExplainTest, SaysHowAGraphDiffersFromTheNearest) {
               AllOf(HasSubstr("starts or stops broadcasting"), HasSubstr("mul: the sizes")));
 }
 
+TEST(ExplainTest, NamesAnAssumptionThatNoOneOpMakes) {
+  lazy::ClearGraphCache();
+  const auto product = [](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const Tensor sum = x + y;
+    return Explained(sum.sum() + (x * z).sum());
+  };
+  product("f32[1]"_t, "f32[1]"_t, "f32[1, 2]"_t);
+  EXPECT_THAT(product("f32[1, 2]"_t, "f32[1, 2]"_t, "f32[1, 2]"_t),
+              HasSubstr("assumed of the graph: the sizes 2 and 1 must be equal"));
+}
+
 TEST(ExplainTest, SaysWhyOpsAreNotFused) {
   const Tensor x = "f32[[1, 2], [3, 4]]"_t;
   EXPECT_THAT(Explained(matmul(exp(x), x).sum({1})),

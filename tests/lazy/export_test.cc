@@ -85,6 +85,17 @@ TEST_F(ExportTest, ReportsWhatTheOpsDemand) {
   EXPECT_FAILS(export_function(path_, {{"x", kFloat32, {"n"}}}, reads), "item", "not known");
 }
 
+TEST_F(ExportTest, ReportsADemandThatNoOneOpMakes) {
+  const std::vector<InputType> inputs = {{"x", kFloat32, {Dim("n").such_as(1)}},
+                                         {"y", kFloat32, {Dim("m").such_as(1)}}};
+  export_function(path_, inputs, [](const Tensors& in) {
+    const Tensor sum = in[0] + in[1];
+    return Tensors{sum, stack({in[0], in[1]})};
+  });
+  EXPECT_FAILS(call(ExportedFunction(path_), {"f32[1, 2]"_t, "f32[1, 2, 3]"_t}), "run",
+               "the sizes 3 and 2 must be equal");
+}
+
 TEST_F(ExportTest, RefusesDamagedFiles) {
   Export();
   const std::string whole = ReadFile(path_);
