@@ -12,10 +12,12 @@ cc_library(
     name = "op_kind",
     srcs = [
         "dtype.cc",
+        "faults.cc",
         "op_kind.cc",
     ],
     hdrs = [
         "dtype.h",
+        "faults.h",
         "op_kind.h",
     ],
     textual_hdrs = ["ops.def"],

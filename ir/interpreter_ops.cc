@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -12,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "ir/element_ops.h"
+#include "ir/faults.h"
 #include "ir/interpreter.h"
 #include "tenuto/error.h"
 
@@ -36,10 +38,7 @@ Array Elementwise(const Call& call) {
     for (size_t k = 0; k < operands.size(); ++k) elements[k] = Get(operands[k], i);
     const std::optional<Bits> element =
         EvaluateElement(call.node.kind, operands.back().dtype, result.dtype, elements);
-    if (!element) {
-      throw ZeroDivisionError(
-          absl::StrCat(OriginOf(call.node).short_name(), ": integer division by zero"));
-    }
+    if (!element) std::rethrow_exception(ZeroDivisorError(OriginOf(call.node)));
     Set(result, i, *element);
   }
   return result;

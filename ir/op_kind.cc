@@ -61,7 +61,7 @@ std::string_view OpKind::name() const {
 }
 
 std::string_view OpKind::short_name() const {
-  const std::string_view qualified = name();
+  const std::string_view qualified = name().substr(0, name().find(" ("));  // see faults.h
   return qualified.substr(qualified.rfind(':') + 1);
 }
 

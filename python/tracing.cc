@@ -8,13 +8,16 @@
 #include <cstdint>
 #include <memory>
 #include <numeric>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "lazy/exchange.h"
 #include "lazy/function.h"
 #include "lazy/record.h"
+#include "lazy/value_checks.h"
 #include "python/binder.h"
 #include "python/dlpack.h"
 #include "runtime/buffer.h"
@@ -171,6 +174,11 @@ Tensor ScalarTensor(Number value, ScalarType dtype) {
   return lazy::ScalarTensor(value, dtype);
 }
 
+Tensor RequireAll(std::string_view op, In tensor, In holds, std::string_view cause) {
+  const lazy::OpScope scope(ir::OpKind::Intern(absl::StrCat("aten::", op)));
+  return lazy::RequireAll(tensor, holds, cause);
+}
+
 }  // namespace
 
 void BindTracing(Binder& bind) {
@@ -180,6 +188,7 @@ void BindTracing(Binder& bind) {
       .def("placeholder", lazy::NewPlaceholder, "sizes"_a, "dtype"_a, released)
       .def("size_from_tensor", SizeFromTensor, "tensor"_a, released)
       .def("scalar_tensor", ScalarTensor, "value"_a, "dtype"_a, released)
+      .def("require_all", RequireAll, "op"_a, "tensor"_a, "holds"_a, "cause"_a, released)
       .def(
           "peek",
           [](In tensor) { return ToCapsule(WithoutGil([&] { return lazy::Peek(tensor); })); },

@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "ir/faults.h"
 #include "runtime/frame.h"
 #include "runtime/launch.h"
 #include "runtime/profiler.h"
@@ -102,8 +103,7 @@ void CollectFaults(const Frame& frame, Results& results) {
     results.faults.emplace_back(
         site.node,
         site.dim < 0
-            ? std::make_exception_ptr(
-                  ZeroDivisionError(absl::StrCat(op, ": integer division by zero")))
+            ? ir::ZeroDivisorError(site.origin)
             : std::make_exception_ptr(IndexError(absl::StrCat(
                   op, ": index ", frame.faults[i].index, " is out of bounds for dimension ",
                   site.dim, " with size ", frame.Size(site.size)))));
