@@ -6,8 +6,17 @@ package(default_visibility = ["//:__subpackages__"])
 
 cc_library(
     name = "file",
-    srcs = ["file.cc"],
-    hdrs = ["file.h"],
+    srcs = [
+        "input_file.cc",
+        "lock_file.cc",
+        "output_file.cc",
+    ],
+    hdrs = [
+        "file.h",
+        "input_file.h",
+        "lock_file.h",
+        "output_file.h",
+    ],
     deps = [
         "//include:base",
         "@tenuto_deps//:absl",
@@ -24,19 +33,21 @@ cc_library(
 cc_library(
     name = "arrays",
     srcs = [
+        "checkpoint.cc",
         "npy.cc",
         "safetensors.cc",
         "stored_array.cc",
     ],
     hdrs = [
+        "checkpoint.h",
         "npy.h",
         "safetensors.h",
         "stored_array.h",
     ],
     deps = [
         ":file",
+        ":json",
         "//ir:graph",
-        "@tenuto_deps//:json",
     ],
 )
 

@@ -1,9 +1,11 @@
 #include "files/container.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/crc/crc32c.h"
@@ -34,15 +36,15 @@ std::string ContainerPreamble(Format format, std::string_view header, size_t pay
   return text;
 }
 
-Container OpenContainer(Format format, std::string_view file) {
-  const std::string_view start = file.substr(0, kMaxLine);
+Container OpenContainer(Format format, const InputFile& file) {
+  const std::string start = file.Read(0, kMaxLine);
   const std::string name = absl::StrCat(format.name, " ");
   if (!start.starts_with(name) && !name.starts_with(start)) {
     Refuse("this is not a ", format.name, " file");
   }
   const size_t line_bytes = start.find('\n');
   if (line_bytes == std::string_view::npos) Refuse("the file is cut off in its first line");
-  const std::vector<std::string_view> words = absl::StrSplit(start.substr(0, line_bytes), ' ');
+  const std::vector<std::string> words = absl::StrSplit(start.substr(0, line_bytes), ' ');
   const auto number = [&](size_t i) {
     uint64_t value = 0;
     if (i >= words.size() || !absl::SimpleAtoi(words[i], &value)) {
@@ -50,20 +52,20 @@ Container OpenContainer(Format format, std::string_view file) {
     }
     return value;
   };
-  if (number(1) != static_cast<uint64_t>(format.version)) {
-    Refuse("the file has version ", number(1), " of its format, and this release of Tenuto reads ",
-           format.version);
+  if (number(1) < 1 || std::cmp_greater(number(1), format.version)) {
+    Refuse("the file has version ", number(1),
+           " of its format, and this release of Tenuto reads up to ", format.version);
   }
-  const std::string_view header = file.substr(line_bytes + 1, number(2));
-  const size_t payload_start = Aligned(line_bytes + 1 + header.size());
-  if (header.size() < number(2) || file.size() < payload_start ||
-      file.size() - payload_start < number(4)) {
+  // The lengths are checked first, so that a damaged one costs no memory.
+  const uint64_t header_bytes = number(2), payload_bytes = number(4);
+  const uint64_t payload_offset = Aligned(line_bytes + 1 + std::min(header_bytes, file.size()));
+  if (file.size() < payload_offset || file.size() - payload_offset < payload_bytes) {
     Refuse("the file is cut off");
   }
-  if (Checksum(header) != number(3) || file.size() - payload_start > number(4)) {
-    Refuse("the file is damaged");
-  }
-  return {header, file.substr(payload_start)};
+  if (file.size() - payload_offset > payload_bytes) Refuse("the file is damaged");
+  std::string header = file.Read(line_bytes + 1, header_bytes);
+  if (Checksum(header) != number(3)) Refuse("the file is damaged");
+  return {std::move(header), payload_offset, payload_bytes};
 }
 
 }  // namespace tenuto::files

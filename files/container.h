@@ -10,22 +10,25 @@
 #include <string>
 #include <string_view>
 
+#include "files/input_file.h"
+
 namespace tenuto::files {
 
 inline constexpr size_t kPayloadAlignment = 64;
 
 struct Format {
   std::string_view name;
-  int64_t version;
+  int64_t version;  // which is written; those from 1 up to it are read
 };
 
 struct Container {
-  std::string_view header, payload;
+  std::string header;
+  uint64_t payload_offset, payload_bytes;
 };
 
 // All that comes before the payload.
 std::string ContainerPreamble(Format format, std::string_view header, size_t payload_bytes);
-// Throws unless the file is whole, and of this format and version.
-Container OpenContainer(Format format, std::string_view file);
+// Throws unless the file is whole, and of this format. It does not read the payload.
+Container OpenContainer(Format format, const InputFile& file);
 
 }  // namespace tenuto::files

@@ -1,8 +1,12 @@
 #pragma once
 
+// How work on files fails. An error gives the cause alone, until Naming adds the path.
+
+#include <cerrno>
 #include <filesystem>
-#include <span>
+#include <string>
 #include <string_view>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "tenuto/error.h"
@@ -12,6 +16,20 @@ namespace tenuto::files {
 template <typename... Parts>
 [[noreturn]] void Refuse(const Parts&... cause) {
   throw Error(absl::StrCat(cause...));
+}
+
+// For a system call, which leaves its cause in errno.
+inline void Require(bool has_succeeded, std::string_view action) {
+  if (!has_succeeded) Refuse("cannot ", action, ": ", std::generic_category().message(errno));
+}
+
+// Text from a file, cut to a length that suits a message.
+inline std::string Excerpt(std::string_view text) {
+  constexpr size_t kMaxBytes = 240;
+  if (text.size() <= kMaxBytes) return std::string(text);
+  size_t end = kMaxBytes;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not inside a character of UTF-8
+  return absl::StrCat(text.substr(0, end), "...");
 }
 
 // Does the work, and puts the path in front of any error.
@@ -25,25 +43,5 @@ auto Naming(const std::filesystem::path& path, const Work& work) {
     Refuse(path.native(), ": ", error.what());
   }
 }
-
-// A regular file, mapped for reading. Errors give the cause alone, here and below: see Naming.
-class MappedFile {
- public:
-  explicit MappedFile(const std::filesystem::path& path);
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-  ~MappedFile();
-
-  std::string_view bytes() const { return bytes_; }
-
- private:
-  std::string_view bytes_;
-};
-
-// Replaces the file in one step, so that a reader sees all of the old one or all of the new one.
-// It follows a symbolic link, and keeps the permissions of the file that it replaces.
-void WriteAtomically(const std::filesystem::path& path, std::span<const std::string_view> parts);
-// The same, but for the owner alone, and whatever was there.
-void WritePrivately(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace tenuto::files

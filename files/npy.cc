@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -25,6 +26,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kAlignment = 64;
+constexpr uint32_t kMaxHeaderBytes = 1 << 20;
 constexpr size_t kMaxQuoted = 40;
 
 struct TypeCode {
@@ -112,33 +114,35 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-std::string_view Take(std::string_view& rest, size_t bytes) {
-  if (rest.size() < bytes) Refuse("the file is cut off inside its header");
-  const std::string_view taken = rest.substr(0, bytes);
-  rest.remove_prefix(bytes);
-  return taken;
-}
-
 }  // namespace
 
-StoredArray ParseNpy(std::string_view file) {
-  if (file.starts_with("PK")) Refuse("this is a .npz archive; unzip it to get its .npy files");
-  if (!kMagic.starts_with(file.substr(0, kMagic.size()))) Refuse("this is not a .npy file");
-  Take(file, kMagic.size());
-  const int major = static_cast<uint8_t>(Take(file, 2)[0]);
+StoredArray ParseNpy(const InputFile& file) {
+  const std::string start = file.Read(0, kMagic.size());
+  if (start.starts_with("PK")) Refuse("this is a .npz archive; unzip it to get its .npy files");
+  if (!kMagic.starts_with(start)) Refuse("this is not a .npy file");
+  uint64_t offset = kMagic.size();
+  const auto take = [&](uint64_t bytes) {
+    if (offset + bytes > file.size()) Refuse("the file is cut off inside its header");
+    return file.Read(std::exchange(offset, offset + bytes), bytes);
+  };
+  const int major = static_cast<uint8_t>(take(2)[0]);
   if (major < 1 || major > 3) Refuse("version ", major, " of the .npy format is unknown");
   uint32_t header_bytes = 0;
-  const std::string_view length = Take(file, major == 1 ? 2 : 4);
+  const std::string length = take(major == 1 ? 2 : 4);
   std::memcpy(&header_bytes, length.data(), length.size());
+  if (header_bytes > kMaxHeaderBytes) {
+    Refuse("the header claims ", header_bytes, " bytes, and the limit is ", kMaxHeaderBytes);
+  }
 
-  StoredArray array = HeaderParser(Take(file, header_bytes)).Parse();
-  const uint64_t bytes = ByteCount(array.dtype, array.sizes);
-  if (file.size() < bytes) {
-    Refuse("the file is cut off: it has ", file.size(), " of the ", bytes,
+  StoredArray array = HeaderParser(take(header_bytes)).Parse();
+  array.offset = offset;
+  array.bytes = ByteCount(array.dtype, array.sizes);
+  const uint64_t rest = file.size() - offset;
+  if (rest < array.bytes) {
+    Refuse("the file is cut off: it has ", rest, " of the ", array.bytes,
            " bytes that its header claims");
   }
-  if (file.size() > bytes) Refuse("another ", file.size() - bytes, " bytes follow the array");
-  array.bytes = file;
+  if (rest > array.bytes) Refuse("another ", rest - array.bytes, " bytes follow the array");
   return array;
 }
 

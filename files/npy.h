@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 
+#include "files/input_file.h"
 #include "files/stored_array.h"
 
 namespace tenuto::files {
 
-StoredArray ParseNpy(std::string_view file);
+// Reads only the header. Throws unless that accounts for every byte of the file.
+StoredArray ParseNpy(const InputFile& file);
 // What comes before the elements, in row-major order.
 std::string NpyHeader(ScalarType dtype, std::span<const int64_t> sizes);
 

@@ -4,132 +4,172 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
-#include <set>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "files/file.h"
+#include "files/json.h"
 #include "ir/dtype.h"
-#include "nlohmann/json.hpp"
+#include "ir/graph.h"
 
 namespace tenuto::files {
 namespace {
 
 using nlohmann::json;
+using StoredArrays = std::map<std::string, StoredArray>;
 
 // In the order of ScalarType.
 constexpr std::string_view kTypeNames[] = {"BOOL", "U8",  "I8",   "I16", "I32",
                                            "I64",  "F16", "BF16", "F32", "F64"};
 constexpr std::string_view kMetadata = "__metadata__";
-// The format's own limit.
+// The format's own limit, which serves for an index too.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
-constexpr int kMaxNesting = 64;
 
-json ParseObject(std::string_view text) {
-  // This pass keeps nothing, so text that only nests takes no memory.
-  std::vector<std::set<std::string>> keys(kMaxNesting + 2);  // of the open objects
-  const auto check = [&](int depth, json::parse_event_t event, const json& key) {
-    if (depth > kMaxNesting) Refuse("the JSON nests more than ", kMaxNesting, " deep");
-    if (event == json::parse_event_t::object_start) keys[depth + 1].clear();
-    if (event == json::parse_event_t::key && !keys[depth].insert(key).second) {
-      Refuse("the key ", key.dump(), " appears twice");
-    }
-    return false;
-  };
-  try {
-    std::ignore = json::parse(text, check);
-    json object = json::parse(text);
-    if (!object.is_object()) Refuse("expected a JSON object, found ", object.type_name());
-    return object;
-  } catch (const json::exception& error) {
-    Refuse("not valid JSON: ", error.what());
+void RequireObject(const json& value) {
+  if (!value.is_object()) Refuse("expected a JSON object, found ", value.type_name());
+}
+
+[[noreturn]] void RefuseRepeat(std::string_view key) {
+  Refuse("the key \"", Excerpt(key), "\" appears twice");
+}
+
+// One tensor's entry in the header, taken in value by value.
+class Entry {
+ public:
+  explicit Entry(std::string name) : name_(std::move(name)) {}
+
+  // The path starts within the entry.
+  void Take(JsonPath path, const json& value) try {
+    if (path.empty()) return RequireObject(value);
+    if (path[0] == "dtype") TakeDtype(value);
+    if (path[0] == "shape") TakeList(path, value, sizes_, ir::kMaxRank);
+    if (path[0] == "data_offsets") TakeList(path, value, offsets_, 2);
+  } catch (const Error& error) {
+    Blame(error);
   }
-}
 
-uint64_t Count(const json& number) {
-  if (!number.is_number_unsigned()) Refuse("a size or an offset is not a natural number");
-  return number.get<uint64_t>();
-}
+  // Its offset counts from the end of the header.
+  StoredArray Finish() const try {
+    if (!dtype_ || !sizes_ || !offsets_) Refuse("it lacks one of dtype, shape and data_offsets");
+    if (offsets_->size() != 2) Refuse("data_offsets must have two numbers");
+    const uint64_t begin = offsets_->front(), end = offsets_->back();
+    const uint64_t bytes = ByteCount(*dtype_, *sizes_);
+    if (end < begin || end - begin != bytes) {
+      Refuse("its shape needs ", bytes, " bytes, but it claims bytes ", begin, " to ", end);
+    }
+    return {*dtype_, *sizes_, begin, bytes};
+  } catch (const Error& error) {
+    Blame(error);
+  }
 
-struct Entry {
-  StoredArray array;
-  uint64_t begin, end;
+  const std::string& name() const { return name_; }
+
+ private:
+  using List = std::optional<std::vector<int64_t>>;
+
+  [[noreturn]] void Blame(const Error& error) const {
+    Refuse("the tensor ", Excerpt(name_), ": ", error.what());
+  }
+
+  void TakeDtype(const json& value) {
+    if (dtype_) RefuseRepeat("dtype");
+    if (!value.is_string()) Refuse("dtype must be a string");
+    const auto& type = value.get_ref<const std::string&>();
+    const auto* found = std::ranges::find(kTypeNames, type);
+    if (found == std::end(kTypeNames)) Refuse("Tenuto has no dtype ", Excerpt(type));
+    dtype_ = static_cast<ScalarType>(found - std::begin(kTypeNames));
+  }
+
+  static void TakeList(JsonPath path, const json& value, List& list, size_t limit) {
+    if (path.size() == 1) {
+      if (list) RefuseRepeat(path[0]);
+      if (!value.is_array()) Refuse(path[0], " must be a list");
+      list.emplace();
+    } else if (list) {
+      if (!value.is_number_unsigned()) Refuse("a size or an offset is not a natural number");
+      if (list->size() == limit) Refuse(path[0], " has more than the limit of ", limit, " numbers");
+      list->push_back(value.get<int64_t>());
+    }
+  }
+
+  std::string name_;
+  std::optional<ScalarType> dtype_;
+  List sizes_, offsets_;
 };
 
-Entry ReadEntry(const json& fields) {
-  const auto type = fields.at("dtype").get<std::string>();
-  const auto* found = std::ranges::find(kTypeNames, type);
-  if (found == std::end(kTypeNames)) Refuse("Tenuto has no dtype ", type);
-  const json& offsets = fields.at("data_offsets");
-  Entry entry = {{static_cast<ScalarType>(found - std::begin(kTypeNames))},
-                 Count(offsets.at(0)),
-                 Count(offsets.at(1))};
-  for (const json& size : fields.at("shape").get_ref<const json::array_t&>()) {
-    entry.array.sizes.push_back(static_cast<int64_t>(Count(size)));
+StoredArrays ParseHeader(std::string_view text) {
+  StoredArrays arrays;
+  std::optional<Entry> entry;
+  const auto finish_entry = [&] {
+    if (entry) arrays.emplace(entry->name(), entry->Finish());
+    entry.reset();
+  };
+  ScanJson(text, [&](JsonPath path, const json& value) {
+    if (path.empty()) return RequireObject(value);
+    if (path.size() == 1) {
+      finish_entry();
+      if (arrays.contains(path[0])) RefuseRepeat(path[0]);
+      if (path[0] != kMetadata) entry.emplace(path[0]);
+    }
+    if (entry) entry->Take(path.subspan(1), value);
+  });
+  finish_entry();
+  return arrays;
+}
+
+void RequireBackToBack(const StoredArrays& arrays, uint64_t data_bytes) {
+  std::vector<const StoredArrays::value_type*> order;
+  for (const auto& entry : arrays) order.push_back(&entry);
+  std::ranges::stable_sort(order, {}, [](const auto* entry) {
+    return std::pair(entry->second.offset, entry->second.bytes);
+  });
+  uint64_t covered = 0;
+  for (const auto* entry : order) {
+    const auto& [name, array] = *entry;
+    if (array.offset != covered) {
+      Refuse(Excerpt(name), " claims bytes ", array.offset, " to ", array.offset + array.bytes,
+             ", but the tensors before it end at ", covered);
+    }
+    covered += array.bytes;
   }
-  const uint64_t bytes = ByteCount(entry.array.dtype, entry.array.sizes);
-  if (entry.end < entry.begin || entry.end - entry.begin != bytes) {
-    Refuse("its shape needs ", bytes, " bytes, but it claims bytes ", entry.begin, " to ",
-           entry.end);
+  if (covered > data_bytes) {
+    Refuse("the file is cut off: it has ", data_bytes, " of the ", covered,
+           " bytes that its header claims");
   }
-  return entry;
+  if (covered < data_bytes) Refuse("the last ", data_bytes - covered, " bytes belong to no tensor");
 }
 
 }  // namespace
 
-NamedArrays ParseSafetensors(std::string_view file) {
+StoredArrays ParseSafetensors(const InputFile& file) {
   uint64_t header_bytes = 0;
-  if (file.size() < sizeof header_bytes) Refuse("the file is cut off before its header");
-  std::memcpy(&header_bytes, file.data(), sizeof header_bytes);
+  const std::string start = file.Read(0, sizeof header_bytes);
+  if (start.size() < sizeof header_bytes) Refuse("the file is cut off before its header");
+  std::memcpy(&header_bytes, start.data(), sizeof header_bytes);
   if (header_bytes > kMaxHeaderBytes) {
-    Refuse(file.starts_with("version ")
-               ? "this is a Git LFS pointer; `git lfs pull` fetches the weights"
-               : "this is not a safetensors file");
+    Refuse(start == "version " ? "this is a Git LFS pointer; `git lfs pull` fetches the weights"
+                               : "this is not a safetensors file");
   }
-  file.remove_prefix(sizeof header_bytes);
-  if (header_bytes > file.size()) Refuse("the file is cut off inside its header");
-  const json header = ParseObject(file.substr(0, header_bytes));
-  const std::string_view data = file.substr(header_bytes);
-
-  NamedArrays arrays;
-  std::vector<std::tuple<uint64_t, uint64_t, std::string>> ranges;
-  for (const auto& [name, fields] : header.items()) {
-    if (name == kMetadata) continue;
-    const Entry entry = Naming("the tensor " + name, [&] { return ReadEntry(fields); });
-    arrays[name] = entry.array;
-    ranges.emplace_back(entry.begin, entry.end, name);
-  }
-  std::ranges::sort(ranges);
-  uint64_t covered = 0;
-  for (const auto& [begin, end, name] : ranges) {
-    if (begin != covered) {
-      Refuse(name, " claims bytes ", begin, " to ", end, ", but the tensors before it end at ",
-             covered);
-    }
-    covered = end;
-    if (end <= data.size()) arrays[name].bytes = data.substr(begin, end - begin);
-  }
-  if (covered > data.size()) {
-    Refuse("the file is cut off: it has ", data.size(), " of the ", covered,
-           " bytes that its header claims");
-  }
-  if (covered < data.size()) {
-    Refuse("the last ", data.size() - covered, " bytes belong to no tensor");
-  }
+  const uint64_t data_start = sizeof header_bytes + header_bytes;
+  if (data_start > file.size()) Refuse("the file is cut off inside its header");
+  StoredArrays arrays = ParseHeader(file.Read(sizeof header_bytes, header_bytes));
+  RequireBackToBack(arrays, file.size() - data_start);
+  for (auto& [name, array] : arrays) array.offset += data_start;
   return arrays;
 }
 
-SafetensorsParts LayOutSafetensors(const NamedArrays& arrays, const TextMap& metadata) {
+SafetensorsLayout::SafetensorsLayout(const ArraysToSave& arrays, const TextMap& metadata) {
   // With the widest elements first, every tensor is aligned.
-  std::vector<const NamedArrays::value_type*> order;
+  std::vector<const ArraysToSave::value_type*> order;
   for (const auto& entry : arrays) order.push_back(&entry);
   std::ranges::stable_sort(order, std::greater(),
                            [](const auto* entry) { return ir::ByteSize(entry->second.dtype); });
   json header = json::object();
   if (!metadata.empty()) header[kMetadata] = metadata;
-  SafetensorsParts parts;
   uint64_t offset = 0;
   for (const auto* entry : order) {
     const auto& [name, array] = *entry;
@@ -137,22 +177,42 @@ SafetensorsParts LayOutSafetensors(const NamedArrays& arrays, const TextMap& met
     header[name] = {{"dtype", kTypeNames[static_cast<int>(array.dtype)]},
                     {"shape", array.sizes},
                     {"data_offsets", {offset, offset + array.bytes.size()}}};
-    offset += parts.data.emplace_back(array.bytes).size();
+    offset += data_.emplace_back(array.bytes).size();
   }
   std::string text = header.dump();
   const uint64_t length = (text.size() + 7) / 8 * 8;
+  if (length > kMaxHeaderBytes) {
+    Refuse("the header would have ", length, " bytes, and no reader takes over ", kMaxHeaderBytes);
+  }
   text.resize(length, ' ');
-  parts.header = std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
+  header_ = std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
+}
+
+std::vector<std::string_view> SafetensorsLayout::parts() const {
+  std::vector<std::string_view> parts = {header_};
+  parts.insert(parts.end(), data_.begin(), data_.end());
   return parts;
 }
 
-TextMap ParseShardIndex(std::string_view file) {
-  const json index = ParseObject(file);
-  if (!index.contains("weight_map")) Refuse("this is no index of shards: it has no weight_map");
-  auto shards = index["weight_map"].get<TextMap>();
-  for (const auto& [name, shard] : shards) {
-    if (shard.find('/') != std::string::npos) Refuse("the shard ", shard, " is in another folder");
-  }
+TextMap ParseShardIndex(const InputFile& file) {
+  if (file.size() > kMaxHeaderBytes) Refuse("this is too large for an index of shards");
+  TextMap shards;
+  bool has_map = false;
+  ScanJson(file.Read(0, file.size()), [&](JsonPath path, const json& value) {
+    if (path.empty()) return RequireObject(value);
+    if (path[0] != "weight_map") return;
+    if (path.size() == 1) {
+      if (std::exchange(has_map, true)) RefuseRepeat(path[0]);
+      return RequireObject(value);
+    }
+    if (!value.is_string()) Refuse("the shard of ", Excerpt(path[1]), " is not a file's name");
+    const auto& shard = value.get_ref<const std::string&>();
+    if (shard.find('/') != std::string::npos) {
+      Refuse("the shard ", Excerpt(shard), " is in another folder");
+    }
+    if (!shards.emplace(path[1], shard).second) RefuseRepeat(path[1]);
+  });
+  if (!has_map) Refuse("this is no index of shards: it has no weight_map");
   return shards;
 }
 

@@ -9,24 +9,38 @@
 #include <string_view>
 #include <vector>
 
+#include "files/input_file.h"
 #include "files/stored_array.h"
 
 namespace tenuto::files {
 
-using NamedArrays = std::map<std::string, StoredArray>;
 using TextMap = std::map<std::string, std::string>;
 
-// Throws unless the header accounts for every byte of the file.
-NamedArrays ParseSafetensors(std::string_view file);
+// Reads only the header. Throws unless that accounts for every byte of the file.
+std::map<std::string, StoredArray> ParseSafetensors(const InputFile& file);
 
-struct SafetensorsParts {
-  std::string header;
-  std::vector<std::string_view> data;
+// In row-major order.
+struct ArrayToSave {
+  ScalarType dtype;
+  std::vector<int64_t> sizes;
+  std::string_view bytes;
 };
-SafetensorsParts LayOutSafetensors(const NamedArrays& arrays, const TextMap& metadata);
+using ArraysToSave = std::map<std::string, ArrayToSave>;
+
+// A file's contents, which point into the arrays.
+class SafetensorsLayout {
+ public:
+  SafetensorsLayout(const ArraysToSave& arrays, const TextMap& metadata);
+
+  std::vector<std::string_view> parts() const;
+
+ private:
+  std::string header_;
+  std::vector<std::string_view> data_;
+};
 
 // From a tensor's name to its shard's, which is a file in the index's own folder.
-TextMap ParseShardIndex(std::string_view file);
+TextMap ParseShardIndex(const InputFile& file);
 std::string ShardIndex(const TextMap& shards, int64_t total_bytes);
 
 }  // namespace tenuto::files

@@ -2,18 +2,17 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "tenuto/dtype.h"
 
 namespace tenuto::files {
 
-// An array within a file's bytes, which need not be aligned.
+// Where a file has an array, which need not be aligned.
 struct StoredArray {
   ScalarType dtype;
   std::vector<int64_t> sizes;
-  std::string_view bytes;
+  uint64_t offset, bytes;
   bool is_big_endian = false;
   bool is_column_major = false;
 };

@@ -23,6 +23,8 @@
 #include "absl/strings/str_format.h"
 #include "files/container.h"
 #include "files/file.h"
+#include "files/input_file.h"
+#include "files/output_file.h"
 #include "lazy/settings.h"
 #include "runtime/stored_program.h"
 
@@ -105,11 +107,10 @@ std::optional<runtime::Program> LoadFromDisk(const std::string& graph, runtime::
   const Entry entry(graph, isa);
   if (!IsPrivate(entry.folder) || !IsPrivate(entry.path)) return std::nullopt;
   return files::Naming(entry.path, [&]() -> std::optional<runtime::Program> {
-    const files::MappedFile file(entry.path);
-    const std::string_view text = OpenContainer(kFormat, file.bytes()).header;
+    const std::string text = OpenContainer(kFormat, files::InputFile(entry.path)).header;
     if (!text.starts_with(entry.key)) return std::nullopt;  // another key has the same hash
     utimensat(AT_FDCWD, entry.path.c_str(), nullptr, 0);
-    return runtime::LoadProgram(text.substr(entry.key.size()));
+    return runtime::LoadProgram(std::string_view(text).substr(entry.key.size()));
   });
 } catch (const std::exception& error) {
   Warn(error);

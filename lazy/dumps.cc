@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/driver/describe.h"
 #include "files/file.h"
+#include "files/output_file.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
 #include "lazy/inspect.h"

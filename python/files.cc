@@ -73,7 +73,10 @@ void BindFiles(Binder& bind) {
   bind.Function("load_npy", load_npy, path);
   bind.Function("save_npy", save_npy, path, "tensor"_a);
   bind.Function("load_safetensors", load_safetensors, path,
-                "Maps a file, or the shards of an index. Nothing may write into them meanwhile.");
+                "Reads a file, or the shards of an index.");
+  const char* const mapping = "Maps instead of reading. Nothing may write into the file meanwhile.";
+  bind.Function("map_npy", map_npy, path, mapping);
+  bind.Function("map_safetensors", map_safetensors, path, mapping);
   bind.Function("save_safetensors", SaveSafetensors, path, "tensors"_a, Optional("metadata"),
                 Optional("max_shard_bytes"));
 
@@ -92,6 +95,7 @@ void BindFiles(Binder& bind) {
                             "Tensor | Sequence[Tensor]]) -> None"));
   nb::class_<ExportedFunction>(bind.module(), "ExportedFunction", nb::is_final())
       .def(nb::init<Path>(), path, nb::call_guard<ReleaseGil>())
+      .def_static("map", ExportedFunction::map, path, nb::call_guard<ReleaseGil>(), mapping)
       .def("__call__", Call, nb::sig("def __call__(self, *arguments: Tensor) -> list[Tensor]"));
   for (const char* name : {"Dim", "export_function", "ExportedFunction"}) bind.Publish(name);
   bind.module().def("require_at_most", Requiring, nb::call_guard<ReleaseGil>());

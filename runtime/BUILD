@@ -43,6 +43,18 @@ cc_library(
 )
 
 cc_library(
+    name = "file_buffers",
+    srcs = ["file_buffers.cc"],
+    hdrs = ["file_buffers.h"],
+    deps = [
+        ":buffer",
+        ":thread_pool",
+        "//files:file",
+        "@tenuto_deps//:absl",
+    ],
+)
+
+cc_library(
     name = "selection",
     srcs = [
         "selection_nonzero.cc",
@@ -157,6 +169,7 @@ cc_library(
         "exported_function.h",
     ],
     deps = [
+        ":file_buffers",
         ":stored_program",
         "//files:container",
     ],

@@ -8,9 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/crc/crc32c.h"
 #include "files/container.h"
 #include "files/file.h"
+#include "files/input_file.h"
 #include "files/json.h"
+#include "files/output_file.h"
 #include "ir/dtype.h"
 
 namespace tenuto::runtime {
@@ -19,7 +22,9 @@ namespace {
 using files::Refuse;
 using nlohmann::json;
 
-constexpr files::Format kFormat = {"tenuto.function", 1};
+constexpr files::Format kFormat = {"tenuto.function", 2};
+// The header has one for each input, dimension, output and weight.
+constexpr int64_t kMaxStructures = 1 << 19;
 
 const json::array_t& List(const json& object, const char* key) {
   return object.at(key).get_ref<const json::array_t&>();
@@ -51,12 +56,13 @@ json WrittenInput(const InputType& input) {
   return {{"name", input.name}, {"dtype", ir::Name(input.dtype)}, {"dims", dims}};
 }
 
-ExportedFile::Source ReadSource(const json& fields, const ExportedFile& contents,
-                                std::string_view payload) {
+ExportedFile::Source ReadSource(const json& fields, const ExportedFile& contents) {
   if (fields.contains("input")) {
     if (fields["input"].get<uint64_t>() >= contents.inputs.size()) Refuse("an input is unknown");
     return {fields["input"]};
   }
+  const std::string_view payload(reinterpret_cast<const char*>(contents.payload->data()),
+                                 contents.payload->size());
   const uint64_t offset = fields.at("offset"), bytes = fields.at("bytes");
   if (offset % files::kPayloadAlignment != 0 || offset > payload.size() ||
       bytes > payload.size() - offset) {
@@ -67,10 +73,18 @@ ExportedFile::Source ReadSource(const json& fields, const ExportedFile& contents
 
 }  // namespace
 
-ExportedFile ParseExportedFile(std::string_view file) {
-  const auto [text, payload] = OpenContainer(kFormat, file);
-  const json header = files::ParseWholeJson(text);
+ExportedFile ReadExportedFile(const std::filesystem::path& path, FileAccess access) {
+  const files::InputFile file(path);
+  const auto [text, offset, bytes] = OpenContainer(kFormat, file);
+  const json header = files::ParseWholeJson(text, kMaxStructures);
   ExportedFile contents = {.ir = header.at("ir")};
+  contents.payload = access == FileAccess::kMap ? MappedBuffer(file.Map(), offset, bytes)
+                                                : ReadBuffer(file, offset, bytes);
+  if (header.contains("weights_checksum") &&
+      header["weights_checksum"] != Checksum(*contents.payload)) {
+    Refuse("the weights are damaged");
+  }
+  file.RequireUnchanged();
   std::set<std::string> names;
   for (const json& input : List(header, "inputs")) {
     for (const Dim& dim : contents.inputs.emplace_back(ReadInput(input)).dims)
@@ -85,7 +99,7 @@ ExportedFile ParseExportedFile(std::string_view file) {
                                               : ExportedFile::Slot{"", slot});
   }
   for (const json& source : List(header, "sources")) {
-    contents.sources.push_back(ReadSource(source, contents, payload));
+    contents.sources.push_back(ReadSource(source, contents));
   }
   const json& code = header.at("code");
   contents.code = {code.at("version"), code.at("isa"), code.at("binding"), code.at("program")};
@@ -114,6 +128,9 @@ void WriteExportedFile(const std::filesystem::path& path, const ExportedFile& co
     offset += parts.emplace_back(weight).size();
     offset += parts.emplace_back(kZeros, -offset % files::kPayloadAlignment).size();
   }
+  absl::crc32c_t checksum{0};
+  for (const std::string_view part : parts) checksum = absl::ExtendCrc32c(checksum, part);
+  header["weights_checksum"] = static_cast<uint32_t>(checksum);
   const std::string preamble = ContainerPreamble(kFormat, header.dump(), offset);
   parts[0] = preamble;
   files::WriteAtomically(path, parts);

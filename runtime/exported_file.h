@@ -2,12 +2,16 @@
 
 // The file of an exported function: a files::Container whose header is JSON and whose payload is
 // the weights. All but `code` must stay readable for good, as the code can be made again from it.
+// Version 2 adds `weights_checksum` to the header, the CRC-32C of the payload.
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "runtime/buffer.h"
+#include "runtime/file_buffers.h"
 #include "tenuto/runtime.h"
 
 namespace tenuto::runtime {
@@ -39,10 +43,10 @@ struct ExportedFile {
   std::vector<Slot> slots;
   std::vector<Source> sources;
   Code code;
+  BufferPtr payload;  // once read, what the weights point into
 };
 
-// The weights point into the file.
-ExportedFile ParseExportedFile(std::string_view file);
+ExportedFile ReadExportedFile(const std::filesystem::path& path, FileAccess access);
 void WriteExportedFile(const std::filesystem::path& path, const ExportedFile& contents);
 
 }  // namespace tenuto::runtime

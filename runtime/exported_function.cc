@@ -27,6 +27,7 @@ namespace {
 using files::Refuse;
 using runtime::Buffer;
 using runtime::BufferPtr;
+using runtime::FileAccess;
 using NamedSizes = std::map<std::string_view, int64_t>;
 
 runtime::Executable Load(const runtime::ExportedFile& file) {
@@ -83,22 +84,28 @@ BufferPtr Admit(const Array& array, const InputType& type, NamedSizes& named) {
 }  // namespace
 
 struct ExportedFunction::Impl {
-  [[gnu::visibility("hidden")]] explicit Impl(const std::filesystem::path& path)
-      : mapping(path), file(runtime::ParseExportedFile(mapping.bytes())), executable(Load(file)) {
+  [[gnu::visibility("hidden")]] Impl(const std::filesystem::path& path, FileAccess access)
+      : file(runtime::ReadExportedFile(path, access)), executable(Load(file)) {
     for (const auto& [input, weight] : file.sources) {
       weights.push_back(std::make_shared<Buffer>(Buffer::Borrow{
           const_cast<char*>(weight.data()), std::ssize(weight), nullptr, /*is_fixed=*/true}));
     }
   }
 
-  files::MappedFile mapping;
   runtime::ExportedFile file;
   runtime::Executable executable;
   std::vector<BufferPtr> weights;  // by source
 };
 
 ExportedFunction::ExportedFunction(const std::filesystem::path& path)
-    : impl_(files::Naming(path, [&] { return std::make_shared<Impl>(path); })) {}
+    : impl_(files::Naming(path, [&] { return std::make_shared<Impl>(path, FileAccess::kRead); })) {}
+
+ExportedFunction ExportedFunction::map(const std::filesystem::path& path) {
+  ExportedFunction function;
+  function.impl_ =
+      files::Naming(path, [&] { return std::make_shared<Impl>(path, FileAccess::kMap); });
+  return function;
+}
 
 const std::vector<InputType>& ExportedFunction::inputs() const { return impl_->file.inputs; }
 

@@ -12,6 +12,7 @@
 #include "absl/flags/parse.h"
 #include "absl/flags/usage.h"
 #include "files/file.h"
+#include "files/input_file.h"
 #include "ir/canonicalize.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
@@ -37,7 +38,8 @@ std::string StandardInput() {
 ir::Graph Read(const std::string& path) {
   if (path == "-")
     return files::Naming("standard input", [] { return ir::Parse(StandardInput()); });
-  return files::Naming(path, [&] { return ir::Parse(files::MappedFile(path).bytes()); });
+  return files::Naming(
+      path, [&] { return ir::Parse(files::InputFile(path).Read(0, ir::kMaxTextBytes + 1)); });
 }
 
 void RequireCanonical(const ir::Graph& graph, std::string_view step) {

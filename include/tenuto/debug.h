@@ -28,7 +28,7 @@ std::string dump_ir(TensorList tensors, Stage stage = Stage::kRecorded);
 std::string explain(const std::function<void()>& work);
 
 // Makes each op run before it returns, so that an error is thrown where the op is called. It is
-// slow. The default is whether TENUTO_RUN_AT_ONCE is set.
+// slow. The default is whether TENUTO_RUN_AT_ONCE is on.
 void set_run_at_once(bool enabled);
 
 }  // namespace tenuto

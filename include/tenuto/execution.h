@@ -37,8 +37,9 @@ struct Metrics {
 Metrics metrics();
 void reset_metrics();
 
-// The threads that share a large kernel. The default is TENUTO_NUM_THREADS, or else the number
-// of processors that the process may use. Results do not depend on it.
+// The threads that share a large kernel. The default is TENUTO_NUM_THREADS, or else
+// OMP_NUM_THREADS, or else the number of processors that the process may use. Results do not depend
+// on it.
 void set_num_threads(int count);
 int get_num_threads();
 

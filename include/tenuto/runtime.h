@@ -61,10 +61,12 @@ struct Array {
 // A copy is another handle to the same function.
 class ExportedFunction {
  public:
-  // The file holds machine code, so trust it as you would a shared library. It stays mapped. If
-  // the code does not suit this processor, the full library compiles it again, and the small one
-  // throws.
+  // The file holds machine code, so trust it as you would a shared library. If the code does not
+  // suit this processor, the full library compiles it again, and the small one throws.
   explicit ExportedFunction(const std::filesystem::path& path);
+  // Leaves the weights in the file, so that processes share them. Nothing may write into the file
+  // while the function lives. Exporting over it is safe.
+  static ExportedFunction map(const std::filesystem::path& path);
 
   const std::vector<InputType>& inputs() const;
 
@@ -74,6 +76,8 @@ class ExportedFunction {
   struct Impl;
 
  private:
+  ExportedFunction() = default;
+
   std::shared_ptr<const Impl> impl_;
 };
 

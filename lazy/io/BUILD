@@ -11,6 +11,7 @@ cc_library(
         "//lazy:core",
         "//lazy/ops",
         "//runtime:exported",
+        "//runtime:file_buffers",
     ],
     alwayslink = True,
 )

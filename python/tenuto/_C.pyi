@@ -35,25 +35,26 @@ __all__ = [
     'isnan', 'layer_norm', 'le', 'leaky_relu', 'lerp', 'lgamma', 'linear', 'linspace', 'load_npy',
     'load_safetensors', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and',
     'logical_not', 'logical_or', 'logical_xor', 'logsigmoid', 'logsumexp', 'long', 'lt',
-    'manual_seed', 'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'max', 'max_pool1d',
-    'max_pool1d_with_indices', 'max_pool2d', 'max_pool2d_with_indices', 'max_pool3d',
-    'max_pool3d_with_indices', 'maximum', 'mean', 'metrics', 'min', 'minimum', 'mish', 'mm',
-    'mse_loss', 'mul', 'mv', 'nan_to_num', 'narrow', 'native_batch_norm', 'native_dropout',
-    'native_group_norm', 'native_layer_norm', 'ne', 'neg', 'nll_loss', 'no_grad', 'nonzero',
-    'one_hot', 'ones', 'ones_like', 'outer', 'pad', 'pdist', 'permute', 'pow', 'prod', 'rand',
-    'rand_like', 'randint', 'randint_like', 'randn', 'randn_like', 'randperm', 'reciprocal', 'relu',
-    'relu6', 'remainder', 'repeat_interleave', 'reset_metrics', 'reshape', 'rms_norm', 'roll',
-    'round', 'rsqrt', 'rsub', 'save_npy', 'save_safetensors', 'scaled_dot_product_attention',
-    'scatter', 'scatter_add', 'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'selu',
-    'set_num_threads', 'set_run_at_once', 'short', 'sigmoid', 'sign', 'signbit', 'silu', 'sin',
-    'sinh', 'slice', 'slice_scatter', 'softmax', 'softplus', 'sort', 'split', 'split_with_sizes',
-    'sqrt', 'square', 'squeeze', 'stack', 'start_profile', 'std', 'stop_profile', 'sub', 'sum',
-    'sym_max', 'sym_min', 'sync', 't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor', 'topk',
-    'transpose', 'tril', 'triu', 'true_divide', 'trunc', 'uint8', 'unbind', 'unflatten', 'unique',
-    'unique_consecutive', 'unsqueeze', 'upsample_bicubic2d', 'upsample_bilinear2d',
-    'upsample_linear1d', 'upsample_nearest1d', 'upsample_nearest2d', 'upsample_nearest3d',
-    'upsample_nearest_exact1d', 'upsample_nearest_exact2d', 'upsample_nearest_exact3d',
-    'upsample_trilinear3d', 'var', 'var_mean', 'where', 'zeros', 'zeros_like'
+    'manual_seed', 'map_npy', 'map_safetensors', 'masked_fill', 'masked_scatter', 'masked_select',
+    'matmul', 'max', 'max_pool1d', 'max_pool1d_with_indices', 'max_pool2d',
+    'max_pool2d_with_indices', 'max_pool3d', 'max_pool3d_with_indices', 'maximum', 'mean',
+    'metrics', 'min', 'minimum', 'mish', 'mm', 'mse_loss', 'mul', 'mv', 'nan_to_num', 'narrow',
+    'native_batch_norm', 'native_dropout', 'native_group_norm', 'native_layer_norm', 'ne', 'neg',
+    'nll_loss', 'no_grad', 'nonzero', 'one_hot', 'ones', 'ones_like', 'outer', 'pad', 'pdist',
+    'permute', 'pow', 'prod', 'rand', 'rand_like', 'randint', 'randint_like', 'randn', 'randn_like',
+    'randperm', 'reciprocal', 'relu', 'relu6', 'remainder', 'repeat_interleave', 'reset_metrics',
+    'reshape', 'rms_norm', 'roll', 'round', 'rsqrt', 'rsub', 'save_npy', 'save_safetensors',
+    'scaled_dot_product_attention', 'scatter', 'scatter_add', 'scatter_reduce', 'searchsorted',
+    'select', 'select_scatter', 'selu', 'set_num_threads', 'set_run_at_once', 'short', 'sigmoid',
+    'sign', 'signbit', 'silu', 'sin', 'sinh', 'slice', 'slice_scatter', 'softmax', 'softplus',
+    'sort', 'split', 'split_with_sizes', 'sqrt', 'square', 'squeeze', 'stack', 'start_profile',
+    'std', 'stop_profile', 'sub', 'sum', 'sym_max', 'sym_min', 'sync', 't', 'take',
+    'take_along_dim', 'tan', 'tanh', 'tensor', 'topk', 'transpose', 'tril', 'triu', 'true_divide',
+    'trunc', 'uint8', 'unbind', 'unflatten', 'unique', 'unique_consecutive', 'unsqueeze',
+    'upsample_bicubic2d', 'upsample_bilinear2d', 'upsample_linear1d', 'upsample_nearest1d',
+    'upsample_nearest2d', 'upsample_nearest3d', 'upsample_nearest_exact1d',
+    'upsample_nearest_exact2d', 'upsample_nearest_exact3d', 'upsample_trilinear3d', 'var',
+    'var_mean', 'where', 'zeros', 'zeros_like'
 ]
 
 @final
@@ -65,6 +66,9 @@ class Dim:
 class ExportedFunction:
     def __call__(self, *arguments: Tensor) -> list[Tensor]: ...
     def __init__(self, path: str | os.PathLike[str]) -> None: ...
+    @staticmethod
+    def map(path: str | os.PathLike[str]) -> ExportedFunction:
+        """Maps instead of reading. Nothing may write into the file meanwhile."""
 
 @final
 class Function:
@@ -903,7 +907,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def linspace(start: _b.float | SymInt, end: _b.float | SymInt, steps: _Size, *, dtype: _dtype | None = None) -> Tensor: ...
 def load_npy(path: str | os.PathLike[str]) -> Tensor: ...
 def load_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
-    """Maps a file, or the shards of an index. Nothing may write into them meanwhile."""
+    """Reads a file, or the shards of an index."""
 def log(input: Tensor) -> Tensor: ...
 def log10(input: Tensor) -> Tensor: ...
 def log1p(input: Tensor) -> Tensor: ...
@@ -930,6 +934,10 @@ def lt(input: Tensor, other: Tensor | _b.float | SymInt) -> Tensor: ...
 @overload
 def lt(input: _b.float | SymInt, other: Tensor) -> Tensor: ...
 def manual_seed(seed: _b.int) -> None: ...
+def map_npy(path: str | os.PathLike[str]) -> Tensor:
+    """Maps instead of reading. Nothing may write into the file meanwhile."""
+def map_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+    """Maps instead of reading. Nothing may write into the file meanwhile."""
 def masked_fill(input: Tensor, mask: Tensor, value: Tensor | _b.float | SymInt) -> Tensor: ...
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor: ...
 def masked_select(input: Tensor, mask: Tensor) -> Tensor: ...

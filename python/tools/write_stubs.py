@@ -74,6 +74,8 @@ def function(value: Any, name: str, shared_as_method: bool = False) -> Iterator[
 def members(owner: Any) -> Iterator[str]:
     for name, value in sorted(vars(owner).items()):
         if hasattr(value, "__nb_signature__"):
+            if inspect.isclass(owner) and not hasattr(value, "__get__"):
+                yield "@staticmethod"
             yield from function(value, name, shared_as_method=hasattr(value, "__func__"))
         elif isinstance(value, property):
             yield "@property"

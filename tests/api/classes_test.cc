@@ -158,8 +158,10 @@ TEST(ClassesTest, Files) {
   const Tensor x = tensor({1.0, 2.0});
   save_npy(path, x);
   EXPECT_TRUE(equal(load_npy(path), x));
+  EXPECT_TRUE(equal(map_npy(path), x));
   save_safetensors(path, {{"x", x}}, {{"key", "text"}}, 100);
   EXPECT_TRUE(equal(load_safetensors(path).at("x"), x));
+  EXPECT_TRUE(equal(map_safetensors(path).at("x"), x));
 
   const TensorFunction doubled = [](const std::vector<Tensor>& in) {
     return std::vector{in[0] * 2};
@@ -173,6 +175,7 @@ TEST(ClassesTest, Files) {
   EXPECT_NE(result.owner, nullptr);
   EXPECT_EQ(static_cast<const float*>(result.data)[1], 4);
   EXPECT_TRUE(equal(call(function, x)[0], x * 2));
+  EXPECT_TRUE(equal(call(ExportedFunction::map(path), x)[0], x * 2));
 }
 
 }  // namespace

@@ -21,6 +21,8 @@
 #include "codegen/schedule.h"
 #include "files/container.h"
 #include "files/file.h"
+#include "files/input_file.h"
+#include "files/json.h"
 #include "files/npy.h"
 #include "files/safetensors.h"
 #include "ir/canonicalize.h"
@@ -35,7 +37,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr files::Format kExported = {"tenuto.function", 1}, kCached = {"tenuto.cache", 1};
+constexpr files::Format kExported = {"tenuto.function", 2}, kCached = {"tenuto.cache", 1};
 constexpr size_t kPayloadBytes = 4096;
 
 void Expect(bool holds, std::string_view promise) {
@@ -71,18 +73,17 @@ void ReadIr(std::string_view text) {
   codegen::MakeSchedule(canonical.graph, canonical.origins);
 }
 
-// The sanitizers know the end of the bytes, but not that of a mapping. So both are read.
 void ReadNpy(std::string_view bytes) {
-  const files::StoredArray array = files::ParseNpy(bytes);
+  const files::StoredArray array = files::ParseNpy(files::InputFile(AsFile(bytes)));
   const Tensor tensor = load_npy(AsFile(bytes));
-  Expect(tensor.numel() * tensor.element_size() == array.bytes.size(),
-         "the shape covers the bytes");
+  Expect(tensor.numel() * tensor.element_size() == array.bytes, "the shape covers the bytes");
 }
 
 void ReadSafetensors(std::string_view bytes) {
   files::Naming("the file", [&] {
-    if (bytes.starts_with("{")) return files::ParseShardIndex(bytes).size();
-    const size_t count = files::ParseSafetensors(bytes).size();
+    const files::InputFile file(AsFile(bytes));
+    if (bytes.starts_with("{")) return files::ParseShardIndex(file).size();
+    const size_t count = files::ParseSafetensors(file).size();
     Expect(load_safetensors(AsFile(bytes)).size() == count, "every tensor is loaded");
     return count;
   });
@@ -92,7 +93,7 @@ void ReadSafetensors(std::string_view bytes) {
 void ReadExported(std::string_view bytes) { ExportedFunction(AsFile(Framed(kExported, bytes))); }
 
 void ReadCached(std::string_view bytes) {
-  const std::string file = Framed(kCached, bytes);
+  const files::InputFile file(AsFile(Framed(kCached, bytes)));
   files::Naming("the entry", [&] { runtime::LoadProgram(OpenContainer(kCached, file).header); });
 }
 
@@ -131,16 +132,18 @@ void WriteSeeds(std::string_view parser, const fs::path& corpus) {
     } else if (parser == "exported") {
       const fs::path path = next();
       export_function(path, {{"x", kFloat32, {"n", 4}}}, sample);
-      test::WriteFile(next(), OpenContainer(kExported, test::ReadFile(path)).header);
+      // Framed gives a header other weights, so it must not have their checksum.
+      auto header = files::ParseWholeJson(OpenContainer(kExported, files::InputFile(path)).header);
+      header.erase("weights_checksum");
+      test::WriteFile(next(), header.dump());
     } else {
       sync();
     }
   }
   if (parser == "cache") {
     for (const fs::directory_entry& entry : fs::directory_iterator(scratch / "programs")) {
-      const std::string file = test::ReadFile(entry);
-      const std::string_view header = OpenContainer(kCached, file).header;
-      test::WriteFile(next(), file);
+      const std::string header = OpenContainer(kCached, files::InputFile(entry)).header;
+      test::WriteFile(next(), test::ReadFile(entry));
       test::WriteFile(next(), header.substr(header.rfind('\n') + 1));
     }
   }

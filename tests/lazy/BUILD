@@ -26,6 +26,11 @@ tenuto_test(name = "export_test")
 tenuto_test(name = "io_test")
 
 tenuto_test(
+    name = "checkpoint_test",
+    linkopts = ["-Wl,--wrap=write,--wrap=rename,--wrap=link,--wrap=unlink,--wrap=fdatasync"],
+)
+
+tenuto_test(
     name = "faults_test",
     linkopts = ["-Wl,--wrap=aligned_alloc,--wrap=_Znwm"],
 )

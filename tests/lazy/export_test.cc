@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "files/container.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -96,6 +97,23 @@ TEST_F(ExportTest, ReportsADemandThatNoOneOpMakes) {
                "the sizes 3 and 2 must be equal");
 }
 
+TEST_F(ExportTest, ChecksumsEveryPieceOfLargeWeights) {
+  constexpr int64_t kCount = 1'300'001;
+  const Tensor table = arange(kCount, kInt32);
+  export_function(path_, {{"i", kInt64, {"n"}}},
+                  [&](const Tensors& in) { return Tensors{table.index_select(0, in[0])}; });
+  for (const ExportedFunction& f : {ExportedFunction(path_), ExportedFunction::map(path_)}) {
+    EXPECT_THAT(call(f, {"i64[1, 524288, 1300000]"_t})[0], Is("i32[1, 524288, 1300000]"));
+  }
+  const std::string whole = ReadFile(path_);
+  for (const size_t from_end : {100, 2'000'000, 5'000'000}) {
+    std::string damaged = whole;
+    damaged[whole.size() - from_end] ^= 1;
+    EXPECT_FAILS(ExportedFunction(WriteFile(path_, damaged)), path_.native(),
+                 "weights are damaged");
+  }
+}
+
 TEST_F(ExportTest, RefusesDamagedFiles) {
   Export();
   const std::string whole = ReadFile(path_);
@@ -110,6 +128,9 @@ TEST_F(ExportTest, RefusesDamagedFiles) {
   const std::string fraction = R"({"outputs": [{"rank": 1e30}]})";
   EXPECT_FAILS(open(files::ContainerPreamble({"tenuto.function", 1}, fraction, 0)), path_.native(),
                "not a 64-bit integer");
+  const std::string crowd = "[" + absl::StrJoin(std::vector<std::string>(600'000, "{}"), ",") + "]";
+  EXPECT_FAILS(open(files::ContainerPreamble({"tenuto.function", 2}, crowd, 0)), path_.native(),
+               "objects and lists");
   EXPECT_FAILS(open("hello"), path_.native(), "not a tenuto.function file");
 }
 

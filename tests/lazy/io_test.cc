@@ -1,16 +1,20 @@
 // Bad files, and what saving does to a folder. The Python tests compare with NumPy and safetensors.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "files/input_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "runtime/allocator.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/matchers.h"
 #include "tests/support/scratch.h"
@@ -89,22 +93,80 @@ TEST_F(IoTest, RefusesBadSafetensorsByName) {
            {"<!DOCTYPE html>", "not a safetensors file"},
            {"version 1\noid sha256:00\nsize 4\n", "Git LFS pointer"},
            {Safetensors(a, "aaaa"), "not valid JSON"},
-           {Safetensors(R"({"a":{"dtype":"F32"}})", ""), "the tensor a: "},
+           {Safetensors(R"({"a":{"dtype":"F32"}})", ""), "the tensor a: it lacks"},
            {Safetensors(R"({"a":{"dtype":"U16"}})", ""), "no dtype U16"},
            {Safetensors(a + "}", "aaaabb"), "the last 2 bytes belong to no tensor"},
            {Safetensors(a + b + "[2,6]}}", "aaaabb"), "b claims bytes 2 to 6"},
            {Safetensors(a + b + "[4,6]}}", "aaaabb"), "its shape needs 4 bytes"},
            {Safetensors(a + R"(,"a":{}})", "aaaa"), R"(the key "a" appears twice)"},
-           {Safetensors(R"({"a":)" + std::string(100, '['), ""), "nests more than 64 deep"},
+           {Safetensors(R"({"__metadata__":)" + std::string(100, '['), ""),
+            "nests more than 64 deep"},
            {Safetensors(a + b + "[4,-1]}}", "aaaa"), "natural number"},
        }) {
     EXPECT_FAILS(load_safetensors(WriteFile(path_, contents)), path_.native(), cause);
   }
 }
 
+TEST_F(IoTest, RefusesBadIndexesByName) {
+  const fs::path index = folder_ / "i.json";
+  for (const auto& [contents, cause] : FilesAndCauses{
+           {"[]", "expected a JSON object"},
+           {R"({"metadata": {"weight_map": {}}})", "no weight_map"},
+           {R"({"weight_map": ["x"]})", "expected a JSON object"},
+           {R"({"weight_map": {"a": 1}})", "the shard of a is not a file's name"},
+           {R"({"weight_map": {"a": "x", "a": "y"}})", R"(the key "a" appears twice)"},
+       }) {
+    EXPECT_FAILS(load_safetensors(WriteFile(index, contents)), index.native(), cause);
+  }
+}
+
+TEST_F(IoTest, LoadedTensorsNoLongerDependOnTheirFiles) {
+  // Over two of the pieces that threads read, and not a multiple of them.
+  std::vector<int64_t> values(600'001);
+  std::iota(values.begin(), values.end(), 7);
+  const Tensor x = tensor(values);
+  save_npy(folder_ / "x.npy", x);
+  save_safetensors(path_, {{"a", x}, {"b", x}});
+  save_safetensors(folder_ / "shards", {{"a", x}, {"b", x}}, {}, 1);
+  const std::vector<Tensor> loaded = {load_npy(folder_ / "x.npy"), load_safetensors(path_).at("b"),
+                                      load_safetensors(folder_ / "shards").at("b")};
+  for (const size_t bytes : {6'000'000, 0}) {
+    for (const fs::path& file : fs::directory_iterator(folder_)) {
+      WriteFile(file, std::string(bytes, 'x'));
+    }
+    for (const Tensor& each : loaded) {
+      EXPECT_TRUE(std::equal(values.begin(), values.end(), each.const_data_ptr<int64_t>()));
+    }
+  }
+}
+
+TEST_F(IoTest, AFileThatIsWrittenWhileItIsReadIsRefused) {
+  const files::InputFile file(WriteFile(path_, "abcdef"));
+  file.RequireUnchanged();
+  WriteFile(path_, "abc");
+  const auto is_refused = testing::ThrowsMessage<Error>(testing::HasSubstr("changed while"));
+  EXPECT_THAT([&] { file.Read(0, 6); }, is_refused);
+  EXPECT_THAT([&] { file.RequireUnchanged(); }, is_refused);
+}
+
+TEST_F(IoTest, MappingReadsNothingIntoTheAllocatorAndLoadingOneCopy) {
+  constexpr int64_t kBytes = 1 << 20;
+  const Tensor x = tensor(std::vector<float>(kBytes / 4));
+  save_npy(folder_ / "x.npy", x);
+  save_safetensors(path_, {{"a", x}, {"b", x}}, {}, 1);
+  runtime::Allocator& allocator = runtime::Allocator::Global();
+  allocator.ReleaseCache();
+  const auto held = [&] { return allocator.usage().live_bytes + allocator.usage().cached_bytes; };
+  const int64_t before = held();
+  const auto mapped = std::pair(map_npy(folder_ / "x.npy"), map_safetensors(path_));
+  EXPECT_EQ(held(), before);
+  const auto loaded = std::pair(load_npy(folder_ / "x.npy"), load_safetensors(path_));
+  EXPECT_EQ(held(), before + (3 * kBytes));
+}
+
 TEST_F(IoTest, MappedTensorsOutliveChangesAndANewSave) {
   save_safetensors(path_, {{"a", "f32[1, 2]"_t}, {"b", "f32[3]"_t}, {"c", "f32[4]"_t}});
-  const std::map<std::string, Tensor> tensors = load_safetensors(path_);
+  const std::map<std::string, Tensor> tensors = map_safetensors(path_);
   tensors.at("a").add_(1);
   *tensors.at("b").data_ptr<float>() = 5;
   sync();

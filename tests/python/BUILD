@@ -13,6 +13,7 @@ pytest_test(
         "oracle.py",
         "//python:tools/write_stubs.py",
         "//tests/runtime:version_1.tenuto",
+        "//tests/runtime:version_2.tenuto",
     ],
 )
 

@@ -1,6 +1,7 @@
 """Files cross both ways with NumPy and the safetensors package."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,8 +22,9 @@ def array(dtype, shape):
     )
 
 
+@pytest.mark.parametrize("load", [tenuto.load_npy, tenuto.map_npy])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_npy(dtype, tmp_path):
+def test_npy(dtype, load, tmp_path):
     path = tmp_path / "a.npy"
     for shape in SHAPES:
         want = np.asarray(array(dtype, shape))
@@ -31,7 +33,7 @@ def test_npy(dtype, tmp_path):
                 stored = want.astype(want.dtype.newbyteorder(ends), order=order)
                 with path.open("wb") as file:
                     np.lib.format.write_array(file, stored, version)
-                ours = tenuto.load_npy(path)
+                ours = load(path)
                 np.testing.assert_array_equal(ours.numpy(), want, strict=True)
             tenuto.save_npy(str(path), ours)
             np.testing.assert_array_equal(np.load(path), want, strict=True)
@@ -46,11 +48,12 @@ def as_torch(tensors):
     return {name: torch.from_dlpack(tensor) for name, tensor in tensors.items()}
 
 
-def test_safetensors(tmp_path):
+@pytest.mark.parametrize("load", [tenuto.load_safetensors, tenuto.map_safetensors])
+def test_safetensors(load, tmp_path):
     want, path = named_tensors(), tmp_path / "a.safetensors"
     safetensors.torch.save_file(want, path, {"format": "pt"})
-    torch.testing.assert_close(as_torch(tenuto.load_safetensors(path)), want, rtol=0, atol=0)
-    tenuto.save_safetensors(path, tenuto.load_safetensors(path), {"by": "us"})
+    torch.testing.assert_close(as_torch(load(path)), want, rtol=0, atol=0)
+    tenuto.save_safetensors(path, load(path), {"by": "us"})
     torch.testing.assert_close(safetensors.torch.load_file(path), want, rtol=0, atol=0)
     assert safetensors.safe_open(path, "pt").metadata() == {"by": "us"}
 
@@ -72,6 +75,52 @@ def test_shards(tmp_path):
     torch.testing.assert_close(got, want)
 
 
+def framed(header):
+    return len(header).to_bytes(8, "little") + header
+
+
+def numbered(pattern, count):
+    return b"".join(pattern % i for i in range(count))
+
+
+BYTES = 8 << 20
+EMPTY_TENSOR = b'"%d":{"dtype":"U8","shape":[0],"data_offsets":[0,0]},'
+# Whose tree, or whose quotation in a message, would take tens of times the memory of the text.
+MALFORMED = {
+    "objects.safetensors": lambda: framed(b'{"a":[' + b"{}," * (BYTES // 3)),
+    "keys.safetensors": lambda: framed(b"{" + numbered(b'"%d":{},', BYTES // 12)),
+    "entries.safetensors": lambda: framed(b"{" + numbered(EMPTY_TENSOR, BYTES // 60)),
+    "field.safetensors": lambda: framed(b'{"a":{"x":[' + b'"",' * (BYTES // 3)),
+    "shape.safetensors": lambda: framed(b'{"a":{"shape":[' + b"1," * (BYTES // 2)),
+    "metadata.safetensors": lambda: framed(b'{"__metadata__":{' + numbered(b'"%d":"",', 700_000)),
+    "nested.safetensors": lambda: framed(b'{"__metadata__":' + b"[" * BYTES),
+    "blank.safetensors": lambda: framed(b"{" + b"\n" * BYTES + b"x"),
+    "name.safetensors": lambda: framed(b'{"' + b"a" * BYTES + b'":1}'),
+    "metadata.json": lambda: b'{"metadata":[' + b"{}," * (BYTES // 3),
+    "map.json": lambda: b'{"weight_map":{' + numbered(b'"%d":"x",', BYTES // 13),
+    "shape.npy": lambda: b"\x93NUMPY\2\0\0\0\x80\0{'shape':(" + b"1," * (BYTES // 2),
+    "length.tenuto": lambda: b"tenuto.function 2 99999999999 0 0\n" + bytes(BYTES),
+}
+
+
+def memory(key):
+    (line,) = (x for x in Path("/proc/self/status").read_text().splitlines() if x.startswith(key))
+    return int(line.split()[1]) * 1024
+
+
+@pytest.mark.parametrize("name", MALFORMED)
+def test_a_malformed_header_costs_little_memory(name, tmp_path):
+    path = tmp_path / name
+    path.write_bytes(MALFORMED[name]())
+    loaders = {".npy": tenuto.load_npy, ".tenuto": tenuto.ExportedFunction}
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = memory("VmRSS")
+    with pytest.raises(RuntimeError, match=name) as caught:
+        loaders.get(path.suffix, tenuto.load_safetensors)(path)
+    assert memory("VmHWM") - before < 12 * BYTES
+    assert len(str(caught.value)) < 1000
+
+
 def test_exported_function(tmp_path):
     inputs = {"x": (tenuto.float32, [tenuto.Dim("n", max=9), 2]), "i": (tenuto.int64, ["m"])}
     tenuto.export_function(tmp_path / "f", inputs, lambda x, i: x[i] * x.size(0))
@@ -83,6 +132,8 @@ def test_exported_function(tmp_path):
         tenuto.export_function(tmp_path / "f", inputs, lambda x, i: 3)
 
 
-def test_a_function_of_version_1_still_opens():
-    function = tenuto.ExportedFunction("tests/runtime/version_1.tenuto")
+@pytest.mark.parametrize("load", [tenuto.ExportedFunction, tenuto.ExportedFunction.map])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_function_of_every_version_still_opens(version, load):
+    function = load(f"tests/runtime/version_{version}.tenuto")
     assert function(tenuto.eye(2))[0].tolist() == [[1, 2], [3, 0]]

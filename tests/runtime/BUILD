@@ -26,11 +26,11 @@ cc_test(
     name = "small_library_test",
     size = "small",
     srcs = ["small_library_test.cc"],
-    data = ["version_1.tenuto"],
+    data = glob(["*.tenuto"]),
     deps = [
         "//:tenuto_runtime",
         "//tests/support:scratch",
     ],
 )
 
-exports_files(["version_1.tenuto"])
+exports_files(glob(["*.tenuto"]))
