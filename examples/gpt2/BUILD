@@ -20,11 +20,13 @@ cc_library(
     srcs = [
         "generate.cc",
         "model.cc",
+        "token_choice.cc",
         "weights.cc",
     ],
     hdrs = [
         "generate.h",
         "model.h",
+        "token_choice.h",
         "weights.h",
     ],
     deps = [
@@ -48,13 +50,17 @@ cc_library(
 cc_library(
     name = "tokenizer",
     srcs = [
+        "added_tokens.cc",
         "tokenizer.cc",
+        "tokenizer_settings.cc",
         "utf8.cc",
         "vocabulary.cc",
         "words.cc",
     ],
     hdrs = [
+        "added_tokens.h",
         "tokenizer.h",
+        "tokenizer_settings.h",
         "utf8.h",
         "vocabulary.h",
         "words.h",

@@ -4,11 +4,21 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "examples/gpt2/token_choice.h"
 #include "tenuto/tenuto.h"
 
 namespace gpt2 {
 
 namespace tn = tenuto;
+
+namespace {
+
+std::vector<float> ElementsOf(const tn::Tensor& logits) {
+  const auto* first = logits.const_data_ptr<float>();
+  return {first, first + static_cast<int64_t>(logits.numel())};
+}
+
+}  // namespace
 
 void CheckRequest(const Config& config, const std::vector<int64_t>& prompt, int64_t count) {
   const auto refuse = [](const auto&... cause) {
@@ -41,11 +51,15 @@ void Generate(const Model& model, const std::vector<int64_t>& prompt, int64_t co
   // With the weights and the cache computed, the prompt is the same graph as every later token.
   tn::sync();
 
-  std::vector<int64_t> unread = prompt;
+  const bool has_rules = model.config().rules != ChoiceRules();
+  std::vector<int64_t> tokens = prompt, unread = prompt;
   for (int64_t step = 0; step < count; ++step) {
-    const tn::Tensor best = model.Forward(tn::tensor(unread), cache).argmax(-1);
-    tn::sync();  // computes the token and the longer cache together
-    const auto token = best.item<int64_t>();
+    tn::Tensor result = model.Forward(tn::tensor(unread), cache);
+    if (!has_rules) result = result.argmax(-1);
+    tn::sync();  // computes the result and the longer cache together
+    const int64_t token = has_rules ? ChooseToken(ElementsOf(result), tokens, step, model.config())
+                                    : result.item<int64_t>();
+    tokens.push_back(token);
     emit(token);
     if (absl::c_linear_search(model.config().stop_tokens, token)) break;
     unread = {token};

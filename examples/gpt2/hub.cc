@@ -21,8 +21,15 @@ namespace {
 
 // The client skips those that a repository lacks.
 constexpr std::array kModelFiles = {
-    "config.json",       "generation_config.json", "model.safetensors", "tokenizer.json",
-    "added_tokens.json", "tokenizer_config.json",  "vocab.json",        "merges.txt",
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "added_tokens.json",
+    "tokenizer_config.json",
+    "vocab.json",
+    "merges.txt",
+    "special_tokens_map.json",
 };
 
 // Runs a program with no shell between. Returns its standard output if it succeeds.

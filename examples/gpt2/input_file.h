@@ -1,33 +1,37 @@
 #pragma once
 
+// The text files of a model's folder. Every complaint about one starts with its path.
+
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json_fwd.hpp"
 
 namespace gpt2 {
 
-// A text file of a model's folder. Every complaint about it starts with its path.
-class InputFile {
- public:
-  explicit InputFile(std::filesystem::path path);
+template <typename... Pieces>
+[[noreturn]] void Refuse(const Pieces&... cause) {
+  throw std::runtime_error(absl::StrCat(cause...));
+}
 
-  std::string_view bytes() const { return bytes_; }
+// Does the work, and puts the path in front of any error.
+void Naming(const std::filesystem::path& path, const std::function<void()>& work);
 
-  // The JSON object that the file holds.
-  nlohmann::json ParseObject() const;
+// These two give the file's contents to `use`, and name the file in its errors too.
+void ReadText(const std::filesystem::path& path,
+              const std::function<void(const std::string&)>& use);
+void ReadObject(const std::filesystem::path& path, const std::function<void(nlohmann::json&)>& use);
 
-  template <typename... Pieces>
-  [[noreturn]] void Refuse(const Pieces&... cause) const {
-    throw std::runtime_error(absl::StrCat(path_.native(), ": ", cause...));
-  }
+// Whether a setting, given as a JSON pointer, is there and not null, false, 0 or empty.
+bool IsSet(const nlohmann::json& object, const char* setting);
+// Refuses each of them that is.
+void RequireOff(const nlohmann::json& object, std::initializer_list<const char*> settings);
 
- private:
-  std::filesystem::path path_;
-  std::string bytes_;
-};
+int64_t TokenId(const nlohmann::json& value);
 
 }  // namespace gpt2

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "examples/gpt2/added_tokens.h"
 #include "examples/gpt2/utf8.h"
 #include "examples/gpt2/words.h"
 
@@ -55,8 +56,8 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder)
   for (const auto& [token, id] : vocabulary_.ids) {
     token_bytes_[id] = Unspell(token, byte_of_spelling);
   }
-  for (const auto& [token, id] : vocabulary_.added_tokens) {
-    token_bytes_[id] = Unspell(token, byte_of_spelling);
+  for (const AddedToken& token : vocabulary_.added_tokens) {
+    token_bytes_[token.id] = Unspell(token.content, byte_of_spelling);
   }
 }
 
@@ -65,15 +66,9 @@ std::vector<int64_t> Tokenizer::Encode(std::string_view text) const {
     throw std::runtime_error(absl::StrCat("the prompt is not valid UTF-8 at byte ", *offset));
   }
   std::vector<int64_t> tokens;
-  while (!text.empty()) {
-    size_t plain = 0;
-    while (plain < text.size() && AddedTokenAtStartOf(text.substr(plain)).empty()) ++plain;
-    for (const std::string_view word : SplitIntoWords(text.substr(0, plain))) {
-      EncodeWord(word, tokens);
-    }
-    const std::string added(AddedTokenAtStartOf(text.substr(plain)));
-    if (!added.empty()) tokens.push_back(vocabulary_.added_tokens.at(added));
-    text.remove_prefix(plain + added.size());
+  for (const Piece& piece : SplitAtAddedTokens(text, vocabulary_.added_tokens)) {
+    if (piece.token) tokens.push_back(*piece.token);
+    for (const std::string_view word : SplitIntoWords(piece.text)) EncodeWord(word, tokens);
   }
   return tokens;
 }
@@ -81,14 +76,6 @@ std::vector<int64_t> Tokenizer::Encode(std::string_view text) const {
 std::string_view Tokenizer::Bytes(int64_t token) const {
   const auto found = token_bytes_.find(token);
   return found == token_bytes_.end() ? std::string_view() : found->second;
-}
-
-std::string_view Tokenizer::AddedTokenAtStartOf(std::string_view text) const {
-  std::string_view longest;
-  for (const auto& [token, id] : vocabulary_.added_tokens) {
-    if (token.size() > longest.size() && text.starts_with(token)) longest = token;
-  }
-  return longest;
 }
 
 int64_t Tokenizer::TokenOfByte(uint8_t byte) const {

@@ -24,7 +24,6 @@ class Tokenizer {
   std::string_view Bytes(int64_t token) const;
 
  private:
-  std::string_view AddedTokenAtStartOf(std::string_view text) const;
   int64_t TokenOfByte(uint8_t byte) const;
   void EncodeWord(std::string_view word, std::vector<int64_t>& tokens) const;
 

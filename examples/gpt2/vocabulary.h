@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "examples/gpt2/added_tokens.h"
 
 namespace gpt2 {
 
@@ -17,10 +18,11 @@ struct Vocabulary {
     int64_t result;
   };
 
-  absl::flat_hash_map<std::string, int64_t> ids;
+  using Ids = absl::flat_hash_map<std::string, int64_t>;
+
+  Ids ids;
   absl::flat_hash_map<std::pair<int64_t, int64_t>, Merge> merges;
-  // Found whole in the text before anything else, such as "<|endoftext|>".
-  std::map<std::string, int64_t> added_tokens;
+  std::vector<AddedToken> added_tokens;
 };
 
 // Reads tokenizer.json, or else vocab.json and merges.txt. Refuses, by name, a setting that would

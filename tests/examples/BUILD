@@ -1,3 +1,5 @@
+load("//tests/python:pytest_test.bzl", "pytest_test")
+
 cc_library(
     name = "model_folder",
     testonly = True,
@@ -60,6 +62,13 @@ cc_test(
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",
     ],
+)
+
+pytest_test(
+    name = "transformers_test",
+    size = "medium",
+    srcs = ["transformers_test.py"],
+    data = ["//examples/gpt2"],
 )
 
 sh_test(

@@ -63,6 +63,10 @@ TEST(TokenizerTest, ReadsMergesWithCrlfAndNoVersion) {
   ExpectEncodesLikeTransformers(PlainFolder("b c\r\na b\r\na a\r\nĠ a\r\nÃ ©\r\na bc\r\n# #"));
 }
 
+TEST(TokenizerTest, ReadsMergesAfterAByteOrderMark) {
+  ExpectEncodesLikeTransformers(PlainFolder(absl::StrCat("\uFEFF", kMergeLines)));
+}
+
 TEST(TokenizerTest, TheVersionLineEndsAtAnyLineEnding) {
   EXPECT_THAT(Tokenizer(PlainFolder("#version: 0.2\ra b\r").path()).Encode("ab"), ElementsAre(9));
 }
@@ -99,12 +103,14 @@ TEST(TokenizerTest, RefusesBadFilesByName) {
        std::vector<std::tuple<std::string, std::string, std::string>>{
            {"merges.txt", "a b\nb a\n", "merges.txt: merge 2 needs 'ba'"},
            {"merges.txt", "a b c\n", "merges.txt: merge 1 is not a pair"},
-           {"vocab.json", R"({"a": "b"})", "vocab.json: not a GPT-2 tokenizer's file"},
+           {"vocab.json", R"({"a": "b"})", "vocab.json: \"b\" is not a token's id"},
+           {"vocab.json", R"({"a": 1.5})", "vocab.json: 1.5 is not a token's id"},
+           {"vocab.json", std::string(100, '['), "vocab.json: the JSON nests more than 64 deep"},
+           {"vocab.json", std::string(3'000'000, ','), "vocab.json: this has too many values"},
+           {"special_tokens_map.json", R"({"eos_token": 7})", "special_tokens_map.json: not as"},
            {"tokenizer.json", R"({"normalizer": {"type": "NFC"}})", "normalizer is not supported"},
            {"tokenizer.json", R"({"pre_tokenizer": {"type": "Split"}})", "must be ByteLevel"},
            {"tokenizer_config.json", R"({"add_prefix_space": true})", "add_prefix_space is not"},
-           {"tokenizer_config.json",
-            R"({"added_tokens_decoder": {"16": {"content": "x", "lstrip": true}}})", "lstrip"},
        }) {
     const ModelFolder folder = PlainFolder();
     folder.Write(name, contents);
