@@ -7,3 +7,14 @@ cc_library(
     linkopts = ["-pthread"],
     visibility = ["//:__subpackages__"],
 )
+
+cc_library(
+    name = "settings",
+    srcs = ["settings.cc"],
+    hdrs = ["settings.h"],
+    implementation_deps = [
+        "//include:base",
+        "@tenuto_deps//:absl",
+    ],
+    visibility = ["//:__subpackages__"],
+)

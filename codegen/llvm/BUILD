@@ -22,6 +22,7 @@ cc_library(
     linkopts = ["-pthread"],
     deps = [
         "//base:locks",
+        "//base:settings",
         "//include:base",
         "//runtime:code_image",
         "//runtime:isa",

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/locks.h"
+#include "base/settings.h"
 #include "codegen/llvm/jit_image.h"
 #include "codegen/llvm/jit_perf_map.h"
 #include "llvm-c/Target.h"
@@ -232,7 +233,7 @@ void Prepare(llvm::Module& module, const llvm::TargetMachine& machine) {
     function.addFnAttr("prefer-vector-width", "512");
     function.addFnAttr("min-legal-vector-width", "512");
   }
-  if (std::getenv("TENUTO_VERIFY") == nullptr) return;
+  if (!base::IsOn(base::Switch::kVerify)) return;
   std::string faults;
   llvm::raw_string_ostream stream(faults);
   if (llvm::verifyModule(module, &stream)) Fail("invalid LLVM IR: " + faults);

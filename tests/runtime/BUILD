@@ -13,6 +13,7 @@
     )
     for name, deps in {
         "buffer": [],
+        "cgroups": ["//tests/support:scratch"],
         "isa": [],
         "selection": [
             "//ir:op_kind",

@@ -319,6 +319,9 @@ def test_strict_makes_a_fallback_an_error(monkeypatch):
 
     with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.i0"):
         compiled(fn, strict=True)(ramp(3))
-    monkeypatch.setenv("TENUTO_STRICT", "1")
+    monkeypatch.setenv("TENUTO_STRICT", "maybe")
+    with pytest.raises(BackendCompilerFailed, match=r"TENUTO_STRICT: expected .* 'maybe'"):
+        compiled(fn)(ramp(3))
+    monkeypatch.setenv("TENUTO_STRICT", "True")
     with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.i0"):
         compiled(fn)(ramp(3))
