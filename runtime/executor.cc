@@ -100,13 +100,12 @@ void CollectFaults(const Frame& frame, Results& results) {
     if (frame.faults[i].happened == 0) continue;
     const FaultSite& site = frame.program->fault_sites[i];
     const std::string_view op = site.origin.short_name();
-    results.faults.emplace_back(
-        site.node,
-        site.dim < 0
-            ? ir::ZeroDivisorError(site.origin)
-            : std::make_exception_ptr(IndexError(absl::StrCat(
-                  op, ": index ", frame.faults[i].index, " is out of bounds for dimension ",
-                  site.dim, " with size ", frame.Size(site.size)))));
+    results.faults.emplace_back(site.node, site.dim < 0
+                                               ? ir::ZeroDivisorError(site.origin)
+                                               : std::make_exception_ptr(IndexError(absl::StrCat(
+                                                     op, ": index ", frame.faults[i].index,
+                                                     " is out of bounds for dimension ", site.dim,
+                                                     " with size ", frame.Size(site.size)))));
   }
 }
 

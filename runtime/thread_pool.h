@@ -6,8 +6,7 @@
 
 namespace tenuto::runtime {
 
-// TENUTO_NUM_THREADS, or else OMP_NUM_THREADS, or else the processors that the process may use. A
-// bad count throws Error.
+// TENUTO_NUM_THREADS, or else the processors that the process may use. A bad count throws Error.
 int NumThreads();
 void SetNumThreads(int count);
 

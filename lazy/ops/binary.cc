@@ -70,7 +70,17 @@ Tensor TruncDivide(const Operand& a, const Operand& b) {
   return Cast(trunc(ScaleIn(dtype, aten::div, a, b)), dtype);
 }
 
+// In float16 eager takes no root for a power of 1/2 or -1/2, so -0 and -inf lose their signs.
+Tensor UnsignedUnderRoot(const Tensor& base, const Tensor& exponent) {
+  const Tensor is_root = abs(exponent) == Constant(0.5, base);
+  const Tensor loses_sign = is_root & ((base == Constant(0, base)) | isinf(base));
+  return DifferentiatedAs(where(loses_sign, abs(base), base), [&] { return base; });
+}
+
 Tensor PowerOfNumber(const Tensor& base, const Tensor& exponent) {
+  if (base.dtype() == kFloat16) {
+    return Apply(prim::pow_scalar, UnsignedUnderRoot(base, exponent), exponent);
+  }
   Tensor power = Apply(prim::pow_scalar, base, exponent);
   if (base.dtype() != kBFloat16) return power;
   // In bfloat16, eager rounds the square on the way to these two.

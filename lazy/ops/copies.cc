@@ -59,6 +59,18 @@ Tensor Wrapped(const SymInt& size, const SymInt& before, const SymInt& after) {
   return ((positions - before.max(zero)) % kept) - before.min(zero);
 }
 
+// Eager reflects or replicates an empty batch, but no other empty result. The exception is a
+// reflection of which some padded dimension is left.
+Tensor RequireElements(const Tensor& padded, int64_t count, std::string_view mode) {
+  const int64_t channels = padded.dim() - count - 1;
+  SymInt left = padded.size(-1);
+  for (int64_t d = channels + 1; d + 1 < padded.dim(); ++d) {
+    left = mode == "reflect" ? left.max(padded.size(d)) : left.min(padded.size(d));
+  }
+  return Copy(RequireAtMost(padded, ConstantSize(1), left.min(padded.size(channels)),
+                            "only the batch may be empty in this mode"));
+}
+
 PadRule FindPadRule(std::string_view mode) {
   if (mode == "reflect") return Reflected;
   if (mode == "replicate") return Replicated;
@@ -181,7 +193,7 @@ Tensor pad(const Tensor& self, SymIntArrayRef pad, std::string_view mode,
     const int64_t dim = self.dim() - 1 - pair;
     result = index_select(result, dim, rule(self.size(dim), pad[2 * pair], pad[(2 * pair) + 1]));
   }
-  return result;
+  return mode == "circular" ? result : RequireElements(result, count, mode);
 }
 
 }  // namespace tenuto

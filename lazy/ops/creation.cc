@@ -137,7 +137,9 @@ Tensor linspace(const Scalar& start, const Scalar& end, const SymInt& steps,
   const Tensor from_first = Cast(Positions(steps), kFloat64);
   const Tensor gaps = ScalarTensor((steps - ConstantSize(1)).max(ConstantSize(1)), kFloat64);
   const Tensor from_last = gaps - from_first;
-  const Tensor step = (last - first) / gaps;
+  // A single step is the start, even beside an infinity.
+  const Tensor is_single = ScalarTensor(steps, kInt64) == ConstantSize(1);
+  const Tensor step = where(is_single, Constant(0, first), (last - first) / gaps);
   // Each half counts from its own end, so that both ends are exact.
   return Cast(where(from_first < from_last, first + (step * from_first), last - (step * from_last)),
               type);

@@ -30,14 +30,21 @@ Tensor Joined(const Tensor& losses, int64_t reduction) {
 Tensor ClassWeights(const Tensor& weight, const Tensor& x) {
   if (!weight.defined()) return Constant(1, x);
   const int64_t dim = ClassDim(x);
-  const Tensor weights = Widen(RequireShape(weight, x.size(dim), "the weight"));
-  RequireSameDtype(x, weights);
+  const Tensor weights = Cast(RequireShape(weight, x.size(dim), "the weight"), x.dtype());
   return WithTrailingDims(weights, x.dim() - 1 - dim);
+}
+
+// As in eager, labels may be bytes unless the input has spatial dimensions.
+Tensor Labels(const Tensor& input, const Tensor& target, const Tensor& weight) {
+  if (weight.defined()) RequireSameDtype(input, weight);
+  if (target.dtype() != kInt64 && (target.dtype() != kUInt8 || input.dim() > 2)) {
+    Fail("the target must be int64, not ", ir::Name(target.dtype()));
+  }
+  return Cast(target, kInt64);
 }
 
 Tensor LossOfClasses(const Tensor& logs, const Tensor& target, const Tensor& weight,
                      int64_t reduction, int64_t ignore_index, double smoothing) {
-  if (target.dtype() != kInt64) Fail("the target must be int64, not ", ir::Name(target.dtype()));
   const int64_t dim = ClassDim(logs);
   Sizes sizes = SizesOf(logs);
   sizes.erase(sizes.begin() + dim);
@@ -48,7 +55,9 @@ Tensor LossOfClasses(const Tensor& logs, const Tensor& target, const Tensor& wei
   // This gradient fuses, where a gather's would fill a buffer and scatter into it.
   const Tensor picked = DifferentiatedAs(gather(logs, dim, index), [&] {
     const Tensor all = Positions(logs.size(dim), logs.dim() - 1 - dim);
-    return sum(where(all == index, logs, zero), dim, /*keepdim=*/true);
+    // Looking a label up among the classes refuses a bad one, even if the loss is never read.
+    const Tensor own = gather(Expanded(all, SizesOf(logs)), dim, index);
+    return sum(where(all == own, logs, zero), dim, /*keepdim=*/true);
   });
   const Tensor weights = ClassWeights(weight, logs);
   const Tensor own_weight = weight.defined() ? take(weights, index) : weights;
@@ -65,7 +74,8 @@ Tensor LossOfClasses(const Tensor& logs, const Tensor& target, const Tensor& wei
 Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
                 int64_t ignore_index) {
   TENUTO_OP("nll_loss");
-  return Cast(LossOfClasses(Widen(self), target, weight, reduction, ignore_index, 0), self.dtype());
+  const Tensor labels = Labels(self, target, weight);
+  return Cast(LossOfClasses(Widen(self), labels, weight, reduction, ignore_index, 0), self.dtype());
 }
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
@@ -75,19 +85,22 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor
     Fail("label_smoothing must be in [0, 1], not ", label_smoothing);
   }
   const int64_t dim = ClassDim(self);
-  const Tensor logs = log_softmax(Widen(self), dim);
+  Tensor logs = log_softmax(Widen(self), dim);
   if (!target.is_floating_point()) {
-    return Cast(LossOfClasses(logs, target, weight, reduction, ignore_index, label_smoothing),
+    const Tensor labels = Labels(self, target, weight);
+    return Cast(LossOfClasses(logs, labels, weight, reduction, ignore_index, label_smoothing),
                 self.dtype());
   }
   if (ignore_index >= 0) Fail("probabilities cannot have an ignore_index");
+  DType dtype = ir::PromoteTypes(self.dtype(), target.dtype());
+  if (weight.defined()) dtype = ir::PromoteTypes(dtype, weight.dtype());
+  logs = Cast(logs, ir::ComputeType(dtype));
   Tensor shares = Cast(RequireShape(target, SizesOf(self), "the target"), logs.dtype());
   if (label_smoothing > 0) {
     shares = (shares * (1 - label_smoothing)) +
              (label_smoothing / ScalarTensor(self.size(dim), logs.dtype()));
   }
-  return Cast(Joined(-sum(logs * shares * ClassWeights(weight, logs), dim), reduction),
-              self.dtype());
+  return Cast(Joined(-sum(logs * shares * ClassWeights(weight, logs), dim), reduction), dtype);
 }
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {

@@ -70,6 +70,7 @@ class Pool {
       : input_(Poolable(input, count)),
         count_(count),
         axes_(ParseAxes(count, kernel, stride.empty() ? kernel : stride, padding, dilation)) {
+    input_ = RequireAtMost(input_, ConstantSize(1), input_.size(-count - 1), "there is no channel");
     for (WindowAxis& axis : axes_) {
       if (axis.padding > *KnownValue(axis.kernel) / 2) {
         Fail("the padding must be at most half the kernel size");

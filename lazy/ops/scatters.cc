@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "lazy/access.h"
+#include "lazy/layout.h"
 #include "lazy/ops/common.h"
 #include "lazy/ops/indexing.h"
 #include "lazy/ops/promotion.h"
@@ -47,6 +49,16 @@ Tensor WithViewReplaced(const Tensor& self, const Tensor& src, const MakeView& m
   lazy::Write(view, Cast(RequireShape(src, SizesOf(view), "src"), self.dtype()));
   return result;
 }
+
+// Eager gives the copy of such a tensor a dense storage of its own.
+bool RepeatsElements(const Tensor& x) {
+  for (int64_t d = 0; d < x.dim(); ++d) {
+    if (x.stride(d) == 0 && EvaluateSize(x, d) > 1) return true;
+  }
+  return false;
+}
+
+int64_t StorageSize(lazy::TensorImpl& view) { return lazy::ResolvedLayout(view.base()).span(); }
 
 }  // namespace
 
@@ -128,9 +140,21 @@ Tensor diagonal_scatter(const Tensor& self, const Tensor& src, const SymInt& off
 Tensor as_strided_scatter(const Tensor& self, const Tensor& src, SymIntArrayRef size,
                           SymIntArrayRef stride, const std::optional<SymInt>& storage_offset) {
   TENUTO_OP("as_strided_scatter");
-  return WithViewReplaced(self, src, [&](const Tensor& x) {
-    return as_strided(x, size, stride, storage_offset.value_or(ConstantSize(0)));
-  });
+  lazy::TensorImpl& impl = lazy::Access::Impl(self);
+  if (impl.is_plainly_contiguous() || RepeatsElements(self)) {
+    return WithViewReplaced(self, src, [&](const Tensor& x) {
+      return as_strided(x, size, stride, storage_offset.value_or(ConstantSize(0)));
+    });
+  }
+  // The positions are those of the storage, so a view is first put back where it lies in one.
+  const Tensor storage = zeros(StorageSize(impl), self.dtype());
+  const IntArray own_strides = self.strides();
+  const Sizes steps(own_strides.begin(), own_strides.end());
+  const Tensor own = as_strided(storage, SizesOf(self), steps, self.storage_offset());
+  lazy::Write(own, self);
+  const Tensor view = as_strided(own, size, stride, storage_offset);
+  lazy::Write(view, Cast(RequireShape(src, SizesOf(view), "src"), self.dtype()));
+  return Copy(own);
 }
 
 }  // namespace tenuto

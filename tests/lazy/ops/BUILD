@@ -48,6 +48,11 @@ tenuto_test(
 )
 
 tenuto_test(
+    name = "losses_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
+
+tenuto_test(
     name = "reductions_test",
     deps = ["//tests/support:guarded_buffers"],
 )

@@ -60,6 +60,7 @@ TEST_P(CreationTest, Ranges) {
 TEST_P(CreationTest, Linspace) {
   EXPECT_THAT(linspace(0, 1, 5), Is("f32[0, 0.25, 0.5, 0.75, 1]"));
   EXPECT_THAT(linspace(2, 5, 1), Is("f32[2]"));
+  EXPECT_THAT(linspace(2, std::numeric_limits<double>::infinity(), 1), Is("f32[2]"));
   EXPECT_THAT(linspace(2, 5, 0), Is("f32[]"));
   EXPECT_THAT(linspace(0.7, 5.7, 4, kInt32), Is("i32[0, 1, 3, 5]"));
   EXPECT_THAT(linspace(1, -1, 4, kFloat64),

@@ -165,6 +165,9 @@ TEST_P(ElementwiseTest, Powers) {
   EXPECT_THAT(pow("bool[0, 1]"_t, 2), Is("i64[0, 1]"));
   EXPECT_THAT(pow("bool[0, 1]"_t, false), Is("bool[1, 1]"));
   EXPECT_THAT(pow("bf16[1.37]"_t, 3), Is("bf16[2.55]"));
+  EXPECT_THAT(pow("f16[-0.0, -inf, 4, -4]"_t, 0.5), Is("f16[0, inf, 2, nan]"));
+  EXPECT_THAT(pow("f16[-0.0, -inf, 4]"_t, -0.5), Is("f16[inf, 0, 0.5]"));
+  EXPECT_THAT(pow("f16[-0.0, -inf]"_t, 3), Is("f16[-0.0, -inf]"));
   EXPECT_THAT(pow("bf16[1.37]"_t, -2), Is("bf16[0.535]"));
   EXPECT_THAT(pow("f32[2, -1, 0]"_t, 1.5), IsNear("f32[2.828427, nan, 0]"));
   EXPECT_THAT(pow("i32[4]"_t, 0.5), IsNear("f32[2]"));

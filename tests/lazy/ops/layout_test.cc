@@ -136,6 +136,10 @@ TEST_P(LayoutTest, Pads) {
   EXPECT_FAILS(pad(x, {1}), "pad", "pairs");
   EXPECT_FAILS(pad(x, {-2, -2}), "pad", "negative");
   EXPECT_FAILS(pad(x, {3, 0}, "reflect"), "pad", "less than the size");
+  EXPECT_FAILS(pad(x, {-1, -2}, "reflect"), "pad", "only the batch may be empty");
+  EXPECT_FAILS(pad(x.unsqueeze(0), {-1, -2, 0, 0}, "replicate"), "pad", "only the batch");
+  EXPECT_FAILS(pad(zeros({2, 0, 4}), {1, 1}, "replicate"), "pad", "only the batch");
+  EXPECT_EQ(pad(zeros({0, 2, 4}), {1, 1}, "reflect").size(2), 6);
   EXPECT_FAILS(pad(x, {4, 0}, "circular"), "pad", "more than once");
   EXPECT_FAILS(pad("f32[1, 2]"_t, {1, 1}, "reflect"), "pad", "follow 1 or 2 others");
   EXPECT_FAILS(pad(x, {1, 1}, "mirror"), "pad", "mode");

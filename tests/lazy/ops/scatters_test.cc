@@ -72,6 +72,19 @@ TEST_P(ScattersTest, ReplacesViews) {
   EXPECT_FAILS(select_scatter(x, "f32[1, 2, 3]"_t, 0, 2), "select_scatter", "out of");
 }
 
+TEST_P(ScattersTest, StridedScatterAddressesTheStorage) {
+  const Tensor src = "f32[-1, -1]"_t;
+  const Tensor turned = arange(12, kFloat32).view({3, 4}).narrow(0, 1, 2).t();
+  EXPECT_THAT(as_strided_scatter(turned, src, {2}, {1}),
+              Is("f32[[-1, 8], [-1, 9], [6, 10], [7, 11]]"));
+  // Position 3 lies before the view.
+  EXPECT_THAT(as_strided_scatter(turned, src, {2}, {6}, 3),
+              Is("f32[[4, 8], [5, -1], [6, 10], [7, 11]]"));
+  EXPECT_THAT(turned, Is("f32[[4, 8], [5, 9], [6, 10], [7, 11]]"));
+  EXPECT_THAT(as_strided_scatter(arange(3, kFloat32).expand({2, 3}), src, {2}, {1}),
+              Is("f32[[-1, -1, 2], [0, 1, 2]]"));
+}
+
 TEST_P(ScattersTest, ViewsDiagonals) {
   const Tensor x = Sample({2, 3, 4});
   EXPECT_THAT(diagonal(x), Is("f32[[3, 1], [-1, -5], [4, 2], [1, 0]]"));
