@@ -29,6 +29,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "corners_test",
+    srcs = [
+        "corners_test.py",
+        "refusals_test.py",
+    ],
+    data = SUPPORT,
+)
+
+pytest_test(
     name = "elementwise_test",
     srcs = ["elementwise_test.py"],
     data = SUPPORT,

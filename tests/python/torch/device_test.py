@@ -276,7 +276,7 @@ def test_inference_mode(norm_first):
     def run(device):
         ours, mask = x.to(device), padding.to(device)
         attended = model.to(device).layers[0].self_attn(ours, ours, ours, mask)
-        return [t.cpu() for t in (*attended, model(ours, src_key_padding_mask=mask)[~mask])]
+        return [t.cpu() for t in (*attended, model(ours, src_key_padding_mask=mask))]
 
     with torch.inference_mode():
         want = run("cpu")

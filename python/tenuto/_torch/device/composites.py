@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch._ops import OpOverload
 
 import tenuto as tn
-from tenuto._torch.device import private_api
+from tenuto._torch.device import padded_batch, private_api
 from tenuto._torch.device.kernels import operand
 from tenuto._torch.device.private_api import Kernel
 from tenuto._torch.device.result_layout import like_first
@@ -58,6 +58,8 @@ def _attention_with_gradients(*args: Any, **kwargs: Any) -> Any:
     query, key, value, mask, dropout_p, is_causal = args + (None, 0.0, False)[len(args) - 3 :]
     is_usual = query.dim() == 4 and query.shape[:2] == key.shape[:2] and key.shape == value.shape
     is_usual = is_usual and not dropout_p and not private_api.is_transformed()
+    # `sdpa_kernel` sets this for the CPU too. Only the unfused form has a second derivative.
+    is_usual = is_usual and torch.backends.cuda.flash_sdp_enabled()
     if not is_usual or (mask is not None and (mask.requires_grad or is_causal)):
         return private_api.by_parts(aten.scaled_dot_product_attention.default, *args, **kwargs)
     if mask is not None and mask.dtype == torch.bool:
@@ -139,6 +141,15 @@ def _gru_cell(
     return (state - news) * (x[1] + h[1]).sigmoid() + news, news
 
 
+def _add_outer_in_place(
+    x: torch.Tensor, rows: torch.Tensor, columns: torch.Tensor, **factors: Any
+) -> torch.Tensor:
+    """PyTorch's definition for other devices would resize `x`."""
+    if x.shape != (rows.numel(), columns.numel()):
+        raise RuntimeError(f"addr_: the product does not have the shape {list(x.shape)}")
+    return torch.addr(x, rows, columns, **factors, out=x)
+
+
 _WHOLE: dict[OpOverload, Function] = {
     aten.linear.default: tn.linear,
     aten.matmul.default: tn.matmul,
@@ -147,8 +158,9 @@ _WHOLE: dict[OpOverload, Function] = {
 _TAKEN_APART: dict[OpOverload, Kernel] = {
     aten._native_multi_head_attention.default: _multi_head_attention,
     aten._transformer_encoder_layer_fwd.default: _encoder_layer,
-    # Keeps nn.TransformerEncoder from making a nested tensor, which the device does not have.
-    aten._nested_tensor_from_mask_left_aligned.default: lambda tensor, mask: False,
+    aten._nested_tensor_from_mask_left_aligned.default: padded_batch.is_left_aligned,
+    aten._nested_tensor_from_mask.default: padded_batch.from_mask,
+    aten.addr_.default: _add_outer_in_place,
     aten.equal.default: lambda a, b: a.shape == b.shape and bool((a == b).all()),
 }
 

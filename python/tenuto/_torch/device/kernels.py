@@ -9,11 +9,11 @@ from torch._ops import OpOverload
 
 import tenuto as tn
 from tenuto import _C
-from tenuto._torch.device import placement, private_api, runtime
+from tenuto._torch.device import overlap, placement, private_api, runtime
 from tenuto._torch.device.on_cpu import run_on_cpu
 from tenuto._torch.device.private_api import NAME, Kernel
 from tenuto._torch.device.result_layout import FORMATS, rule_for
-from tenuto._torch.device.storage import copy_of, read, wrap
+from tenuto._torch.device.storage import copy_of, read, storage_of, wrap
 from tenuto._torch.device.variants import variants_of
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
@@ -63,7 +63,7 @@ def _or_on_cpu(op: OpOverload, kernel: Kernel) -> Kernel:
     def guarded(*args: Any, **kwargs: Any) -> Any:
         try:
             return kernel(*args, **kwargs)
-        except _MixedDevices as error:
+        except (_MixedDevices, overlap.OverlapError) as error:
             raise RuntimeError(f"{op}: {error}") from None
         except REFUSALS as refusal:
             cause = str(refusal)
@@ -113,9 +113,10 @@ def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> 
 
 
 def _in_place(lowering: Lowering) -> Kernel:
-    record = _recorder(lowering)
+    record, require_apart = _recorder(lowering), overlap.check_for(lowering.op)
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
+        require_apart(args[0], args)
         value = record(args, kwargs, args[0].dtype)
         _require_fits(value, args[0], may_cast=lowering.is_pointwise)
         _write(args[0], value)
@@ -125,11 +126,13 @@ def _in_place(lowering: Lowering) -> Kernel:
 
 
 def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
-    record = _recorder(lowering)
+    record, require_apart = _recorder(lowering), overlap.check_for(lowering.op)
     names = [formal.name for formal in op._schema.arguments if formal.is_out]
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         outs = [kwargs.pop(name) for name in names]
+        for out in outs:
+            overlap.require_distinct_elements(out)
         result = record(args, kwargs, outs[0].dtype)
         pairs = list(zip(outs, [result] if len(outs) == 1 else result, strict=True))
         for out, value in pairs:
@@ -137,6 +140,7 @@ def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
         # A result may be a view of an operand that is also written to.
         for out, value in [(out, value.clone()) for out, value in pairs]:
             placement.resize(out, [*map(int, value.shape)])
+            require_apart(out, args)
             read(out).copy_(value)
         return outs[0] if len(outs) == 1 else tuple(outs)
 
@@ -150,6 +154,19 @@ def _to_copy(cast: Kernel) -> Kernel:
         if stays and dtypes <= DTYPES.keys() and not tensor.is_neg():
             return cast(tensor, **options)
         return private_api.by_parts(aten._to_copy.default, tensor, **options)
+
+    return kernel
+
+
+def _keeping_gaps(scatter: Kernel) -> Kernel:
+    """Eager copies the whole storage of a view, so that the result has the view's layout."""
+
+    def kernel(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        result = scatter(tensor, *args, **kwargs)
+        fills_storage = tensor.nbytes == storage_of(tensor).nbytes()
+        if fills_storage or overlap.repeats_elements(tensor):
+            return result
+        return torch.as_strided_scatter(tensor, result, tensor.shape, tensor.stride())
 
     return kernel
 
@@ -181,6 +198,8 @@ def register() -> None:
     # PyTorch's own factories choose the dtype and the strides, and then write into the tensor.
     kernels |= {op: _functional(entry) for op, entry in TABLE.items() if not entry.is_factory}
     kernels[aten._to_copy.default] = _to_copy(_functional(TABLE[aten._to_copy.default]))
+    for scatter in (aten.slice_scatter, aten.select_scatter, aten.diagonal_scatter):
+        kernels[scatter.default] = _keeping_gaps(kernels[scatter.default])
     for op, kernel in kernels.items():
         if _is_for_the_device(op):
             private_api.implement(op, _or_on_cpu(op, kernel))

@@ -71,6 +71,11 @@ def _same_format(args: Sequence[Any], sizes: Sequence[Any]) -> Order:
     return FORMATS.get(formats.pop()) if len(formats) == 1 else None
 
 
+def _convolved(args: Sequence[Any], sizes: Sequence[Any]) -> Order:
+    """Channels come last if they do in either the input or the weight."""
+    return _same_format(args[:1], sizes) or _same_format(args[1:], sizes)
+
+
 def _indexed(args: Sequence[Any], sizes: Sequence[Any]) -> Order:
     """Like an elementwise op of the indices, and of a source that does not step along them."""
     source, given = args
@@ -101,8 +106,9 @@ _RULES: dict[str, Rule] = {
     r"floor_divide|hardswish": _like_all,
     r"_to_copy|flip|sort|native_dropout|index_put|index_fill": like_first,
     r"(slice|select|diagonal)_scatter|_scaled_dot_product_flash_attention_for_cpu": like_first,
-    r"cat|roll|convolution|constant_pad_nd|_?native_(batch|group)_norm(_legit\w*)?": _same_format,
+    r"cat|roll|constant_pad_nd|_?native_(batch|group)_norm(_legit\w*)?": _same_format,
     r"\w*(_pad|pool|upsample\w*)[23]d(_with_indices)?": _same_format,
+    r"convolution": _convolved,
     r"index": _indexed,
     r"nonzero": lambda _args, _sizes: [1, 0],
 }

@@ -6,8 +6,10 @@ from tenuto._torch.ops import (
     elementwise,
     indexing,
     layers,
+    losses,
     random,
     reductions,
+    refusals,
     views,
 )
 from tenuto._torch.ops.decompositions import DECOMPOSITIONS
@@ -21,7 +23,9 @@ __all__ = [
     "elementwise",
     "indexing",
     "layers",
+    "losses",
     "random",
     "reductions",
+    "refusals",
     "views",
 ]

@@ -9,11 +9,11 @@ from torch._decomp import get_decompositions
 
 _FORWARD = """
     _prelu_kernel _unsafe_masked_index _unsafe_masked_index_put_accumulate _weight_norm_interface
-    addmv addr affine_grid_generator alias_copy aminmax as_strided_copy binary_cross_entropy
+    addmv addr affine_grid_generator alias_copy aminmax as_strided_copy
     binary_cross_entropy_with_logits block_diag celu channel_shuffle deg2rad diag_embed
     diagonal_copy dist expand_copy glu hann_window hardshrink heaviside huber_loss isin
     linalg_cross linalg_vector_norm logaddexp logaddexp2 logit logspace mse_loss mvlgamma nansum
-    narrow_copy nll_loss2d_forward nll_loss_forward norm permute_copy pixel_shuffle pixel_unshuffle
+    narrow_copy norm permute_copy pixel_shuffle pixel_unshuffle
     rad2deg renorm rot90 sinc smooth_l1_loss soft_margin_loss softshrink special_entr
     special_xlog1py split split_with_sizes_copy squeeze_copy t_copy trace transpose_copy
     tril_indices triu_indices unbind_copy unfold_copy unsafe_split unsafe_split_with_sizes
@@ -22,12 +22,12 @@ _FORWARD = """
 
 _BACKWARD = """
     _log_softmax_backward_data _prelu_kernel_backward _softmax_backward_data
-    binary_cross_entropy_backward diagonal_backward elu_backward embedding_dense_backward
+    diagonal_backward elu_backward
     gelu_backward glu_backward hardsigmoid_backward hardswish_backward hardtanh_backward
     huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward mish_backward
     mse_loss_backward native_batch_norm_backward native_dropout_backward native_group_norm_backward
-    native_layer_norm_backward nll_loss2d_backward nll_loss_backward select_backward
-    sigmoid_backward silu_backward slice_backward smooth_l1_loss_backward softplus_backward
+    native_layer_norm_backward select_backward
+    sigmoid_backward silu_backward slice_backward softplus_backward
     tanh_backward threshold_backward unfold_backward
 """
 

@@ -66,6 +66,8 @@ def attention(
 ) -> tuple[tn.Tensor, Callable[[], tn.Tensor]]:
     if dropout_p > 0:
         raise Unsupported("this form of attention has no dropout")
+    if known(query.size(-1) - value.size(-1)):
+        raise Unsupported("this form of attention has one width for queries and values")
     dtype, width = query.dtype, known(query.size(-1))
     if scale is None and width is None:
         query = widened(query) * tn.rsqrt(as_tensor(query.size(-1), compute_type(dtype)))
@@ -84,6 +86,7 @@ def attention(
                 scores, tn.ones_like(scores, dtype=tn.bool).triu(1), float("-inf")
             )
         total = tn.logsumexp(scores, [-1])
+        total = tn.masked_fill(total, total == float("inf"), float("nan"))  # as its row is
         return tn.masked_fill(total, total == float("-inf"), 0)  # a row with nothing to attend to
 
     result = tn.scaled_dot_product_attention(
