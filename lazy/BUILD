@@ -13,6 +13,7 @@ cc_library(
     srcs = glob(["*.cc"]) + [":build_id"],
     hdrs = glob(["*.h"]),
     deps = [
+        "//base:settings",
         "//codegen/driver",
         "//codegen/llvm:source_line",
         "//files:container",

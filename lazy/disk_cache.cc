@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
@@ -18,24 +20,28 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/settings.h"
 #include "files/container.h"
 #include "files/file.h"
 #include "files/input_file.h"
 #include "files/output_file.h"
-#include "lazy/settings.h"
 #include "runtime/stored_program.h"
 
 namespace tenuto::lazy {
 namespace {
 
 namespace fs = std::filesystem;
+using base::Setting;
 using files::Refuse;
 
 constexpr files::Format kFormat = {"tenuto.cache", 1};
-constexpr uint32_t kDefaultMebibytes = 512;
+constexpr int64_t kDefaultMebibytes = 512, kMaxMebibytes = UINT32_MAX;
+constexpr size_t kNameLength = 16;
+// A draft is written in milliseconds, so one this old is from a process that was killed.
+constexpr std::chrono::hours kDraftLifetime{1};
 // The folder is measured again once this share of the cap has been written.
 constexpr uint64_t kSweepsPerCap = 16;
 
@@ -47,19 +53,11 @@ void Warn(const std::exception& error) {
   absl::FPrintF(stderr, "tenuto: warning: the disk cache: %s\n", error.what());
 }
 
-uint64_t Cap() {
-  const std::string_view setting = Setting("TENUTO_CACHE_SIZE");
-  uint32_t mebibytes = kDefaultMebibytes;
-  if (!setting.empty() && !absl::SimpleAtoi(setting, &mebibytes)) {
-    Refuse("TENUTO_CACHE_SIZE must be a number of mebibytes, but is '", setting, "'");
-  }
-  return uint64_t{mebibytes} << 20;
-}
-
 fs::path Home() {
   if (const auto own = Setting("TENUTO_CACHE_DIR"); !own.empty()) return own;
-  if (const auto caches = Setting("XDG_CACHE_HOME"); !caches.empty())
+  if (const auto caches = Setting("XDG_CACHE_HOME"); caches.starts_with('/')) {
     return fs::path(caches) / "tenuto";
+  }
   if (Setting("HOME").empty()) Refuse("neither TENUTO_CACHE_DIR nor HOME is set");
   return fs::path(Setting("HOME")) / ".cache/tenuto";
 }
@@ -78,32 +76,70 @@ struct Entry {
   Entry(const std::string& graph, runtime::Isa isa)
       : key(absl::StrCat(kBuildId, " ", Name(isa), "\n", graph, "\n")),
         folder(Home() / "programs"),
-        path(folder / absl::StrFormat("%016x", std::hash<std::string>()(key))) {}
+        path(folder / absl::StrFormat("%0*x", kNameLength, std::hash<std::string>()(key))) {}
 
   std::string key;
   fs::path folder, path;
 };
 
-// Removes the entries unused longest. Other processes may be doing the same.
+bool IsEntryName(std::string_view name) {
+  return name.size() == kNameLength && std::ranges::all_of(name, absl::ascii_isxdigit);
+}
+
+// Other caches name their files by hashes too.
+bool StartsAsEntry(const fs::path& path) try {
+  return files::InputFile(path).Read(0, kFormat.name.size()) == kFormat.name;
+} catch (const Error&) {
+  return false;
+}
+
+// Removes the entries unused longest, and abandoned drafts. Other processes may be doing the same.
+// Any other file in the folder is neither counted nor touched.
 void Sweep(const fs::path& folder, uint64_t cap) {
+  const uint64_t room = cap - (cap / kSweepsPerCap);
+  const fs::file_time_type now = fs::file_time_type::clock::now();
   std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> entries;
+  uint64_t total = 0;
   for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
     std::error_code is_gone;
+    const std::string name = file.path().filename();
+    const bool is_entry = IsEntryName(name);
+    if ((!is_entry && !files::IsDraftName(name)) || file.is_symlink(is_gone)) continue;
     const uint64_t bytes = file.file_size(is_gone);
-    if (!is_gone) entries.emplace_back(file.last_write_time(is_gone), bytes, file.path());
+    if (is_gone) continue;
+    const fs::file_time_type time = file.last_write_time(is_gone);
+    if (is_gone) continue;
+    if (is_entry) {
+      entries.emplace_back(time, bytes, file.path());
+      total += bytes;
+    } else if (time < now - kDraftLifetime) {
+      fs::remove(file.path());
+    }
   }
+  if (total <= room) return;  // as is usual, and then no file need be opened
   std::ranges::sort(entries, std::greater());
-  uint64_t total = 0;
+  uint64_t newer = 0;
   for (const auto& [time, bytes, path] : entries) {
-    total += bytes;
-    if (total > cap - (cap / kSweepsPerCap)) fs::remove(path);
+    if (!StartsAsEntry(path)) continue;
+    newer += bytes;
+    if (newer > room) fs::remove(path);
   }
 }
 
 }  // namespace
 
+uint64_t DiskCacheCap() {
+  const std::string_view size = Setting("TENUTO_CACHE_SIZE");
+  if (base::SaysOff(size) || base::SaysOff(Setting("TENUTO_CACHE_DIR"))) return 0;
+  const std::optional<int64_t> mebibytes =
+      base::Says(size, "") ? kDefaultMebibytes : base::NumberIn(size, 0, kMaxMebibytes);
+  if (!mebibytes) base::RefuseSetting("TENUTO_CACHE_SIZE", "a whole number of MiB, or off");
+  return static_cast<uint64_t>(*mebibytes) << 20;
+}
+
 std::optional<runtime::Program> LoadFromDisk(const std::string& graph, runtime::Isa isa) try {
-  if (Cap() == 0) return std::nullopt;
+  // `perf` learns a kernel's name only when it is compiled.
+  if (DiskCacheCap() == 0 || base::IsOn(base::Switch::kPerfMap)) return std::nullopt;
   const Entry entry(graph, isa);
   if (!IsPrivate(entry.folder) || !IsPrivate(entry.path)) return std::nullopt;
   return files::Naming(entry.path, [&]() -> std::optional<runtime::Program> {
@@ -118,7 +154,7 @@ std::optional<runtime::Program> LoadFromDisk(const std::string& graph, runtime::
 }
 
 void SaveToDisk(const std::string& graph, const codegen::Compilation& compilation) try {
-  const uint64_t cap = Cap();
+  const uint64_t cap = DiskCacheCap();
   if (cap == 0) return;
   const Entry entry(graph, compilation.isa);
   const std::string text = ContainerPreamble(kFormat, entry.key + Store(compilation), 0);

@@ -1,8 +1,9 @@
 #pragma once
 
-// Compiled programs that outlast the process. No failure here reaches the caller: it costs a
+// Compiled programs that outlast the process. No failure of the disk reaches the caller: it costs a
 // compilation, and one warning for the process. The caller holds the execution lock.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -11,6 +12,9 @@
 #include "runtime/program.h"
 
 namespace tenuto::lazy {
+
+// In bytes, and 0 if the cache is off. Throws for a bad setting. Needs no lock.
+uint64_t DiskCacheCap();
 
 // `graph` is the text of a canonical graph.
 std::optional<runtime::Program> LoadFromDisk(const std::string& graph, runtime::Isa isa);

@@ -2,19 +2,22 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/settings.h"
 #include "codegen/driver/describe.h"
 #include "files/file.h"
 #include "files/output_file.h"
 #include "ir/resolve.h"
 #include "ir/text.h"
 #include "lazy/inspect.h"
-#include "lazy/settings.h"
 
 namespace tenuto {
 namespace lazy {
@@ -37,17 +40,26 @@ std::string Dump(const ir::Canonical& canonical, Stage stage) {
 }
 
 void DumpIfAsked(const Call& call, const ir::Canonical& canonical) {
-  const std::filesystem::path folder = Setting("TENUTO_DUMP_DIR");
-  if (folder.empty()) return;
+  const std::filesystem::path folder = base::Setting("TENUTO_DUMP_DIR");
+  if (folder.empty() || base::SaysOff(folder.native())) return;
   static int count = 0;
-  const std::string stem = absl::StrCat(getpid(), "-", ++count, ".");
+  const auto path_of = [&](std::string_view stage) {
+    return folder / absl::StrCat(getpid(), "-", count, ".", stage);
+  };
+  const auto is_taken = [&](const auto& stage) {
+    std::error_code is_missing;
+    return exists(symlink_status(path_of(stage.second), is_missing));
+  };
+  // In a container every run has the same process id.
+  ++count;
+  while (std::ranges::any_of(kStageNames, is_taken)) ++count;
   for (const auto& [stage, name] : kStageNames) {
-    const std::filesystem::path path = folder / absl::StrCat(stem, name);
+    const std::filesystem::path path = path_of(name);
     const std::string text =
         stage == Stage::kRecorded ? ir::Print(call.ToGraph()) : Dump(canonical, stage);
     files::Naming(path, [&] {
       create_directories(folder);
-      files::WriteAtomically(path, {{text}});
+      files::WriteNew(path, {{text}}, std::nullopt);
     });
   }
 }

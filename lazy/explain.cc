@@ -15,11 +15,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/settings.h"
 #include "codegen/driver/describe.h"
 #include "ir/text.h"
 #include "lazy/call_site.h"
 #include "lazy/op_scope.h"
-#include "lazy/settings.h"
 #include "tenuto/debug.h"
 
 namespace tenuto {
@@ -30,8 +30,8 @@ namespace {
 constinit thread_local std::string* listener = nullptr;
 
 bool PrintsAll() {
-  static const bool kIsSet = IsSet("TENUTO_EXPLAIN");
-  return kIsSet;
+  static const bool kIsOn = base::IsOn(base::Switch::kExplain);
+  return kIsOn;
 }
 
 std::string Described(const ir::Graph& graph, ir::NodeId id) {

@@ -6,9 +6,10 @@
 #include <exception>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/settings.h"
 #include "lazy/auto_cut.h"
+#include "lazy/disk_cache.h"
 #include "lazy/materialize.h"
-#include "lazy/settings.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -16,17 +17,24 @@ namespace {
 constinit thread_local ir::OpKind current;
 constinit thread_local const void* current_frame = nullptr;
 
-std::atomic<bool> runs_at_once = IsSet("TENUTO_RUN_AT_ONCE");
-
 }  // namespace
 
-std::atomic<bool>& RunsAtOnce() { return runs_at_once; }
+// The first op reads the settings. A bad one could only abort while the library loads, and in a run
+// it would cost the tensors being computed.
+std::atomic<bool>& RunsAtOnce() {
+  static std::atomic<bool> runs_at_once = [] {
+    base::CheckSwitches();
+    DiskCacheCap();
+    return base::IsOn(base::Switch::kRunAtOnce);
+  }();
+  return runs_at_once;
+}
 
 OpScope::OpScope(ir::OpKind op, Role role, const void* frame) : outermost_(!IsActive()) {
   if (!outermost_) return;
   if (role == Role::kRecords) {
     CutIfDue(op);
-    if (runs_at_once.load(std::memory_order_relaxed)) exceptions_ = std::uncaught_exceptions();
+    if (RunsAtOnce().load(std::memory_order_relaxed)) exceptions_ = std::uncaught_exceptions();
   }
   current = op;
   current_frame = frame;

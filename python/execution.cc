@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "base/settings.h"
 #include "python/binder.h"
 
 namespace tenuto::python {
@@ -70,6 +71,7 @@ void BindExecution(Binder& bind) {
   BindProfile(bind);
   bind.Function("set_num_threads", set_num_threads, "count"_a);
   bind.Function("get_num_threads", get_num_threads);
+  bind.module().def("is_strict_by_default", [] { return base::IsOn(base::Switch::kStrict); });
 }
 
 }  // namespace tenuto::python

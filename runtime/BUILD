@@ -11,7 +11,15 @@ cc_library(
     name = "isa",
     srcs = ["isa.cc"],
     hdrs = ["isa.h"],
+    implementation_deps = ["//base:settings"],
     deps = ["//include:base"],
+)
+
+cc_library(
+    name = "cgroups",
+    srcs = ["cgroups.cc"],
+    hdrs = ["cgroups.h"],
+    deps = ["@tenuto_deps//:absl"],
 )
 
 cc_library(
@@ -24,6 +32,7 @@ cc_library(
         "allocator.h",
         "buffer.h",
     ],
+    implementation_deps = [":cgroups"],
     deps = [
         "//base:locks",
         "//include:base",
@@ -35,6 +44,10 @@ cc_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
+    implementation_deps = [
+        ":cgroups",
+        "//base:settings",
+    ],
     linkopts = ["-pthread"],
     deps = [
         "//include:base",

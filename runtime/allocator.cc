@@ -8,11 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
 #include <new>
 #include <string>
 
+#include "runtime/cgroups.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -70,9 +70,7 @@ int64_t MachineMemory() {
   struct sysinfo info = {};
   sysinfo(&info);
   const auto installed = static_cast<int64_t>((info.totalram + info.totalswap) * info.mem_unit);
-  int64_t container_limit = 0;
-  const bool limited = !(std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit).fail();
-  return limited ? std::min(installed, container_limit) : installed;
+  return std::min(installed, ReadCgroupLimits().memory_bytes.value_or(installed));
 }
 
 [[noreturn]] void ThrowOutOfMemory(int64_t bytes) {

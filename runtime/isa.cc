@@ -1,12 +1,12 @@
 #include "runtime/isa.h"
 
 #include <atomic>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/settings.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -20,14 +20,14 @@ void RequireSupport(Isa isa, const std::string& source) {
 }
 
 Isa DefaultIsa() {
-  const char* setting = std::getenv("TENUTO_ISA");
-  if (setting == nullptr || *setting == '\0') return SupportedIsas().back();
+  const std::string_view setting = base::Setting("TENUTO_ISA");
+  if (base::Says(setting, "")) return SupportedIsas().back();
   for (const Isa isa : {Isa::kSse2, Isa::kAvx2, Isa::kAvx512}) {
-    if (Name(isa) != setting) continue;
+    if (!base::Says(setting, Name(isa))) continue;
     RequireSupport(isa, "TENUTO_ISA");
     return isa;
   }
-  throw Error("TENUTO_ISA: expected sse2, avx2 or avx512, but got '" + std::string(setting) + "'");
+  base::RefuseSetting("TENUTO_ISA", "sse2, avx2 or avx512");
 }
 
 }  // namespace

@@ -11,18 +11,22 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
+#include <cstdio>
 #include <exception>
-#include <fstream>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/settings.h"
+#include "runtime/cgroups.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -195,28 +199,32 @@ int AvailableProcessors() {
   int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : std::thread::hardware_concurrency();
-  // A container may see every processor of its host and yet have the time of only a few.
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    count = std::min(count, (quota + period - 1) / period);
-  }
+  count = std::min(count, ReadCgroupLimits().processors.value_or(count));
   return static_cast<int>(std::clamp<int64_t>(count, 1, kMaxThreads));
 }
 
-[[noreturn]] void ThrowBadCount(const std::string& source, const std::string& count) {
-  throw Error(source + ": expected a number of threads from 1 to " + std::to_string(kMaxThreads) +
-              ", but got " + count);
+std::string ValidCounts() { return absl::StrCat("a number of threads from 1 to ", kMaxThreads); }
+
+// It may be a list, of which the first is for the outermost loops. The variable is not ours, so
+// like OpenMP itself this only warns of a bad value.
+std::optional<int> OpenMpThreads() {
+  const std::string_view setting = base::Setting("OMP_NUM_THREADS");
+  if (base::Says(setting, "")) return std::nullopt;
+  const auto count = base::NumberIn(setting.substr(0, setting.find(',')), 1, INT64_MAX);
+  if (count) return std::min<int64_t>(*count, kMaxThreads);
+  absl::FPrintF(stderr, "tenuto: warning: OMP_NUM_THREADS: '%s' is no number of threads\n",
+                setting);
+  return std::nullopt;
 }
 
 int DefaultNumThreads() {
-  const char* setting = std::getenv("TENUTO_NUM_THREADS");
-  if (setting == nullptr || *setting == '\0') return AvailableProcessors();
-  int count = 0;
-  if (!absl::SimpleAtoi(setting, &count) || count < 1 || count > kMaxThreads) {
-    ThrowBadCount("TENUTO_NUM_THREADS", "'" + std::string(setting) + "'");
+  if (const std::string_view own = base::Setting("TENUTO_NUM_THREADS"); !base::Says(own, "")) {
+    const std::optional<int64_t> count = base::NumberIn(own, 1, kMaxThreads);
+    if (!count) base::RefuseSetting("TENUTO_NUM_THREADS", ValidCounts());
+    return static_cast<int>(*count);
   }
-  return count;
+  const std::optional<int> count = OpenMpThreads();
+  return count ? *count : AvailableProcessors();
 }
 
 }  // namespace
@@ -227,7 +235,9 @@ int NumThreads() {
 }
 
 void SetNumThreads(int count) {
-  if (count < 1 || count > kMaxThreads) ThrowBadCount("set_num_threads", std::to_string(count));
+  if (count < 1 || count > kMaxThreads) {
+    throw Error(absl::StrCat("set_num_threads: expected ", ValidCounts(), ", but got ", count));
+  }
   num_threads.store(count);
 }
 

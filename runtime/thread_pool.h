@@ -6,7 +6,8 @@
 
 namespace tenuto::runtime {
 
-// TENUTO_NUM_THREADS, or else the processors that the process may use. A bad count throws Error.
+// TENUTO_NUM_THREADS, or else OMP_NUM_THREADS, or else the processors that the process may use. A
+// bad count throws Error.
 int NumThreads();
 void SetNumThreads(int count);
 

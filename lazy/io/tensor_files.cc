@@ -132,8 +132,12 @@ std::optional<Tensors> LoadShards(const Path& path, FileAccess access) {
 Tensors LoadCheckpoint(const Path& path, FileAccess access) {
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     const std::optional<Path> index = files::IndexToLoad(path);
-    if (!index) return LoadFile(path, access);
-    if (std::optional<Tensors> tensors = LoadShards(*index, access)) return *std::move(tensors);
+    try {
+      if (!index) return LoadFile(path, access);
+      if (std::optional<Tensors> tensors = LoadShards(*index, access)) return *std::move(tensors);
+    } catch (const Error&) {
+      if (files::IndexToLoad(path) == index) throw;  // or a save has just changed its form
+    }
   }
   Refuse(path.native(), ": the checkpoint keeps being replaced while it is read");
 }

@@ -21,6 +21,8 @@ tenuto_test(
 
 tenuto_test(name = "disk_cache_test")
 
+tenuto_test(name = "settings_test")
+
 tenuto_test(name = "export_test")
 
 tenuto_test(name = "io_test")

@@ -104,10 +104,26 @@ TEST_F(DiskCacheTest, AFolderThatCannotBeWrittenWarnsOnce) {
               "^tenuto: warning: the disk cache: [^\n]*\n$");
 }
 
-TEST_F(DiskCacheTest, TheOldestEntriesGoPastTheCap) {
+TEST_F(DiskCacheTest, TheOldestEntriesGoPastTheCapAndNoOtherFiles) {
   RunAfresh();
-  const fs::path old = WriteFile(home_ / "programs/old", std::string(1 << 20, 'x'));
-  fs::last_write_time(old, fs::last_write_time(old) - std::chrono::hours(1));
+  const std::string entry = ReadFile(Entries().at(0)), large(1 << 20, 'x');
+  const auto aged = [&](const char* name, const std::string& bytes) {
+    const fs::path path = WriteFile(home_ / "programs" / name, bytes);
+    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(2));
+    return path;
+  };
+  const fs::path old = aged("0123456789abcdef", entry + large);
+  const fs::path abandoned_draft = aged(".tenuto-12-345", entry);
+  fs::create_directory(home_ / "programs/aaaaaaaaaaaaaaaa");
+  fs::create_symlink("backup", home_ / "programs/bbbbbbbbbbbbbbbb");
+  const std::vector<fs::path> kept = {aged("installer.iso", large),
+                                      aged("backup", entry + large),
+                                      aged("fedcba9876543210", large),
+                                      aged(".tenuto-notes", "x"),
+                                      aged("aaaaaaaaaaaaaaaa/0123456789abcdef", entry + large),
+                                      home_ / "programs/bbbbbbbbbbbbbbbb",
+                                      WriteFile(home_ / "programs/cccccccccccccccc", large),
+                                      WriteFile(home_ / "programs/.tenuto-12-346", entry)};
   setenv("TENUTO_CACHE_SIZE", "1", /*replace=*/1);
   Tensor x = "f32[[1]]"_t;
   for (int i = 0; i < 8 && fs::exists(old); ++i) {
@@ -115,6 +131,8 @@ TEST_F(DiskCacheTest, TheOldestEntriesGoPastTheCap) {
     sync();
   }
   EXPECT_FALSE(fs::exists(old));
+  EXPECT_FALSE(fs::exists(abandoned_draft));
+  for (const fs::path& path : kept) EXPECT_TRUE(fs::exists(path)) << path;
   EXPECT_EQ(RunAfresh(), 0);
 }
 

@@ -10,7 +10,7 @@ from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch._functorch.aot_autograd import aot_module_simplified
 from torch.fx import GraphModule, Node
 
-from tenuto._torch.fallback import is_strict_by_default
+from tenuto._C import is_strict_by_default
 from tenuto._torch.ops import DECOMPOSITIONS
 from tenuto._torch.partition import compile_functional
 

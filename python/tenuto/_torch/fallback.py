@@ -1,6 +1,5 @@
 """What happens to an op that Tenuto lacks."""
 
-import os
 import warnings
 
 
@@ -21,10 +20,6 @@ class FallbackError(RuntimeError):
 REFUSALS = (Unsupported, RuntimeError, TypeError, ValueError, IndexError, ArithmeticError)
 
 _warned: set[str] = set()
-
-
-def is_strict_by_default() -> bool:
-    return os.environ.get("TENUTO_STRICT", "") not in ("", "0")
 
 
 def report_fallback(name: str, cause: str, *, strict: bool) -> None:

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from tenuto import _C
 from tenuto._torch.device import placement
 from tenuto._torch.device.private_api import NAME
-from tenuto._torch.fallback import is_strict_by_default, report_fallback
+from tenuto._torch.fallback import report_fallback
 
 
 def _is_ours(value: object) -> bool:
@@ -42,7 +42,7 @@ def run_on_cpu(op: OpOverload, args: Any, kwargs: Any, cause: str) -> Any:
 
     cpu_args, cpu_kwargs = tree_map(to_cpu, (args, kwargs))
     results = op(*cpu_args, **cpu_kwargs)  # a call that is simply wrong ends here
-    report_fallback(str(op), cause, strict=is_strict_by_default())
+    report_fallback(str(op), cause, strict=_C.is_strict_by_default())
     _C.count_fallback()
     for target in _written(op, args, kwargs):
         placement.resize(target, copies[id(target)].shape).copy_(copies[id(target)])
