@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "lazy/exchange.h"
 #include "lazy/function.h"
+#include "lazy/ops/promotion.h"
 #include "lazy/record.h"
 #include "lazy/value_checks.h"
 #include "python/binder.h"
@@ -187,6 +188,7 @@ void BindTracing(Binder& bind) {
       .def("parameter", lazy::NewParameter, "may_be_negative"_a, released)
       .def("placeholder", lazy::NewPlaceholder, "sizes"_a, "dtype"_a, released)
       .def("size_from_tensor", SizeFromTensor, "tensor"_a, released)
+      .def("set_default_float", SetDefaultFloat, "dtype"_a)
       .def("scalar_tensor", ScalarTensor, "value"_a, "dtype"_a, released)
       .def("require_all", RequireAll, "op"_a, "tensor"_a, "holds"_a, "cause"_a, released)
       .def(

@@ -14,10 +14,13 @@ Tensor WidenFloat(const Tensor& x) {
   return Widen(x);
 }
 
-// `limited` is x between its bounds. At them, as in eager, the gradient is zero.
+// `limited` is x between its bounds. At them, as in eager, the gradient is zero. Eager compares a
+// half type with the bounds in float32.
 Tensor FlatAtBounds(const Tensor& limited, const Tensor& x, const Scalar& low, const Scalar& high) {
-  return DifferentiatedAs(limited,
-                          [&] { return where((x <= low) | (x >= high), Constant(0, x), x); });
+  return DifferentiatedAs(limited, [&] {
+    const Tensor wide = Widen(x);
+    return where((wide <= low) | (wide >= high), Constant(0, x), x);
+  });
 }
 
 Tensor Relu6(const Tensor& x) { return FlatAtBounds(minimum(relu(x), Constant(6, x)), x, 0, 6); }

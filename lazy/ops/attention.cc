@@ -46,7 +46,9 @@ Tensor SoftmaxOrZeros(const Tensor& scores) {
   const Tensor largest = Reduce(aten::amax, Detached(scores), last, Reduced::kKeptEvenIfEmpty);
   const Tensor weights = exp(scores - maximum(largest, Constant(lowest, scores)));
   const Tensor sum = Reduce(aten::sum, weights, last, Reduced::kKept);
-  return weights * reciprocal(clamp_min(sum, Constant(1, scores)));
+  // A sum of exactly 1 is common, and must keep the gradient that a clamp would stop.
+  return weights *
+         reciprocal(DifferentiatedAs(clamp_min(sum, Constant(1, scores)), [&] { return sum; }));
 }
 
 // By default, 1 over the root of the width.

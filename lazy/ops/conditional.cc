@@ -13,18 +13,28 @@ const Operand* Bound(const std::optional<Operand>& bound) {
   return !bound || (bound->is_tensor() && !bound->tensor().defined()) ? nullptr : &*bound;
 }
 
-// A maximum or a minimum whose gradient, in a tie, goes to `a` alone.
-Tensor FavouringFirst(OpKind extreme, const Tensor& a, const Tensor& b) {
-  return DifferentiatedAs(Apply(extreme, a, b), [&] {
-    return where(Apply(extreme == aten::maximum ? aten::ge : aten::le, a, b), a, b);
-  });
+// The next two are what a clamp is differentiated as. A bound that is left out is undefined.
+
+// With numbers for bounds, only what lies strictly between them has a gradient.
+Tensor StrictlyBetween(const Tensor& x, const Tensor& low, const Tensor& high) {
+  const Tensor zero = Constant(0, x);
+  const Tensor above = low.defined() ? where(x > low, x, zero) : x;
+  return high.defined() ? where(x < high, above, zero) : above;
+}
+
+// With tensors, a tie shares the gradient as in `maximum`, unless the two bounds meet.
+Tensor SharingTies(const Tensor& clamped, const Tensor& x, const Tensor& low, const Tensor& high) {
+  return where((low == high) | isnan(clamped), where(x < low, low, where(x > high, high, x)),
+               clamped);
 }
 
 Tensor IgnoringNan(OpKind extreme, const Tensor& self, const Tensor& other) {
   const DType dtype = ResultType(self, other);
   const Tensor a = Cast(self, dtype);
   const Tensor b = Cast(other, dtype);
-  return where(isnan(a), b, where(isnan(b), a, FavouringFirst(extreme, a, b)));
+  const Tensor unless_nan = Apply(extreme, a, b);
+  return DifferentiatedAs(where(isnan(a), b, where(isnan(b), a, unless_nan)),
+                          [&] { return unless_nan; });
 }
 
 }  // namespace
@@ -51,10 +61,19 @@ Tensor clamp(const Tensor& self, const std::optional<Operand>& min,
   const bool is_lone_tensor =
       low == nullptr ? high->is_tensor() : high == nullptr && low->is_tensor();
   if (!is_lone_tensor) RequireDtype(dtype, ir::kNumbers);
-  Tensor result = Cast(self, dtype);
-  if (low != nullptr) result = FavouringFirst(aten::maximum, result, ConvertChecked(*low, dtype));
-  if (high != nullptr) result = FavouringFirst(aten::minimum, result, ConvertChecked(*high, dtype));
-  return result;
+  const Tensor x = Cast(self, dtype);
+  const Tensor lowest = low == nullptr ? Tensor() : ConvertChecked(*low, dtype);
+  const Tensor highest = high == nullptr ? Tensor() : ConvertChecked(*high, dtype);
+  Tensor result = x;
+  if (low != nullptr) result = Apply(aten::maximum, result, lowest);
+  if (high != nullptr) result = Apply(aten::minimum, result, highest);
+  if (is_lone_tensor) return result;
+  const bool has_tensor =
+      low != nullptr && high != nullptr && (low->is_tensor() || high->is_tensor());
+  return DifferentiatedAs(result, [&] {
+    return has_tensor ? SharingTies(result, x, lowest, highest)
+                      : StrictlyBetween(x, lowest, highest);
+  });
 }
 
 Tensor clamp_min(const Tensor& self, const Operand& min) {

@@ -36,6 +36,10 @@ Tensor Gather(const Tensor& x, const Places& places) {
 }
 
 Tensor Scatter(const Tensor& x, const Places& places, const Tensor& values, Combine combine) {
+  // A running sum of ones would stop at 256 in bfloat16, and at 2048 in float16.
+  if (ir::IsHalf(x.dtype()) && (combine == Combine::kSum || combine == Combine::kProd)) {
+    return Cast(Scatter(Widen(x), places, Widen(values), combine), x.dtype());
+  }
   absl::InlinedVector<const Tensor*, 6> operands = {&x, &values};
   for (const Tensor& index : places.indices) operands.push_back(&index);
   DimList attrs = {places.wrap ? 1 : 0, static_cast<int32_t>(combine)};

@@ -17,6 +17,7 @@ struct Places {
 };
 
 Tensor Gather(const Tensor& x, const Places& places);
+// Sums and products of a half type are made in float32, and rounded once.
 Tensor Scatter(const Tensor& x, const Places& places, const Tensor& values, ir::Combine combine);
 
 // An int32 or int64 index as int64.

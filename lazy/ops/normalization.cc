@@ -48,12 +48,15 @@ Tensor ChannelParameter(const Tensor& parameter, const Tensor& input, std::strin
   return PerChannel(Parameter(parameter, input), input, what);
 }
 
-// Statistics are returned in the dtype of the parameters.
+// Statistics are returned in the dtype of the parameters, which must all have the same.
 DType StatisticsType(const Tensor& input, std::initializer_list<const Tensor*> parameters) {
+  const Tensor* first = nullptr;
   for (const Tensor* parameter : parameters) {
-    if (parameter->defined()) return parameter->dtype();
+    if (!parameter->defined()) continue;
+    if (first == nullptr) first = parameter;
+    RequireSameDtype(*first, *parameter);
   }
-  return input.dtype();
+  return first == nullptr ? input.dtype() : first->dtype();
 }
 
 // The statistics keep the reduced dimensions.

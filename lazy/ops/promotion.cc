@@ -10,6 +10,8 @@ namespace tenuto {
 inline namespace ops {
 namespace {
 
+constinit thread_local DType default_float = kFloat32;
+
 bool Fits(double value, DType dtype) {
   if (ir::IsFloat(dtype)) return !std::isfinite(value) || std::abs(value) <= LargestFinite(dtype);
   if (dtype == kUInt8) return value >= 0 && value < 256;
@@ -19,6 +21,9 @@ bool Fits(double value, DType dtype) {
 
 }  // namespace
 
+DType DefaultFloat() { return default_float; }
+void SetDefaultFloat(DType dtype) { default_float = dtype; }
+
 double LargestFinite(DType dtype) {
   if (ir::IsHalf(dtype)) return dtype == kFloat16 ? 65504 : 0x1.fep127;
   return dtype == kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
@@ -26,6 +31,7 @@ double LargestFinite(DType dtype) {
 
 DType ResultType(std::initializer_list<const Operand*> operands) {
   ir::Promotion promotion;
+  bool has_float_tensor = false;
   for (const Operand* operand : operands) {
     if (operand == nullptr) continue;
     auto rank = ir::Promotion::kScalar;
@@ -33,8 +39,10 @@ DType ResultType(std::initializer_list<const Operand*> operands) {
       rank = operand->tensor().dim() == 0 ? ir::Promotion::kZeroDim : ir::Promotion::kDimensioned;
     }
     promotion.Add(rank, DtypeOf(*operand));
+    has_float_tensor |= operand->is_tensor() && operand->tensor().is_floating_point();
   }
-  return promotion.Result();
+  const DType dtype = promotion.Result();
+  return ir::IsFloat(dtype) && !has_float_tensor ? DefaultFloat() : dtype;
 }
 
 std::optional<int64_t> KnownInteger(const Scalar& value) {

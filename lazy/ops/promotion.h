@@ -14,6 +14,12 @@ inline DType DtypeOf(const Operand& operand) {
   return operand.is_tensor() ? operand.tensor().dtype() : operand.scalar().type();
 }
 
+// The dtype of a float that no operand gives one to: the quotient of two integers, the root of one,
+// or an integer tensor times 0.5. It is float32, except while PyTorch's ops are being recorded,
+// when it is PyTorch's default. Each thread has its own, so Tenuto's own API is never affected.
+DType DefaultFloat();
+void SetDefaultFloat(DType dtype);
+
 // PyTorch's result type. Null operands are left out.
 DType ResultType(std::initializer_list<const Operand*> operands);
 inline DType ResultType(const Operand& a, const Operand& b) {
@@ -24,7 +30,7 @@ inline DType ResultType(const Operand& a, const Operand& b) {
 }
 
 // The dtype of an op that gives floats whatever it is given.
-inline DType FloatType(DType dtype) { return ir::IsFloat(dtype) ? dtype : kFloat32; }
+inline DType FloatType(DType dtype) { return ir::IsFloat(dtype) ? dtype : DefaultFloat(); }
 
 // Of a floating-point dtype.
 double LargestFinite(DType dtype);

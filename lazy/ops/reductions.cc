@@ -207,7 +207,7 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   TENUTO_OP("logsumexp");
   const DType dtype = FloatType(self.dtype());
   const DimList dims = DimsOrAll(self, dim);
-  const Tensor x = Cast(self, ir::ComputeType(dtype));
+  const Tensor x = Widen(Cast(self, dtype));
   const Tensor largest = Reduce(aten::amax, Detached(x), dims, Reduced::kKeptEvenIfEmpty);
   const Tensor shift = where(isinf(largest), Constant(0, x), largest);
   Tensor result = log(Reduce(aten::sum, exp(x - shift), dims, Reduced::kKept)) + shift;

@@ -92,7 +92,8 @@ Tensor square(const Tensor& self) {
 
 Tensor rsqrt(const Tensor& self) {
   TENUTO_OP("rsqrt");
-  return Cast(reciprocal(sqrt(Widen(self))), FloatType(self.dtype()));
+  const DType dtype = FloatType(self.dtype());
+  return Cast(reciprocal(sqrt(Widen(Cast(self, dtype)))), dtype);
 }
 
 Tensor frac(const Tensor& self) {

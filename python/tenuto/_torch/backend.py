@@ -11,7 +11,7 @@ from torch._functorch.aot_autograd import aot_module_simplified
 from torch.fx import GraphModule, Node
 
 from tenuto._C import is_strict_by_default
-from tenuto._torch.ops import DECOMPOSITIONS
+from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
 
 Compiled = Callable[..., Any]
@@ -80,7 +80,7 @@ def compile_graph(
         inference_compiler=inference,
         fw_compiler=forward,
         bw_compiler=backward,
-        decompositions=DECOMPOSITIONS,
+        decompositions=DECOMPOSITIONS | MIXED_NORMS,
         keep_inference_input_mutations=True,
     )
     return compiled

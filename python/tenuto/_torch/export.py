@@ -18,7 +18,7 @@ from tenuto._torch import nodes
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.layout import Size, expression, static
 from tenuto._torch.nodes import aten, fake
-from tenuto._torch.ops import DECOMPOSITIONS, values
+from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS, values
 from tenuto._torch.recorder import Recorder
 
 # Each comparison as the pairs (low, high) for which low <= high must hold.
@@ -129,7 +129,7 @@ def save_exported(path: str | os.PathLike[str], program: ExportedProgram) -> Non
 
     The function takes the program's tensor inputs and gives its results, each flattened in order.
     """
-    program = program.run_decompositions(DECOMPOSITIONS | _composites())
+    program = program.run_decompositions(DECOMPOSITIONS | MIXED_NORMS | _composites())
     for spec in program.graph_signature.output_specs:
         if spec.kind != OutputKind.USER_OUTPUT:
             raise RuntimeError(f"export: the program changes {spec.target}, and a function cannot")

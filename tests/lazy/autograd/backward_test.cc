@@ -59,8 +59,16 @@ TEST(BackwardTest, ChoosesAsPyTorchAtKinks) {
   };
   EXPECT_THAT(slope([](const Tensor& x) { return relu(x); }, "f32[0, 1]"_t), Is("f32[0, 1]"));
   EXPECT_THAT(slope([](const Tensor& x) { return abs(x); }, "f32[0, -1]"_t), Is("f32[0, -1]"));
-  EXPECT_THAT(slope([](const Tensor& x) { return clamp(x, 0, 1); }, "f32[0, 1, 2]"_t),
-              Is("f32[1, 1, 0]"));
+  EXPECT_THAT(slope([](const Tensor& x) { return clamp(x, 0, 1); }, "f32[0, 0.5, 1, 2]"_t),
+              Is("f32[0, 1, 0, 0]"));
+  EXPECT_THAT(slope([](const Tensor& x) { return clamp(x, "f32[0]"_t, "f32[1, 1, 0]"_t); },
+                    "f32[0, 1, 0]"_t),
+              Is("f32[0.5, 0.5, 1]"));
+  EXPECT_THAT(slope([](const Tensor& x) { return fmax(x, "f32[1]"_t); }, "f32[0, 1, 2]"_t),
+              Is("f32[0, 0.5, 1]"));
+  // In bfloat16, -0.3 rounds to below the bound and 0.7 to within it.
+  EXPECT_THAT(slope([](const Tensor& x) { return hardtanh(x, -0.3, 0.7); }, "bf16[-0.3, 0.7]"_t),
+              Is("bf16[0, 1]"));
   EXPECT_THAT(slope([](const Tensor& x) { return amax(x, {0}); }, "f32[2, 1, 2]"_t),
               Is("f32[0.5, 0, 0.5]"));
   EXPECT_THAT(slope([](const Tensor& x) { return prod(x); }, "f32[2, 0, 3]"_t), Is("f32[0, 6, 0]"));

@@ -97,6 +97,17 @@ TEST_P(ScattersTest, ViewsDiagonals) {
   EXPECT_FAILS(diagonal(x, 0, 1, -2), "diagonal", "must differ");
 }
 
+// A running sum would stop at 256 in bfloat16, and at 2048 in float16.
+TEST_P(ScattersTest, AddsHalvesInFloat32) {
+  const Tensor places = MakeTensor(kInt64, {4096}, {0});
+  for (const ScalarType dtype : {kFloat16, kBFloat16}) {
+    const Tensor x = zeros({1}, dtype), terms = MakeTensor(dtype, {4096}, {1});
+    EXPECT_THAT(scatter_add(x, 0, places, terms).to(kFloat32), Is("f32[4096]"));
+    EXPECT_THAT(index_add(x, 0, places, terms).to(kFloat32), Is("f32[4096]"));
+    EXPECT_THAT(index_put(x, {places}, terms, true).to(kFloat32), Is("f32[4096]"));
+  }
+}
+
 TEST_P(ScattersTest, TakesAndRolls) {
   const Tensor x = Sample({2, 3});
   EXPECT_THAT(take(x.t(), "i64[[1, -1], [0, 2]]"_t), Is("f32[[1, 2], [3, -1]]"));

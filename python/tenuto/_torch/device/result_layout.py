@@ -103,7 +103,8 @@ def _contiguous(_args: Sequence[Any], _sizes: Sequence[Any]) -> Order:
 # By the op's name, for those that do not go by their pointwise tag.
 _RULES: dict[str, Rule] = {
     r"masked_fill|pow\.Scalar": _contiguous,
-    r"floor_divide|hardswish": _like_all,
+    r"floor_divide|hardswish|(hard|soft)shrink_backward": _like_all,
+    r"threshold_backward": lambda args, sizes: _like_all(args[1::-1], sizes),
     r"_to_copy|flip|sort|native_dropout|index_put|index_fill": like_first,
     r"(slice|select|diagonal)_scatter|_scaled_dot_product_flash_attention_for_cpu": like_first,
     r"cat|roll|constant_pad_nd|_?native_(batch|group)_norm(_legit\w*)?": _same_format,

@@ -2,6 +2,7 @@
 
 from tenuto._torch.ops import (
     backward,
+    bounds,
     creation,
     elementwise,
     indexing,
@@ -13,12 +14,15 @@ from tenuto._torch.ops import (
     views,
 )
 from tenuto._torch.ops.decompositions import DECOMPOSITIONS
+from tenuto._torch.ops.mixed_norms import MIXED_NORMS
 from tenuto._torch.ops.table import TABLE
 
 __all__ = [
     "DECOMPOSITIONS",
+    "MIXED_NORMS",
     "TABLE",
     "backward",
+    "bounds",
     "creation",
     "elementwise",
     "indexing",

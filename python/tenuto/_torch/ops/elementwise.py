@@ -89,14 +89,6 @@ def _copy(x: tn.Tensor, source: Operand) -> tn.Tensor:
     return as_tensor(source, x.dtype).expand(sizes_of(x)).clone()
 
 
-@lowers(aten.threshold.default)
-def _threshold(x: tn.Tensor, limit: Number, value: Number) -> tn.Tensor:
-    if x.dtype == tn.bool:
-        raise TypeError("bools have no threshold")
-    wide = widened(x)
-    return tn.masked_fill(x, wide <= tn.full([], limit, dtype=wide.dtype), value)
-
-
 @lowers(aten.round.decimals)
 def _round_to_decimals(x: tn.Tensor, decimals: int) -> tn.Tensor:
     if not x.is_floating_point():

@@ -30,6 +30,16 @@ def _index_reduce(
     return tn.scatter_reduce(x, dim, places, source, reduce, include_self=include_self)
 
 
+@lowers(aten.put.default)
+def _put(x: tn.Tensor, index: tn.Tensor, source: tn.Tensor, accumulate: bool) -> tn.Tensor:
+    """The gradient of `take`."""
+    if index.dtype != tn.int64:
+        raise TypeError("the index must be int64")
+    places = tn.flatten(index)
+    values = source.reshape(sizes_of(places))
+    return tn.index_put(tn.flatten(x), [places], values, accumulate).reshape(sizes_of(x))
+
+
 @lowers(aten.repeat_interleave.Tensor)
 def _repeat_interleave(repeats: tn.Tensor, output_size: tn.SymInt | None) -> tn.Tensor:
     positions = tn.arange(repeats.size(0), dtype=repeats.dtype)

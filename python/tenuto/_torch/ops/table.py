@@ -13,7 +13,7 @@ from torch._ops import OpOverload
 
 import tenuto as tn
 from tenuto._torch.fallback import Unsupported
-from tenuto._torch.ops.values import LateNumber, dtype_of
+from tenuto._torch.ops.values import LateNumber, dtype_of, pytorchs_default_dtype
 
 aten = torch.ops.aten
 prims = torch.ops.prims
@@ -63,19 +63,18 @@ class Lowering:
                 raise Unsupported(f"Tenuto takes no {name}")
         kinds = {*map(type, values), *map(type, keywords.values())}
         if not kinds <= _READY:
-            convert = self._converter([*values, *keywords.values()], kinds)
+            convert = self._converter([*values, *keywords.values()])
             values = [*map(convert, values)]
             keywords = {name: convert(value) for name, value in keywords.items()}
         if self.is_random:
-            return self.function(new_key(), *values, **keywords)
-        return self.function(*values, **keywords)
+            values.insert(0, new_key())
+        if torch.get_default_dtype() is torch.float32:
+            return self.function(*values, **keywords)
+        with pytorchs_default_dtype():
+            return self.function(*values, **keywords)
 
-    def _converter(self, values: list[Any], kinds: set[type]) -> Callable[[Any], Any]:
+    def _converter(self, values: list[Any]) -> Callable[[Any], Any]:
         floats = [v for v in values if isinstance(v, tn.Tensor) and v.is_floating_point()]
-        has_number = float in kinds or LateNumber in kinds
-        is_usual = floats or torch.get_default_dtype() == torch.float32
-        if self.is_pointwise and has_number and not is_usual:
-            raise Unsupported("the default dtype is not float32")
 
         def convert(value: Any) -> Any:
             if isinstance(value, torch.dtype):
@@ -89,7 +88,7 @@ class Lowering:
                 and number.is_floating_point()
                 and not any(t.dim() for t in floats)
             ):
-                return number.to(floats[0].dtype if floats else tn.float32)
+                return number.to(floats[0].dtype if floats else dtype_of(torch.get_default_dtype()))
             return number
 
         return convert

@@ -1,6 +1,8 @@
 """Dtypes, sizes and numbers, as they cross from PyTorch to Tenuto."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -39,6 +41,16 @@ def dtype_of(dtype: torch.dtype) -> tn.dtype:
     if dtype not in DTYPES:
         raise Unsupported(f"Tenuto has no {dtype}")
     return DTYPES[dtype]
+
+
+@contextlib.contextmanager
+def pytorchs_default_dtype() -> Iterator[None]:
+    """Within it, an op that makes floats of integers gives PyTorch's default dtype."""
+    _C.set_default_float(dtype_of(torch.get_default_dtype()))
+    try:
+        yield
+    finally:
+        _C.set_default_float(tn.float32)
 
 
 def compute_type(dtype: tn.dtype) -> tn.dtype:
