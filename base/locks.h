@@ -14,6 +14,7 @@ enum class Lock : uint8_t {
   kSpecialising,
   kLlvm,
   kGraph,
+  kGenerator,
   kKernelCache,
   kProfiler,
   kAllocator,

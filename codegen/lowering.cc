@@ -186,7 +186,10 @@ Lowering::Target Lowering::Indexed(NodeId id, const Dims& at, ValueId guard) {
     target.index.push_back(AsIndex(value, {id, d, dims[d]}, node.attrs[0] != 0, guard));
     // A bad index turns into 0, which is only safe if there is such an element.
     if (AsExpr(stage_.values[value]) != target.index.back()) {
-      target.guard = And(target.guard, InBounds(dims[d] - 1));
+      // A scatter skips it instead, as it may be writing to the caller's memory.
+      target.guard = And(target.guard, node.kind == prim::gather
+                                           ? InBounds(dims[d] - 1)
+                                           : IsIndex(value, dims[d], node.attrs[0] != 0));
     }
   }
   return target;
@@ -214,6 +217,15 @@ Expr Lowering::AsIndex(ValueId value, const KernelFault& fault, bool wraps, Valu
                                .guard = guard,
                                .fault = FaultNumber(fault)});
   return Expr::Index(kFirstIndirectId + checked, fault.size);
+}
+
+ValueId Lowering::IsIndex(ValueId value, const Expr& size, bool wraps) {
+  const auto compare = [&](ir::OpKind kind, ValueId a, ValueId b) {
+    return Add({.op = Op::kCompute, .dtype = kBool, .kind = kind, .operands = {a, b}});
+  };
+  const ValueId least = Add({.op = Op::kIndex, .dtype = kInt64, .expr = wraps ? -size : Expr(0)});
+  const ValueId end = Add({.op = Op::kIndex, .dtype = kInt64, .expr = size});
+  return And(compare(aten::le, least, value), compare(aten::lt, value, end));
 }
 
 ValueId Lowering::Bool(bool value) {

@@ -68,6 +68,7 @@ class Lowering {
   Expr AsIndex(ValueId value, const KernelFault& fault, bool wraps, ValueId guard);
 
   ValueId Bool(bool value);
+  ValueId IsIndex(ValueId value, const Expr& size, bool wraps);
   bool Is(ValueId condition, bool value) const;
   ValueId InBounds(const Expr& e);
   ValueId And(ValueId a, ValueId b);

@@ -9,6 +9,7 @@ cc_library(
         "tenuto/dtype.h",
         "tenuto/error.h",
         "tenuto/profile.h",
+        "tenuto/random.h",
         "tenuto/runtime.h",
     ],
     includes = ["."],

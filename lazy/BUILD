@@ -22,6 +22,7 @@ cc_library(
         "//ir:resolve",
         "//ir:text",
         "//runtime:executor",
+        "//runtime:generator",
         "@tenuto_deps//:json",
     ],
     alwayslink = True,

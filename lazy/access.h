@@ -24,6 +24,10 @@ struct Access {
     tensor.impl_ = impl;
     return tensor;
   }
+  static Tensor Hold(TensorImpl& impl) {
+    impl.Retain();
+    return Wrap(&impl);
+  }
   static Tensor NewBase(NodeRef value) { return Wrap(new TensorImpl(std::move(value))); }
 
   // Null for a plain integer.

@@ -1,10 +1,12 @@
 #include "tenuto/data.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "lazy/access.h"
 #include "lazy/layout.h"
 #include "lazy/record.h"
+#include "lazy/shared_memory.h"
 #include "lazy/storage.h"
 
 namespace tenuto {
@@ -46,15 +49,11 @@ ir::Dims CheckedDims(IntArrayRef sizes) {
   return dims;
 }
 
-// The graph's copy of the memory is made when an op first needs it.
 Tensor ShareBlob(void* data, ir::Dims dims, std::function<void(void*)> deleter, ScalarType dtype) {
   if (data == nullptr && symint::Product(dims) != 0) Fail("the pointer is null");
-  Tensor tensor = Access::NewBase(lazy::NewInput(nullptr, dtype, std::move(dims)));
   std::shared_ptr<void> owner;
   if (deleter) owner.reset(data, std::move(deleter));
-  Access::Impl(tensor).shared =
-      std::make_unique<lazy::SharedMemory>(static_cast<std::byte*>(data), std::move(owner));
-  return tensor;
+  return lazy::NewSharedBase(data, dtype, std::move(dims), std::move(owner));
 }
 
 }  // namespace
@@ -121,6 +120,22 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
     const int64_t size = sizes[layout.strides.size()];
     if (size > 1 && stride > ir::kMaxElements / size) Fail("the stride ", stride, " overflows");
     layout.strides.emplace_back(stride);
+  }
+  // Strides that only reorder a dense array are part of the program, which gives better loops.
+  std::vector<int64_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t d) { return strides[d]; });
+  lazy::Layout stored;
+  ir::Attrs inverse(sizes.size());
+  for (const int64_t d : order) {
+    inverse[d] = static_cast<int32_t>(stored.dims.size());
+    stored.dims.push_back(layout.dims[d]);
+    stored.strides.push_back(layout.strides[d]);
+  }
+  if (stored.strides == lazy::ContiguousStrides(stored.dims)) {
+    const Tensor dense = ShareBlob(data, stored.dims, std::move(deleter), dtype);
+    return std::ranges::is_sorted(order) ? dense
+                                         : lazy::RecordView(aten::permute, dense, {}, inverse);
   }
   std::vector<int64_t> view = sizes.vec();
   view.insert(view.end(), strides.begin(), strides.end());

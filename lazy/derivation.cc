@@ -13,7 +13,7 @@
 #include "lazy/access.h"
 #include "lazy/graph_lock.h"
 #include "lazy/record.h"
-#include "lazy/storage.h"
+#include "lazy/shared_memory.h"
 #include "tenuto/autograd.h"
 
 namespace tenuto {

@@ -9,7 +9,9 @@
 
 #include "lazy/access.h"
 #include "lazy/layout.h"
+#include "lazy/materialize.h"
 #include "lazy/record.h"
+#include "lazy/shared_memory.h"
 #include "lazy/storage.h"
 #include "tenuto/data.h"
 
@@ -20,8 +22,6 @@ Tensor Import(ForeignArray array) {
   if (array.strides.size() != array.sizes.size())
     Fail("the sizes and the strides differ in number");
   const int64_t unit = ir::ByteSize(array.dtype);
-  if (reinterpret_cast<uintptr_t>(array.first) % unit != 0)
-    Fail("the array is not aligned to its elements");
   const Layout layout = {.dims = {array.sizes.begin(), array.sizes.end()},
                          .strides = {array.strides.begin(), array.strides.end()}};
   std::byte* lowest =
@@ -32,13 +32,10 @@ Tensor Import(ForeignArray array) {
     array.strides[d] = std::abs(array.strides[d]);
   }
   const bool is_plain = layout.is_contiguous();
-  Tensor tensor = is_plain ? from_blob(lowest, array.sizes, array.dtype)
-                           : from_blob(lowest, array.sizes, array.strides, array.dtype);
-  SharedMemory& memory = *Access::Impl(tensor).base().shared;
-  memory.direct = std::make_shared<runtime::Buffer>(
-      runtime::Buffer::Borrow{lowest, layout.span() * unit, array.owner});
-  memory.owner = std::move(array.owner);
-  memory.is_read_only = array.is_read_only;
+  const auto keep_owner = [owner = std::move(array.owner)](void* /*data*/) {};
+  Tensor tensor = is_plain ? from_blob(lowest, array.sizes, keep_owner, array.dtype)
+                           : from_blob(lowest, array.sizes, array.strides, keep_owner, array.dtype);
+  Access::Impl(tensor).base().shared->is_read_only = array.is_read_only;
   return is_plain || reversed.empty() ? tensor : RecordView(aten::flip, tensor, {}, reversed);
 }
 
@@ -49,19 +46,30 @@ Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes)
 
 ForeignArray Export(const Tensor& tensor) {
   TENUTO_QUERY("to_dlpack");
-  void* first = tensor.data_ptr();
-  const SharedMemory& memory = *Access::Impl(tensor).base().shared;
-  return {first,        tensor.dtype(),     tensor.sizes(), tensor.strides(),
-          memory.owner, memory.is_read_only};
+  TensorImpl& impl = Access::Impl(tensor);
+  std::shared_ptr<void> loan = Share(impl, /*for_good=*/false);
+  return {const_cast<std::byte*>(ReadContents(impl).first),
+          tensor.dtype(),
+          tensor.sizes(),
+          tensor.strides(),
+          std::move(loan),
+          impl.base().shared->is_read_only};
 }
 
 ForeignArray Peek(const Tensor& tensor) {
   TENUTO_QUERY("to_dlpack");
-  TensorImpl& impl = Access::Impl(tensor);
-  if (impl.base().shared != nullptr) return Export(tensor);
-  const Contents contents = ReadContents(impl);
+  Contents contents = ReadContents(Access::Impl(tensor));
   return {const_cast<std::byte*>(contents.first), tensor.dtype(), tensor.sizes(), tensor.strides(),
-          contents.keep_alive->buffer};
+          std::move(contents.keep_alive)};
+}
+
+Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype) {
+  TENUTO_QUERY("view");
+  const NodeRef value(Use(Access::Impl(tensor)));
+  Materialize(value);
+  ReturnBorrowed();
+  const int64_t bytes = value->type.numel().constant() * ir::ByteSize(tensor.dtype());
+  return TensorOver(value->buffer, dtype, bytes / ir::ByteSize(dtype));
 }
 
 }  // namespace tenuto::lazy

@@ -20,18 +20,20 @@ struct ForeignArray {
   bool is_read_only = false;
 };
 
-// Unlike from_blob, kernels read the array itself, when they run. So a pending op sees what the
-// other library writes before then; `clone` takes a copy at once. An in-place op first runs all
-// that is pending and then writes to the array, or throws if that is read-only.
+// As from_blob, but the strides may be negative, and writing to a read-only array throws.
 Tensor Import(ForeignArray array);
 
 // A contiguous tensor whose present value is the buffer, which Tenuto only writes if it owns it.
 Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes);
 
-// Computes the tensor and shares its storage, as data_ptr does.
+// Computes the tensor and shares its storage, for as long as the result's owner is held.
 ForeignArray Export(const Tensor& tensor);
 // Computes the tensor and shows its present values, which the caller must not write. No later
 // write reaches them, unless the storage is shared already.
 ForeignArray Peek(const Tensor& tensor);
+
+// Computes the tensor, and gives the same bytes as a vector of `dtype` in a storage of its own. It
+// leaves out the bytes of a last, partial element.
+Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype);
 
 }  // namespace tenuto::lazy

@@ -20,7 +20,7 @@
 #include "lazy/graph_cache.h"
 #include "lazy/materialize.h"
 #include "lazy/metrics.h"
-#include "lazy/storage.h"
+#include "lazy/shared_memory.h"
 #include "lazy/trace.h"
 #include "runtime/executor.h"
 #include "runtime/isa.h"
@@ -117,6 +117,7 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
 
   std::vector<NodeRef> roots;
   for (const Tensor& output : outputs) roots.emplace_back(Use(Access::Impl(output)));
+  ReturnBorrowed();  // shared memory is captured with its present values too
   const std::unique_lock<std::mutex> turn = LockExecution();  // no captured buffer changes hands
   Trace trace;
   trace.Build(roots, Trace::Purpose::kInspect);

@@ -9,6 +9,7 @@
 #include "lazy/access.h"
 #include "lazy/graph_cache.h"
 #include "lazy/materialize.h"
+#include "lazy/shared_memory.h"
 #include "lazy/storage.h"
 #include "lazy/trace.h"
 

@@ -8,6 +8,8 @@
 #include "absl/container/inlined_vector.h"
 #include "ir/shape_inference.h"
 #include "lazy/materialize.h"
+#include "lazy/op_scope.h"
+#include "lazy/open_views.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -142,9 +144,23 @@ Dims ContiguousStrides(const Dims& dims) {
   return strides;
 }
 
-Layout SymbolicLayout(TensorImpl& tensor) { return LayoutOf(tensor, RefreshStaleShape); }
+Layout Broadcast(const Layout& layout, const Dims& dims) {
+  ir::ShapeContext context(OpScope::Current());
+  const size_t added = dims.size() - layout.dims.size();
+  for (size_t d = added; d < dims.size(); ++d)
+    context.ExpansionStep(layout.dims[d - added], dims[d]);
+  return {dims, ExpandedStrides(layout, dims), layout.offset};
+}
 
-Layout ResolvedLayout(TensorImpl& tensor) { return LayoutOf(tensor, ResolveShape); }
+Layout SymbolicLayout(TensorImpl& tensor) {
+  CloseViewsUpTo(tensor);
+  return LayoutOf(tensor, RefreshStaleShape);
+}
+
+Layout ResolvedLayout(TensorImpl& tensor) {
+  CloseViewsUpTo(tensor);
+  return LayoutOf(tensor, ResolveShape);
+}
 
 // Each run of old dimensions that is evenly spaced must hold a whole run of new ones.
 std::optional<Dims> ReshapedStrides(const Layout& layout, const Dims& dims) {

@@ -25,7 +25,10 @@ struct Layout {
 
 ir::Dims ContiguousStrides(const ir::Dims& dims);
 
-// Runs nothing, so it may hold counts, but none that has been computed.
+// The layout expanded to `dims`, all constants. Throws if it does not broadcast to them.
+Layout Broadcast(const Layout& layout, const ir::Dims& dims);
+
+// It may hold counts, but none that has been computed. It runs only what an open view needs.
 Layout SymbolicLayout(TensorImpl& tensor);
 // All constants. Runs what that takes, and throws if a view's delayed check fails.
 Layout ResolvedLayout(TensorImpl& tensor);

@@ -179,8 +179,9 @@ void Materialize(const NodeRef& node) {
   if (node->error) std::rethrow_exception(node->error);
 }
 
-std::exception_ptr MaterializeAll() {
-  const std::vector<NodeRef> roots = TensorImpl::PendingValues();
+void MaterializeKeepingErrors(std::span<const NodeRef> roots) {
+  if (roots.empty()) return;
+  for (const NodeRef& root : roots) RequireUntraced(*root.get());
   // Where a run fails as a whole, halving it finds the tensors that are to blame.
   std::vector<std::span<const NodeRef>> parts = {roots};
   while (!parts.empty()) {
@@ -200,6 +201,11 @@ std::exception_ptr MaterializeAll() {
       }
     }
   }
+}
+
+std::exception_ptr MaterializeAll() {
+  const std::vector<NodeRef> roots = TensorImpl::PendingValues();
+  MaterializeKeepingErrors(roots);
   const auto failed = std::ranges::find_if(roots, [](const NodeRef& n) { return !!n->error; });
   return failed == roots.end() ? nullptr : (*failed)->error;
 }

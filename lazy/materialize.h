@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <span>
 
 #include "lazy/node.h"
 
@@ -13,6 +14,9 @@ namespace tenuto::lazy {
 
 // Gives the node its buffer, or throws its error.
 void Materialize(const NodeRef& node);
+
+// Gives each node its buffer or its error.
+void MaterializeKeepingErrors(std::span<const NodeRef> roots);
 
 // Computes every tensor that is held. One that fails keeps its error, and the first is returned.
 std::exception_ptr MaterializeAll();

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "ir/shape_inference.h"
 #include "lazy/call_site.h"
@@ -19,6 +20,7 @@ uint64_t last_serial = 0;
 uint64_t last_walk = 0;
 GraphLoad load;
 int64_t counters[std::size(ir::kPrimitives)];
+thread_local std::vector<WeakNode> readers_of_borrowed;
 
 NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   Node* node = pool != nullptr ? std::exchange(pool, pool->measured) : new Node;
@@ -27,6 +29,7 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->depth = 0;
   node->counts_seen = 0;
   node->is_state = node->is_traced = node->had_unknown_shape = false;
+  node->reads_borrowed = node->may_be_overwritten = false;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);
   node->type.dtype = dtype;
@@ -96,12 +99,13 @@ void Destroy(Node* node) noexcept {
 NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
                 std::span<Node* const> operands, std::span<const int32_t> attrs) {
   NodeRef node = Allocate(kind, origin, dtype);
-  bool waits_for_count = false;
+  bool waits_for_count = false, reads_borrowed = false;
   for (Node* operand : operands) {
     node->operands.push_back(operand);
     ++operand->references;
     node->is_traced |= operand->is_traced;
     waits_for_count |= operand->had_unknown_shape;
+    reads_borrowed |= operand->reads_borrowed;
   }
   for (const int32_t attr : attrs) node->attrs.push_back(attr);
   Infer(*node.get());
@@ -109,6 +113,7 @@ NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
   if ((waits_for_count && operands.size() > 1) || ir::CanFail(kind, dtype)) {
     node->site = CurrentCallSite();
   }
+  if (reads_borrowed && !node->type.is_size) NoteReaderOfBorrowed(*node.get());
   return node;
 }
 
@@ -168,6 +173,21 @@ void AddOwner(Node& node) {
 
 void RemoveOwner(Node& node) {
   if (--node.owners == 0) SetOrphan(node, true);
+}
+
+void NoteReaderOfBorrowed(Node& node) {
+  readers_of_borrowed.emplace_back(&node);
+  node.reads_borrowed = true;
+}
+
+std::vector<NodeRef> TakeReadersOfBorrowed() {
+  const uint64_t walk = NewWalk();
+  std::vector<NodeRef> nodes;
+  for (const WeakNode& reader : std::exchange(readers_of_borrowed, {})) {
+    Node* node = reader.get();
+    if (node != nullptr && std::exchange(node->walk, walk) != walk) nodes.emplace_back(node);
+  }
+  return nodes;
 }
 
 uint64_t NewWalk() { return ++last_walk; }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "ir/graph.h"
@@ -27,9 +28,11 @@ struct Node {
   int16_t depth = 0;
   bool is_state = false;  // it replaced a value that it depends on, as in x = f(x)
   bool is_orphan = false;
-  bool had_unknown_shape = false;  // so an op on it may be checked only when it runs
-  bool is_traced = false;          // it depends on a placeholder or a parameter: see function.h
-  uint64_t serial = 0;             // unique, and 0 once the node is dead
+  bool had_unknown_shape = false;   // so an op on it may be checked only when it runs
+  bool is_traced = false;           // it depends on a placeholder or a parameter: see function.h
+  bool reads_borrowed = false;      // it depends on memory that an op borrows: see shared_memory.h
+  bool may_be_overwritten = false;  // by the run that reads it, though its buffer is borrowed
+  uint64_t serial = 0;              // unique, and 0 once the node is dead
 
   ir::Type type;
   absl::InlinedVector<Node*, 3> operands;
@@ -84,6 +87,20 @@ class NodeRef {
   Node* node_ = nullptr;
 };
 
+// Refers to a node without keeping it alive.
+class WeakNode {
+ public:
+  WeakNode() = default;
+  explicit WeakNode(Node* node) : node_(node), serial_(node->serial) {}
+
+  // Null once the node has died.
+  Node* get() const { return node_ != nullptr && node_->serial == serial_ ? node_ : nullptr; }
+
+ private:
+  Node* node_ = nullptr;
+  uint64_t serial_ = 0;
+};
+
 // A pending node, with its shape inferred. Throws if the op does not accept the shapes.
 NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
                 std::span<Node* const> operands, std::span<const int32_t> attrs = {});
@@ -100,6 +117,11 @@ void Settle(Node& node);
 // A storage takes or gives up a node as its present version.
 void AddOwner(Node& node);
 void RemoveOwner(Node& node);
+
+// Sets Node::reads_borrowed, which each tensor that is then recorded on the node inherits.
+void NoteReaderOfBorrowed(Node& node);
+// The live nodes that this thread has noted since the last call, each after its operands.
+std::vector<NodeRef> TakeReadersOfBorrowed();
 
 // Each walk over the graph has a number greater than any before.
 uint64_t NewWalk();

@@ -10,6 +10,7 @@
 #include "lazy/auto_cut.h"
 #include "lazy/disk_cache.h"
 #include "lazy/materialize.h"
+#include "lazy/shared_memory.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -46,6 +47,7 @@ OpScope::~OpScope() noexcept(false) {
     current = {};
     current_frame = nullptr;
   };
+  if (borrowed_count > 0) ReturnBorrowed();
   if (exceptions_ < 0 || exceptions_ != std::uncaught_exceptions()) return;
   if (const std::exception_ptr error = MaterializeAll()) std::rethrow_exception(error);
 }

@@ -21,7 +21,7 @@ class OpScope {
   explicit OpScope(ir::OpKind op, Role role = Role::kRecords, const void* frame = nullptr);
   OpScope(const OpScope&) = delete;
   OpScope& operator=(const OpScope&) = delete;
-  // Under set_run_at_once, it runs what was recorded.
+  // It runs what reads shared memory, and under set_run_at_once all that was recorded.
   ~OpScope() noexcept(false);
 
   static ir::OpKind Current();

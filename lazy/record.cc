@@ -16,7 +16,8 @@
 #include "lazy/access.h"
 #include "lazy/layout.h"
 #include "lazy/materialize.h"
-#include "lazy/storage.h"
+#include "lazy/open_views.h"
+#include "lazy/shared_memory.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -34,8 +35,9 @@ ViewStep NewStep(ir::OpKind kind, SymIntArrayRef sizes, absl::Span<const int32_t
 // An aten::as_strided addresses the whole storage. For gradients, it hangs from the nearest tensor
 // that has them and shows that storage in order.
 Tensor NewStridedView(TensorImpl& tensor, ViewStep step) {
+  CloseViewsUpTo(tensor);
   TensorImpl& root = tensor.GradientRoot();
-  const bool is_in_order = root.is_plainly_contiguous();
+  const bool is_in_order = root.is_plainly_contiguous() && !root.may_change_base();
   const bool has_gradient = root.derivation != nullptr && !step.is_detached;
   if (has_gradient && !is_in_order) Fail("a leaf that is a strided view must be cloned first");
   if (has_gradient) return NewView(root, std::move(step));
@@ -69,6 +71,7 @@ ir::Window WindowOf(TensorImpl& view) {
 // A loop such as `rest = rest.narrow(...)` would otherwise record a longer chain each time.
 Tensor Shorten(Tensor tensor) {
   TensorImpl& view = Access::Impl(tensor);
+  if (view.parent() == nullptr) return tensor;  // an open view that has turned out a copy
   TensorImpl& parent = *view.parent();
   const ViewStep& step = view.step();
   const bool is_window = step.kind == aten::narrow || step.kind == aten::slice;
@@ -122,12 +125,41 @@ void RequireDistinctElements(TensorImpl& target) {
   }
 }
 
+// Gives the target's storage a new version.
+void RecordWrite(TensorImpl& impl, NodeRef next) {
+  TensorImpl& base = impl.base();
+  Node* old = base.value();
+  if (&impl != &base) {
+    const NodeRef positions =
+        impl.ApplySteps(NewNodeShapedLike(prim::iota, kInt64, nullptr, old).get());
+    Node* const operands[] = {old, positions.get(), next.get()};
+    next = NewNode(prim::assign, OpScope::Current(), impl.dtype(), operands);
+  } else if (const bool is_update = next->kind.is(ir::OpClass::kElementwise) &&
+                                    next->operands[0] == old && next->type.dims == old->type.dims;
+             !is_update) {
+    next = NewNodeShapedLike(aten::expand, impl.dtype(), next.get(), old);
+  }
+  base.ForgetViewValues();
+  next->is_state = old->references > 1;
+  base.SetValue(std::move(next));
+}
+
 NodeRef NewValueLeaf(ir::OpKind kind, const Scalar& value, ir::DType dtype) {
   const ir::Bits bits = value.isFloatingPoint() ? ir::FromDouble(Access::Real(value), dtype)
                                                 : ir::FromInt(Access::Integer(value), dtype);
   NodeRef node = NewNode(kind, OpScope::Current(), dtype, {});
   node->bits = bits;
   return node;
+}
+
+// Whether a count that is not known yet may still let a view do. A traced function serves all sizes
+// with one graph, so there it is a copy, as in PyTorch's tracing.
+bool MayYetBeView(TensorImpl& parent, const Node& result) {
+  if (result.is_traced) return false;
+  if (FirstOpenView(parent) != nullptr || !result.has_known_shape()) return true;
+  const Layout layout = SymbolicLayout(parent);
+  return !std::ranges::all_of(layout.dims, &ir::Expr::is_constant) ||
+         !std::ranges::all_of(layout.strides, &ir::Expr::is_constant);
 }
 
 std::optional<int64_t> IfConstant(const ir::Expr& e) {
@@ -172,7 +204,7 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
   TensorImpl& impl = Access::Impl(base);
   NodeRef value = step.ApplyTo(impl.value());
   bool aliases = impl.is_plainly_contiguous();
-  if (!aliases) {
+  if (!aliases && (must_alias || FirstOpenView(impl) == nullptr)) {
     RefreshStaleShape(value);  // so that it spells each count as the layout does
     aliases = ReshapedStrides(SymbolicLayout(impl), value->type.dims).has_value();
   }
@@ -183,13 +215,16 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
   }
   if (aliases)
     return Shorten(Access::Wrap(new TensorImpl(impl, std::move(step), std::move(value))));
+  if (MayYetBeView(impl, *value.get())) {
+    return Shorten(NewOpenView(impl, std::move(step), std::move(value), ViewIf::kStridesFit));
+  }
   if (impl.base().shared != nullptr) value = step.ApplyTo(Use(impl));
   return Derived(std::move(value), {&base});
 }
 
 Tensor Copy(const Tensor& tensor) {
   TensorImpl& impl = Access::Impl(tensor);
-  Tensor copy = Access::NewBase(UseLasting(impl));
+  Tensor copy = Access::NewBase(NodeRef(Use(impl)));
   if (!MayDerive() || DerivationOf(impl) == nullptr) return copy;
   // A step of its own, since a copy of a leaf is no leaf.
   TensorImpl* const operand = &impl;
@@ -234,12 +269,18 @@ Tensor SumTo(Tensor tensor, SymIntArrayRef sizes) {
 
 Tensor Contiguous(const Tensor& tensor) {
   TensorImpl& impl = Access::Impl(tensor);
-  return impl.is_plainly_contiguous() || SymbolicLayout(impl).is_contiguous() ? tensor
-                                                                              : Copy(tensor);
+  if (impl.is_plainly_contiguous()) return tensor;
+  if (FirstOpenView(impl) == nullptr && SymbolicLayout(impl).is_contiguous()) return tensor;
+  if (!MayYetBeView(impl, *impl.value())) return Copy(tensor);
+  ViewStep step = NewStep(aten::permute, {}, {});
+  for (int32_t d = 0; d < impl.rank(); ++d) step.attrs.push_back(d);
+  NodeRef value = step.ApplyTo(impl.value());
+  return Shorten(NewOpenView(impl, std::move(step), std::move(value), ViewIf::kContiguous));
 }
 
 void Write(const Tensor& target, const Tensor& value) {
   TensorImpl& impl = Access::Impl(target);
+  CloseViewsBeforeWrite(impl);
   TensorImpl& base = impl.base();
   if (value.dim() > impl.rank()) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
@@ -247,25 +288,13 @@ void Write(const Tensor& target, const Tensor& value) {
   RequireDistinctElements(impl);
   const bool derives = MayDerive() && ir::IsFloat(impl.dtype());
   DerivationPtr derivation = derives ? DeriveWrite(impl, Access::Impl(value)) : nullptr;
-  if (base.shared != nullptr) PrepareSharedMemoryForWrite(impl);
   NodeRef next(Use(Access::Impl(value)));
-
-  Node* old = base.value();
-  if (&impl != &base) {
-    const NodeRef positions =
-        impl.ApplySteps(NewNodeShapedLike(prim::iota, kInt64, nullptr, old).get());
-    Node* const operands[] = {old, positions.get(), next.get()};
-    next = NewNode(prim::assign, OpScope::Current(), impl.dtype(), operands);
-  } else if (const bool is_update = next->kind.is(ir::OpClass::kElementwise) &&
-                                    next->operands[0] == old && next->type.dims == old->type.dims;
-             !is_update) {
-    next = NewNodeShapedLike(aten::expand, impl.dtype(), next.get(), old);
+  if (base.shared != nullptr && IsShared(base)) {
+    WriteShared(impl, next);
+  } else {
+    RecordWrite(impl, std::move(next));
   }
-  base.ForgetViewValues();
-  next->is_state = old->references > 1;
-  base.SetValue(std::move(next));
   if (derives) impl.GradientRoot().derivation = std::move(derivation);
-  if (base.shared != nullptr) PushSharedMemory(impl);
 }
 
 Tensor ScalarTensor(const Scalar& value, ir::DType dtype) {

@@ -42,7 +42,7 @@ Tensor RecordView(ir::OpKind kind, const Tensor& base, SymIntArrayRef sizes = {}
                   absl::Span<const int32_t> attrs = {});
 
 // aten::reshape, where one size may be -1. It shares storage where PyTorch's strides allow that,
-// and otherwise copies or, with `must_alias`, throws.
+// and otherwise copies or, with `must_alias`, throws. If a count decides that, see open_views.h.
 Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias);
 
 // The tensor's present value in storage of its own. It records nothing.

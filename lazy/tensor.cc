@@ -13,7 +13,9 @@
 #include "lazy/layout.h"
 #include "lazy/materialize.h"
 #include "lazy/op_scope.h"
+#include "lazy/open_views.h"
 #include "lazy/record.h"
+#include "lazy/shared_memory.h"
 #include "lazy/storage.h"
 
 namespace tenuto {
@@ -130,7 +132,11 @@ bool Tensor::is_contiguous() const {
 
 bool Tensor::is_alias_of(const Tensor& other) const {
   TENUTO_QUERY("is_alias_of");
-  return &Access::Impl(*this).base() == &Access::Impl(other).base();
+  lazy::TensorImpl &first = Access::Impl(*this), &second = Access::Impl(other);
+  if (&first.base() != &second.base()) return false;
+  CloseViewsUpTo(first);
+  CloseViewsUpTo(second);
+  return &first.base() == &second.base();
 }
 
 Scalar Tensor::item() const {
@@ -157,7 +163,8 @@ const void* Tensor::const_data_ptr() const {
 
 void* Tensor::data_ptr() const {
   TENUTO_QUERY("data_ptr");
-  return ShareMemory(Access::Impl(*this));
+  Share(Access::Impl(*this), /*for_good=*/true);
+  return const_cast<void*>(const_data_ptr());
 }
 
 void Tensor::RequireDtype(const char* op, ScalarType dtype) const {

@@ -8,6 +8,7 @@
 
 #include "lazy/access.h"
 #include "lazy/graph_lock.h"
+#include "lazy/open_views.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -66,8 +67,9 @@ TensorImpl::TensorImpl(TensorImpl& parent, ViewStep step, NodeRef value)
       rank_(static_cast<int8_t>(value->type.rank())),
       view_depth_(static_cast<int8_t>(parent.view_depth_ + 1)),
       is_plainly_contiguous_(parent.is_plainly_contiguous_ && KeepsOrder(step.kind)),
+      may_change_base_(parent.may_change_base_),
       value_(std::move(value)),
-      base_(parent.base_),
+      base_(&parent.base()),
       parent_(&parent),
       step_(std::move(step)) {
   parent.Retain();
@@ -76,6 +78,7 @@ TensorImpl::TensorImpl(TensorImpl& parent, ViewStep step, NodeRef value)
 
 TensorImpl::~TensorImpl() {
   link_.Remove();
+  if (may_change_base_) ForgetOpenView(*this);
   if (parent_ == nullptr) RemoveOwner(*value_.get());
 }
 
@@ -92,13 +95,32 @@ void TensorImpl::Release() noexcept {
 
 Node* TensorImpl::RecordAgain() {
   value_ = step_.ApplyTo(parent_->value());
-  link_.InsertBefore(base_->views_);
+  link_.InsertBefore(base().views_);
   return value_.get();
 }
 
 NodeRef TensorImpl::ApplySteps(Node* operand) const {
   if (parent_ == nullptr) return NodeRef(operand);
   return step_.ApplyTo(parent_->ApplySteps(operand).get());
+}
+
+void TensorImpl::Open(bool is_contiguous) {
+  may_change_base_ = base().may_have_open_views = true;
+  is_plainly_contiguous_ = is_contiguous;
+}
+
+void TensorImpl::BecomeBase(NodeRef value) {
+  DerivationOf(*this);  // made now, since it needs the parent
+  base().ForgetViewValues();
+  value_ = std::move(value);
+  AddOwner(*value_.get());
+  link_.InsertBefore(bases);
+  base_ = this;
+  view_depth_ = 0;
+  is_plainly_contiguous_ = may_have_open_views = true;
+  may_change_base_ = false;
+  step_ = {};
+  std::exchange(parent_, nullptr)->Release();
 }
 
 void TensorImpl::SetValue(NodeRef value) {

@@ -16,12 +16,13 @@
 
 namespace tenuto::lazy {
 
-// Memory that the user can read and write behind the graph's back.
+// See shared_memory.h.
 struct SharedMemory {
-  std::byte* data;
-  std::shared_ptr<void> owner;
-  // If set, kernels read the memory through this, and not a private copy: see exchange.h.
-  runtime::BufferPtr direct;
+  runtime::BufferPtr buffer;  // borrowed
+  // If the memory is Tenuto's, and becomes private again once no one holds the `loan`.
+  runtime::BufferPtr own;
+  std::weak_ptr<void> loan;
+  WeakNode last_copy;
   bool is_read_only = false;
 };
 
@@ -52,20 +53,27 @@ class TensorImpl {
 
   void Retain() { ++references_; }
   void Release() noexcept;
+  int32_t references() const { return references_; }
 
   ir::DType dtype() const { return dtype_; }
   int rank() const { return rank_; }
   // The shape is always current. For the contents of a shared storage, see Use.
   Node* value() { return value_ ? value_.get() : RecordAgain(); }
 
-  TensorImpl& base() const { return *base_; }
+  TensorImpl& base() const { return may_change_base_ ? parent_->base() : *base_; }
   TensorImpl* parent() const { return parent_; }
   const ViewStep& step() const { return step_; }
   int view_depth() const { return view_depth_; }
-  // Whether every step from the base keeps the elements in order.
+  // Whether it is contiguous by construction. Unless it `may_change_base`, it then shows its whole
+  // base in order.
   bool is_plainly_contiguous() const { return is_plainly_contiguous_; }
   // This tensor's steps, applied to another tensor of the base's shape.
   NodeRef ApplySteps(Node* operand) const;
+
+  // See open_views.h. `may_change_base` holds for an open view and all that is derived from it.
+  bool may_change_base() const { return may_change_base_; }
+  void Open(bool is_contiguous);
+  void BecomeBase(NodeRef value);
 
   // A view shares its parent's gradients, unless it is detached or a leaf of its own.
   bool is_gradient_root() const {
@@ -78,6 +86,7 @@ class TensorImpl {
   void SetValue(NodeRef value);
   void ForgetViewValues();
   std::unique_ptr<SharedMemory> shared;
+  bool may_have_open_views = false;
 
   // The pending values of all bases, oldest base first.
   static std::vector<NodeRef> PendingValues();
@@ -103,6 +112,7 @@ class TensorImpl {
   int8_t rank_;
   int8_t view_depth_ = 0;
   bool is_plainly_contiguous_ = true;
+  bool may_change_base_ = false;
   NodeRef value_;
   TensorImpl* base_ = this;
   TensorImpl* parent_ = nullptr;

@@ -202,8 +202,9 @@ void Trace::WriteCall(Purpose purpose) {
 
     if (node.kind == prim::input) {
       inputs.push_back(entry.node);
-      is_dead_after.push_back(!entry.survives && node.buffer.use_count() == 1 &&
-                              !node.buffer->is_borrowed());
+      is_dead_after.push_back(
+          node.may_be_overwritten ||
+          (!entry.survives && node.buffer.use_count() == 1 && !node.buffer->is_borrowed()));
       for (const ir::Expr& size : node.type.dims) add_slot(size);
     } else if (node.kind == prim::scalar) {
       call.scalars.push_back(node.bits);

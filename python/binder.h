@@ -114,6 +114,7 @@ void BindInPlace(Binder& bind);
 void BindLayers(Binder& bind);
 void BindLayout(Binder& bind);
 void BindOperators(Binder& bind);
+void BindRandom(Binder& bind);
 void BindReductions(Binder& bind);
 void BindSpatial(Binder& bind);
 void BindSubscripts(Binder& bind);

@@ -1,8 +1,11 @@
 #include "python/casters.h"
 
 #include <cstdint>
+#include <exception>
 #include <string_view>
 #include <vector>
+
+#include "python/dlpack.h"
 
 namespace tenuto::python {
 namespace {
@@ -20,9 +23,6 @@ bool Converted() noexcept {
   PyErr_Clear();
   return false;
 }
-
-// Arrays convert to numbers too, but only by being read.
-bool IsArray(nb::handle object) noexcept { return nb::hasattr(object, "__dlpack__"); }
 
 bool IsNumPy(nb::handle object, std::string_view type) noexcept {
   if (PyLong_Check(object.ptr()) || AsSymInt(object) || AsTensor(object)) return false;
@@ -58,6 +58,9 @@ bool LoadIntegers(nb::handle object, std::vector<T>& values) noexcept {
 const Tensor* AsTensor(nb::handle object) noexcept { return Inside<Tensor>(object); }
 const SymInt* AsSymInt(nb::handle object) noexcept { return Inside<SymInt>(object); }
 
+bool IsArray(nb::handle object) noexcept { return nb::hasattr(object, "__dlpack__"); }
+
+// Arrays convert to numbers too, but only by being read.
 bool Load(nb::handle object, int64_t& value) noexcept {
   PyObject* pointer = object.ptr();
   if (PyBool_Check(pointer)) return false;
@@ -94,9 +97,13 @@ bool Load(nb::handle object, Scalar& value) noexcept {
 }
 
 bool Load(nb::handle object, Tensor& value) noexcept {
-  const Tensor* tensor = AsTensor(object);
-  if (tensor != nullptr) value = *tensor;
-  return tensor != nullptr || object.is_none();
+  if (AsTensor(object) == nullptr && !IsArray(object)) return object.is_none();
+  try {
+    value = FromDlpack(object);
+    return true;
+  } catch (const std::exception&) {
+    return false;  // nanobind then names the argument's type
+  }
 }
 
 bool Load(nb::handle object, std::vector<int64_t>& values) noexcept {

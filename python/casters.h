@@ -24,11 +24,14 @@ namespace nb = nanobind;
 const Tensor* AsTensor(nb::handle object) noexcept;
 const SymInt* AsSymInt(nb::handle object) noexcept;
 
+// Whether the object is a tensor of any library.
+bool IsArray(nb::handle object) noexcept;
+
 // Each says whether the object is of that kind. NumPy's scalars count as Python's.
 bool Load(nb::handle object, int64_t& value) noexcept;
 bool Load(nb::handle object, SymInt& value) noexcept;
 bool Load(nb::handle object, Scalar& value) noexcept;
-// None is an undefined tensor.
+// None is an undefined tensor, and an array of NumPy's or the like is shared: see FromDlpack.
 bool Load(nb::handle object, Tensor& value) noexcept;
 // A list or a tuple. One integer stands for a list of it, and None for an empty list.
 bool Load(nb::handle object, std::vector<int64_t>& values) noexcept;
@@ -80,17 +83,18 @@ struct OptionalListCaster : LoadingCaster<std::optional<List>, Stored> {
 
 namespace nanobind::detail {
 
-// None, where the argument allows it, is an undefined tensor.
+// An array will do too, and None, where the argument allows it, is an undefined tensor.
 template <>
 struct type_caster<tenuto::Tensor> : type_caster_base<tenuto::Tensor> {
   bool from_python(handle object, uint8_t flags, cleanup_list* cleanup) noexcept {
-    is_none = object.is_none();
-    return is_none || type_caster_base::from_python(object, flags, cleanup);
+    is_loaded = !type_caster_base::from_python(object, flags, cleanup) || object.is_none();
+    return !is_loaded || tenuto::python::Load(object, loaded);
   }
-  operator Type&() { return is_none ? undefined : type_caster_base::operator Type&(); }
+  operator Type&() { return is_loaded ? loaded : type_caster_base::operator Type&(); }
+  operator Type*() { return &operator Type&(); }
 
-  bool is_none = false;
-  Type undefined;
+  bool is_loaded = false;
+  Type loaded;
 };
 
 template <>
@@ -124,11 +128,14 @@ struct type_caster<tenuto::Operand>
   static constexpr auto Name = const_name("Tensor | float | SymInt");
   bool from_python(handle object, uint8_t, cleanup_list*) noexcept {
     tensor = tenuto::python::AsTensor(object);
-    return tensor != nullptr || tenuto::python::Load(object, stored);
+    if (tensor != nullptr || tenuto::python::Load(object, stored)) return true;
+    tensor = &array;
+    return !object.is_none() && tenuto::python::Load(object, array);
   }
   explicit operator Value() const { return tensor != nullptr ? Value(*tensor) : Value(stored); }
 
   const tenuto::Tensor* tensor = nullptr;
+  tenuto::Tensor array;
 };
 
 #define TENUTO_LIST_CASTER(List, Element, annotation)                                    \

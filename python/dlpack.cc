@@ -83,9 +83,6 @@ lazy::ForeignArray Describe(const DLTensor& source) {
   lazy::ForeignArray array = {.first = static_cast<std::byte*>(source.data) + source.byte_offset,
                               .dtype = ToDtype(source.dtype),
                               .sizes = {source.shape, source.shape + source.ndim}};
-  if (reinterpret_cast<uintptr_t>(array.first) % ir::ByteSize(array.dtype) != 0) {
-    Refuse("from_dlpack: the array is not aligned to its elements");
-  }
   if (source.strides != nullptr) {
     array.strides.assign(source.strides, source.strides + source.ndim);
   } else {
@@ -118,6 +115,10 @@ Tensor Consume(nb::handle capsule, Managed* managed, bool is_read_only) {
 nb::object AskForCapsule(nb::handle source) {
   if (!nb::hasattr(source, "__dlpack__")) {
     nb::raise_type_error("from_dlpack: %s has no __dlpack__", nb::inst_name(source).c_str());
+  }
+  // DLPack cannot say that PyTorch has yet to negate the values.
+  if (nb::hasattr(source, "is_neg") && nb::cast<bool>(source.attr("is_neg")())) {
+    Refuse("from_dlpack: the tensor is a negated view; call its resolve_neg() first");
   }
   if (nb::hasattr(source, "__dlpack_device__")) {
     RequireCpu(nb::cast<int>(nb::int_(source.attr("__dlpack_device__")()[0])));
@@ -215,8 +216,8 @@ void BindDlpack(Binder& bind) {
   bind.module().def(
       "from_dlpack", FromDlpack, "ext_tensor"_a,
       "A tensor over the memory of a NumPy array, a PyTorch tensor or the like, with no copy.\n\n"
-      "Ops read that memory when they run, so a pending op sees a later write to the source.\n"
-      "Read the result or call sync() before such a write, or take a copy with tensor(source).");
+      "An op sees that memory as it is at the call, so an op that reads it runs at once.\n"
+      "tensor(source) takes a copy, whose ops fuse.");
   bind.Publish("from_dlpack");
   bind.tensor()
       .def("__dlpack__", Lend, kKeywordsOnly, Optional("stream"), Optional("max_version"),
@@ -226,8 +227,6 @@ void BindDlpack(Binder& bind) {
            "Computes the tensor and gives a NumPy array that shares its memory.")
       .def("__array__", ToArray, Optional("dtype"), Optional("copy"),
            nb::sig("def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any"));
-  // `numpy.float32(2) * x` is then left to the tensor.
-  bind.tensor().attr("__array_priority__") = 1000;
 }
 
 }  // namespace tenuto::python

@@ -70,10 +70,10 @@ void BindAll(const nb::module_& module) {
   nb::register_exception_translator(TranslateError);
   Binder bind(module);
   for (const auto part :
-       {BindDtypes,    BindSymInt,     BindTensor,    BindData,        BindDlpack,
-        BindOperators, BindSubscripts, BindCreation,  BindElementwise, BindInPlace,
-        BindLayout,    BindReductions, BindIndexing,  BindLayers,      BindSpatial,
-        BindAutograd,  BindExecution,  BindDebugging, BindFiles,       BindTracing}) {
+       {BindDtypes,     BindSymInt,   BindTensor,      BindData,     BindDlpack,    BindOperators,
+        BindSubscripts, BindCreation, BindElementwise, BindInPlace,  BindLayout,    BindReductions,
+        BindIndexing,   BindLayers,   BindSpatial,     BindAutograd, BindExecution, BindDebugging,
+        BindFiles,      BindRandom,   BindTracing}) {
     part(bind);
   }
   bind.Finish();

@@ -3,8 +3,10 @@
 #include <nanobind/nanobind.h>
 
 #include <utility>
+#include <vector>
 
 #include "python/binder.h"
+#include "python/dlpack.h"
 
 namespace tenuto::python {
 namespace {
@@ -55,17 +57,30 @@ constexpr std::pair<const char*, Tensor (*)(In)> kUnary[] = {
     {"__invert__", bitwise_not},
 };
 
+// The last overload of an operator. Giving up on an array would make `==` compare identities, and
+// `+=` bind the name to a new array.
+nb::object Decline(In /*self*/, nb::handle other) {
+  if (IsArray(other)) FromDlpack(other);  // throws what is wrong with it
+  return nb::not_implemented();
+}
+
 }  // namespace
 
 void BindOperators(Binder& bind) {
+  std::vector<const char*> names = {"__matmul__"};
   for (const Arithmetic& row : kArithmetic) {
     bind.Method(row.name, row.forward, nb::is_operator());
     bind.Method(row.reflected_name, row.reflected, nb::is_operator());
     bind.Method(row.in_place_name, row.in_place, nb::is_operator());
+    names.insert(names.end(), {row.name, row.in_place_name});
   }
-  for (const auto& [name, compare] : kComparisons) bind.Method(name, compare, nb::is_operator());
+  for (const auto& [name, compare] : kComparisons) {
+    bind.Method(name, compare, nb::is_operator());
+    names.push_back(name);
+  }
   for (const auto& [name, apply] : kUnary) bind.Method(name, apply);
   bind.Method("__matmul__", &Tensor::matmul, nb::is_operator());
+  for (const char* name : names) bind.tensor().def(name, Decline, nb::is_operator());
   bind.Method("__contains__",
               [](In self, Other other) { return eq(self, other).any().item<bool>(); });
 }

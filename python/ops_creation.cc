@@ -1,6 +1,5 @@
 // Ops that make a tensor from sizes and numbers.
 
-#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -45,17 +44,6 @@ void BindCreation(Binder& bind) {
                                                     kKeywordsOnly, dtype);
   bind.Function<Tensor(Number, Number, Number, MaybeDtype)>("arange", arange, "start"_a, "end"_a,
                                                             "step"_a, kKeywordsOnly, dtype);
-
-  bind.Function<Tensor(int64_t, SymIntArrayRef, MaybeDtype)>("randint", randint, "high"_a, "size"_a,
-                                                             kKeywordsOnly, dtype);
-  bind.Function<Tensor(int64_t, int64_t, SymIntArrayRef, MaybeDtype)>(
-      "randint", randint, "low"_a, "high"_a, "size"_a, kKeywordsOnly, dtype);
-  bind.Function<Tensor(In, int64_t, MaybeDtype)>("randint_like", randint_like, kInput, "high"_a,
-                                                 kKeywordsOnly, dtype);
-  bind.Function<Tensor(In, int64_t, int64_t, MaybeDtype)>("randint_like", randint_like, kInput,
-                                                          "low"_a, "high"_a, kKeywordsOnly, dtype);
-  bind.Function("randperm", randperm, "n"_a, kKeywordsOnly, dtype);
-  bind.Function("manual_seed", manual_seed, "seed"_a);
 }
 
 }  // namespace tenuto::python

@@ -4,8 +4,10 @@
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <string_view>
@@ -30,6 +32,26 @@ using runtime::Buffer;
 using runtime::BufferPtr;
 using Order = std::vector<int64_t>;
 
+// What shows, for next to nothing, that a weight has changed after all: PyTorch's count of the
+// writes to it, and a few of its bytes for the writes that go uncounted, as through `.data`.
+struct Fingerprint {
+  Fingerprint() = default;
+  Fingerprint(nb::handle tensor, const void* data, int64_t bytes, bool is_counted) {
+    static PyObject* const kVersion = PyUnicode_InternFromString("_version");
+    if (is_counted) version = nb::cast<int64_t>(tensor.attr(kVersion));
+    const int64_t room = bytes - int64_t{sizeof(uint64_t)};
+    for (int64_t i = 0; i < kSamples && room >= 0; ++i) {
+      std::memcpy(&samples[i], static_cast<const std::byte*>(data) + (room * i / (kSamples - 1)),
+                  sizeof(uint64_t));
+    }
+  }
+  bool operator==(const Fingerprint&) const = default;
+
+  static constexpr int64_t kSamples = 8;
+  int64_t version = 0;
+  std::array<uint64_t, kSamples> samples = {};
+};
+
 // The buffers of frozen weights, which hold their packed copies, by PyTorch tensor. An entry goes
 // when its tensor does. The GIL guards the table.
 class FrozenBuffers {
@@ -44,10 +66,13 @@ class FrozenBuffers {
     auto found = entries_.find(key);
     if (found == entries_.end()) {
       nb::weakref watch(tensor, nb::cpp_function([this, key](nb::handle) { entries_.erase(key); }));
-      found = entries_.try_emplace(key, std::move(watch)).first;
+      const bool is_counted = nb::hasattr(tensor, "_version");  // not if made in inference mode
+      found = entries_.try_emplace(key, std::move(watch), is_counted).first;
     }
     BufferPtr& buffer = found->second.buffer;
-    if (buffer == nullptr || buffer->data() != data || buffer->size() != bytes) {
+    const Fingerprint now(tensor, data, bytes, found->second.is_counted);
+    const bool has_changed = std::exchange(found->second.fingerprint, now) != now;
+    if (has_changed || buffer == nullptr || buffer->data() != data || buffer->size() != bytes) {
       buffer = std::make_shared<Buffer>(Buffer::Borrow{data, bytes, nullptr, /*is_fixed=*/true});
     }
     return buffer;
@@ -58,6 +83,8 @@ class FrozenBuffers {
  private:
   struct Entry {
     nb::weakref watch;
+    bool is_counted;
+    Fingerprint fingerprint;
     BufferPtr buffer;
   };
 
@@ -85,6 +112,26 @@ bool IsPermutation(const Order& order, int64_t rank) {
   Order identity(rank);
   std::iota(identity.begin(), identity.end(), 0);
   return std::ranges::is_permutation(order, identity);
+}
+
+// One input may be a view of another, and would then be read after it has been overwritten.
+void KeepOverlappedInputs(std::vector<lazy::Function::Input>& inputs) {
+  if (std::ranges::none_of(inputs, &lazy::Function::Input::may_overwrite)) return;
+  std::vector<lazy::Function::Input*> sorted;
+  for (lazy::Function::Input& input : inputs) {
+    if (input.buffer->size() > 0) sorted.push_back(&input);
+  }
+  std::ranges::sort(sorted, {}, [](const auto* input) { return input->buffer->data(); });
+  const auto end_of = [](const auto* input) {
+    return input->buffer->data() + input->buffer->size();
+  };
+  lazy::Function::Input* furthest = nullptr;
+  for (lazy::Function::Input* input : sorted) {
+    if (furthest != nullptr && input->buffer->data() < end_of(furthest)) {
+      furthest->may_overwrite = input->may_overwrite = false;
+    }
+    if (furthest == nullptr || end_of(input) > end_of(furthest)) furthest = input;
+  }
 }
 
 class Function {
@@ -118,6 +165,7 @@ class Function {
       const size_t i = inputs.size();
       inputs.push_back({Borrow(i, tensor, function_.InputBytes(i, parameters)), overwritable_[i]});
     }
+    KeepOverlappedInputs(inputs);
     std::vector<lazy::Function::Output> outputs =
         WithoutGil([&] { return function_.Run(parameters, inputs); });
     nb::list capsules;
@@ -195,6 +243,7 @@ void BindTracing(Binder& bind) {
           "peek",
           [](In tensor) { return ToCapsule(WithoutGil([&] { return lazy::Peek(tensor); })); },
           nb::sig("def peek(tensor: Tensor, /) -> Any"))
+      .def("reinterpreted", lazy::Reinterpreted, "tensor"_a, "dtype"_a, released)
       .def("count_fallback", lazy::CountFallback);
   nb::class_<Function>(bind.module(), "Function", nb::is_final(),
                        "A graph on parameters and placeholders, to be replayed natively.")

@@ -41,6 +41,17 @@ cc_library(
 )
 
 cc_library(
+    name = "generator",
+    srcs = ["generator.cc"],
+    hdrs = ["generator.h"],
+    deps = [
+        "//base:locks",
+        "//include:base",
+    ],
+    alwayslink = True,
+)
+
+cc_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
@@ -183,6 +194,7 @@ cc_library(
     ],
     deps = [
         ":file_buffers",
+        ":generator",
         ":stored_program",
         "//files:container",
     ],

@@ -58,7 +58,9 @@ json WrittenInput(const InputType& input) {
 
 ExportedFile::Source ReadSource(const json& fields, const ExportedFile& contents) {
   if (fields.contains("input")) {
-    if (fields["input"].get<uint64_t>() >= contents.inputs.size()) Refuse("an input is unknown");
+    if (fields["input"].get<uint64_t>() >= contents.inputs.size() + contents.random_keys) {
+      Refuse("an input is unknown");
+    }
     return {fields["input"]};
   }
   const std::string_view payload(reinterpret_cast<const char*>(contents.payload->data()),
@@ -85,6 +87,9 @@ ExportedFile ReadExportedFile(const std::filesystem::path& path, FileAccess acce
     Refuse("the weights are damaged");
   }
   file.RequireUnchanged();
+  contents.random_keys = header.value("random_keys", int64_t{0});
+  if (contents.random_keys < 0 || contents.random_keys > kMaxStructures)
+    Refuse("it has too many random ops");
   std::set<std::string> names;
   for (const json& input : List(header, "inputs")) {
     for (const Dim& dim : contents.inputs.emplace_back(ReadInput(input)).dims)
@@ -130,6 +135,7 @@ void WriteExportedFile(const std::filesystem::path& path, const ExportedFile& co
   }
   absl::crc32c_t checksum{0};
   for (const std::string_view part : parts) checksum = absl::ExtendCrc32c(checksum, part);
+  if (contents.random_keys > 0) header["random_keys"] = contents.random_keys;
   header["weights_checksum"] = static_cast<uint32_t>(checksum);
   const std::string preamble = ContainerPreamble(kFormat, header.dump(), offset);
   parts[0] = preamble;

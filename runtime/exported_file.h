@@ -2,7 +2,8 @@
 
 // The file of an exported function: a files::Container whose header is JSON and whose payload is
 // the weights. All but `code` must stay readable for good, as the code can be made again from it.
-// Version 2 adds `weights_checksum` to the header, the CRC-32C of the payload.
+// Version 2 adds `weights_checksum` to the header, the CRC-32C of the payload, and for a function
+// with random ops `random_keys`.
 
 #include <cstdint>
 #include <filesystem>
@@ -22,7 +23,8 @@ struct ExportedFile {
     std::string name;
     int64_t value;
   };
-  // An input of the recorded graph: one of the function's, or if that is -1 a weight.
+  // An input of the recorded graph: one of the function's, or past those one of the random keys, or
+  // if it is -1 a weight.
   struct Source {
     int64_t input;
     std::string_view weight;
@@ -43,7 +45,8 @@ struct ExportedFile {
   std::vector<Slot> slots;
   std::vector<Source> sources;
   Code code;
-  BufferPtr payload;  // once read, what the weights point into
+  int64_t random_keys = 0;  // how many a call takes from the generator
+  BufferPtr payload;        // once read, what the weights point into
 };
 
 ExportedFile ReadExportedFile(const std::filesystem::path& path, FileAccess access);

@@ -17,6 +17,7 @@
 #include "files/file.h"
 #include "runtime/buffer.h"
 #include "runtime/executor.h"
+#include "runtime/generator.h"
 #include "runtime/isa.h"
 #include "runtime/stored_program.h"
 #include "tenuto/runtime.h"
@@ -127,6 +128,10 @@ std::vector<Array> ExportedFunction::run(const std::vector<Array>& arguments) co
   const auto& [binding, program] = impl_->executable;
   runtime::Arguments bound;
   if (!binding.Bind(slots, bound.symbols)) Refuse(binding.Objection(slots, "run"));
+  for (int64_t i = 0; i < file.random_keys; ++i) {
+    const int64_t key = runtime::NextKey();
+    buffers.push_back(runtime::CopyOf(reinterpret_cast<const std::byte*>(&key), sizeof(key)));
+  }
   for (const int32_t i : binding.inputs) {
     const int64_t input = file.sources[i].input;
     bound.inputs.push_back({input < 0 ? &impl_->weights[i] : &buffers[input], false});

@@ -47,9 +47,9 @@ Tensor tensor(const std::vector<T>& data, std::optional<ScalarType> dtype = {}) 
 
 // A tensor over the caller's memory, which must outlive it. `deleter` is called when it has died.
 //
-// An op sees the memory as it is when the op is called, and an in-place op writes to it at once.
-// For that, each op compares the memory with a private copy, and an in-place op runs immediately.
-// `from_blob(...).clone()` pays for one copy and nothing after, so use it for weights.
+// An op and its gradient see the memory as it is when the op is called, and an in-place op writes
+// to it at once. For that, an op that reads it runs before it returns, and so fuses with no later
+// op. `from_blob(...).clone()` pays for one copy and is an ordinary tensor, so use it for weights.
 Tensor from_blob(void* data, IntArrayRef sizes, ScalarType dtype = kFloat32);
 Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, ScalarType dtype = kFloat32);
 Tensor from_blob(void* data, IntArrayRef sizes, std::function<void(void*)> deleter,

@@ -20,6 +20,7 @@
 #include "tenuto/ops_reductions.h"
 #include "tenuto/ops_scatter.h"
 #include "tenuto/ops_searching.h"
+#include "tenuto/random.h"
 // IWYU pragma: end_exports
 
 #pragma GCC visibility push(default)
@@ -62,8 +63,6 @@ Tensor randint(int64_t low, int64_t high, SymIntArrayRef size,
                std::optional<ScalarType> dtype = {});
 // The integers below n in a random order.
 Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype = {});
-// The same seed and calls give the same bits on any machine, though not PyTorch's bits.
-void manual_seed(uint64_t seed);
 
 // In the layers below, an undefined tensor (`{}`) leaves that argument out.
 

@@ -14,6 +14,7 @@
 
 #include "tenuto/dtype.h"
 #include "tenuto/error.h"
+#include "tenuto/random.h"  // IWYU pragma: export
 
 #pragma GCC visibility push(default)
 namespace tenuto {

@@ -339,9 +339,9 @@ class Tensor {
   Tensor nonzero() const { return tenuto::nonzero(*this); }
   Tensor masked_select(const Tensor& mask) const { return tenuto::masked_select(*this, mask); }
   Tensor operator[](const SymInt& position) const { return select(0, position); }
-  // A copy. It is const so that `x[mask] = 0`, which would be lost, does not compile: use
-  // index_put_. NOLINTNEXTLINE(readability-const-return-type)
-  const Tensor operator[](const Tensor& indices) const { return index(indices); }
+  // A copy, but a view for a zero-dimensional integer. It is const so that `x[mask] = 0`, which
+  // would be lost, does not compile: use index_put_. NOLINTNEXTLINE(readability-const-return-type)
+  const Tensor operator[](const Tensor& indices) const;
 
   // The tensor itself if it already has that dtype or is contiguous, and otherwise a copy.
   Tensor to(ScalarType dtype) const;

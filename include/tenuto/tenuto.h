@@ -13,6 +13,7 @@
 #include "tenuto/ops.h"
 #include "tenuto/optim.h"
 #include "tenuto/profile.h"
+#include "tenuto/random.h"
 #include "tenuto/runtime.h"
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <string>
@@ -19,6 +20,7 @@
 #include "lazy/graph_cache.h"
 #include "lazy/graph_lock.h"
 #include "lazy/metrics.h"
+#include "lazy/random_keys.h"
 #include "runtime/exported_function.h"
 #include "runtime/stored_program.h"
 #include "tenuto/tenuto.h"
@@ -55,11 +57,12 @@ struct Inputs {
   std::vector<InputType> types;
   std::vector<Dim> named;  // by parameter
   std::vector<SymInt> parameters;
-  std::vector<Tensor> placeholders;
+  std::vector<Tensor> placeholders;  // for the types, and then for the random keys
 };
 
 ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& definition) {
-  ExportedFile file = {inputs.types};
+  ExportedFile file = {.inputs = inputs.types,
+                       .random_keys = std::ssize(inputs.placeholders) - std::ssize(inputs.types)};
   lazy::Call call = definition.call;
   for (const int64_t value : call.slots) file.slots.push_back({"", value});
   for (const auto& [slot, parameter] : definition.parameter_slots) {
@@ -73,7 +76,7 @@ ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& de
   }
   for (const auto& [placeholder, captured] : definition.sources) {
     ExportedFile::Source& source = file.sources.emplace_back(static_cast<int64_t>(placeholder));
-    if (placeholder < inputs.types.size()) continue;
+    if (placeholder < inputs.placeholders.size()) continue;
     source.input = -1;
     // A tensor that is only measured may have no buffer.
     if (captured != nullptr) {
@@ -113,11 +116,14 @@ runtime::Executable runtime::Recompile(const ExportedFile& file, const std::stri
 void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
                      const TensorFunction& function) {
   const NoGradGuard no_grad;
-  const Inputs traced(inputs);
+  Inputs traced(inputs);
   std::vector<Tensor> arguments = traced.placeholders;
   for (Tensor& argument : arguments) argument = argument.clone();  // the function may write to it
   sync();  // so that a weight is stored, and not the ops that made it
-  const lazy::Function recorded(traced.parameters, traced.placeholders, function(arguments));
+  lazy::TracedKeys keys;
+  const std::vector<Tensor> results = function(arguments);
+  std::ranges::copy(keys.placeholders, std::back_inserter(traced.placeholders));
+  const lazy::Function recorded(traced.parameters, traced.placeholders, results);
   ExportedFile file = Describe(traced, recorded.definition());
   const auto [binding, compilation] = CompileFile(file);
   file.code = {runtime::kCodeVersion, std::string(Name(compilation.isa)), StoreBinding(binding),

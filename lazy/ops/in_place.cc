@@ -6,6 +6,7 @@
 
 #include "lazy/ops/common.h"
 #include "lazy/ops/promotion.h"
+#include "lazy/ops/random.h"
 
 namespace tenuto {
 namespace {
@@ -107,15 +108,13 @@ const Tensor& Tensor::zero_() const {
 
 const Tensor& Tensor::uniform_(double from, double to) const {
   TENUTO_OP("uniform_");
-  if (!(from <= to)) Fail("the range from ", from, " to ", to, " is empty");
-  Assign(*this, (Widen(rand_like(*this)) * (to - from)) + from);
+  Assign(*this, Uniform(SizesOf(*this), dtype(), from, to));
   return *this;
 }
 
 const Tensor& Tensor::normal_(double mean, double std) const {
   TENUTO_OP("normal_");
-  if (!(std >= 0)) Fail("the standard deviation must not be negative, but is ", std);
-  Assign(*this, (randn_like(*this, ir::ComputeType(dtype())) * std) + mean);
+  Assign(*this, Normal(SizesOf(*this), dtype(), mean, std));
   return *this;
 }
 

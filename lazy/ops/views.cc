@@ -221,6 +221,14 @@ Tensor select(const Tensor& self, int64_t dim, const SymInt& index) {
   return RecordView(aten::select, self, index, {ExistingDim(self, dim)});
 }
 
+// NOLINTNEXTLINE(readability-const-return-type): see the declaration.
+const Tensor Tensor::operator[](const Tensor& indices) const {
+  const bool is_position = indices.dim() == 0 && ir::IsInteger(indices.dtype());
+  if (!is_position || indices.dtype() == kUInt8) return index(indices);
+  TENUTO_OP("select");
+  return select(0, lazy::SizeFromTensor(Cast(indices, kInt64), /*may_be_negative=*/true));
+}
+
 Tensor Tensor::unfold(int64_t dimension, const SymInt& size, const SymInt& step) const {
   TENUTO_OP("unfold");
   const int32_t d = WrapDim(dimension, dim());

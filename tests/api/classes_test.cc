@@ -153,6 +153,15 @@ TEST(ClassesTest, DumpsAndProfiles) {
   EXPECT_THAT(profile.chrome_trace(), HasSubstr(kernel.name));
 }
 
+TEST(ClassesTest, TheGenerator) {
+  manual_seed(5);
+  const std::string state = get_rng_state();
+  const Tensor first = rand({9});
+  set_rng_state(state);
+  EXPECT_TRUE(equal(rand({9}), first));
+  EXPECT_EQ(initial_seed(), 5);
+}
+
 TEST(ClassesTest, Files) {
   const std::filesystem::path path = test::ScratchFolder() / "file";
   const Tensor x = tensor({1.0, 2.0});

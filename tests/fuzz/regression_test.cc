@@ -35,13 +35,13 @@ TEST_P(FusionCornerTest, MultipliesAViewOfAViewThatIsStoredLater) {
   EXPECT_THAT(product + argsort(twos), Is("f32[[222, 223, 224], [222, 223, 224]]"));
 }
 
-TEST_P(FusionCornerTest, OnlyViewComputesACountToAvoidACopy) {
+TEST_P(FusionCornerTest, AWriteThroughAViewOfUnknownSizeArrives) {
   const Tensor x = "i32[[1, 2], [3, 4]]"_t;
   const Tensor columns = x.narrow(1, 0, nonzero("bool[1, 0, 1]"_t).size(0));
   columns.reshape({-1}).add_(100);
   columns.contiguous().add_(100);
   columns.view({-1}).add_(10);
-  EXPECT_THAT(x, Is("i32[[11, 12], [13, 14]]"));
+  EXPECT_THAT(x, Is("i32[[211, 212], [213, 214]]"));
 }
 
 TEST_P(FusionCornerTest, AReshapeStaysAViewOnceItsCountIsComputed) {

@@ -8,6 +8,10 @@ tenuto_test(name = "function_test")
 
 tenuto_test(name = "long_graph_test")
 
+tenuto_test(name = "open_views_test")
+
+tenuto_test(name = "shared_memory_test")
+
 tenuto_test(name = "size_nodes_test")
 
 tenuto_test(name = "storage_test")

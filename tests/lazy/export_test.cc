@@ -42,6 +42,25 @@ class ExportTest : public testing::Test {
   const Tensor weight_ = "f32[[1, 2], [0, -1], [3, 1]]"_t * 0.5;
 };
 
+TEST_F(ExportTest, DrawsWhatItsOpsWouldHaveDrawn) {
+  const TensorFunction noisy = [](const Tensors& in) {
+    randn({3});  // takes a key, though nothing uses it
+    return Tensors{dropout(in[0], 0.5, true) + rand({}), randperm(in[0].size(0))};
+  };
+  export_function(path_, {{"x", kFloat32, {"n"}}}, noisy);
+  const ExportedFunction function(path_);
+  const Tensor x = ones({40});
+  manual_seed(3);
+  const Tensors first = call(function, x), second = call(function, x);
+  EXPECT_FALSE(equal(first[1], second[1]));
+  manual_seed(3);
+  for (const Tensors& got : {first, second}) {
+    const Tensors want = noisy({x});
+    EXPECT_THAT(got[0], Is(Interpreted(want[0])));
+    EXPECT_THAT(got[1], Is(Interpreted(want[1])));
+  }
+}
+
 TEST_F(ExportTest, RunsAtAnySizeWithTheWeightsOfThatMoment) {
   Export();
   const ExportedFunction function(path_);

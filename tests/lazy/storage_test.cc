@@ -141,6 +141,13 @@ TEST(UpdateTest, AnOldVersionThatIsStillNeededIsLeftAlone) {
   EXPECT_THAT(copy, Is("i32[1, 2, 3]"));
 }
 
+TEST(UpdateTest, AWriteThroughAPositionInATensorArrives) {
+  const Tensor x = "i32[[1, 9], [3, 4]]"_t;
+  x[x.select(1, 0).argmax()].add_(10);
+  x["i32(-2)"_t][0] = 0;
+  EXPECT_THAT(x, Is("i32[[0, 9], [13, 14]]"));
+}
+
 TEST(UpdateTest, AShiftReadsEverythingBeforeItWrites) {
   const Tensor x = arange(1000);
   sync();

@@ -79,12 +79,11 @@ def test_writes_show_on_the_other_side():
     assert x.sum().item() == 8
 
 
-def test_a_pending_op_sees_a_later_write_but_a_copy_does_not():
+def test_neither_an_op_nor_a_copy_sees_a_later_write():
     array = np.zeros(2)
-    pending, copy = tenuto.from_dlpack(array) + 1, tenuto.tensor(array)
+    result, copy = tenuto.from_dlpack(array) + 1, tenuto.tensor(array)
     array[0] = 5
-    assert (pending.tolist(), copy.tolist()) == ([6, 1], [0, 0])
-    assert "later write" in tenuto.from_dlpack.__doc__
+    assert (result.tolist(), copy.tolist()) == ([1, 1], [0, 0])
 
 
 def test_a_read_only_array_stays_so():
@@ -111,14 +110,15 @@ def test_the_array_protocol():
 def test_the_source_lives_as_long_as_it_is_needed():
     array = np.ones(3)
     alive = weakref.ref(array)
-    pending = tenuto.from_dlpack(array) * 2
+    view = tenuto.from_dlpack(array)[1:]
     del array
     gc.collect()
     assert alive() is not None
-    assert pending.tolist() == [2, 2, 2]
-    del pending
+    result = view * 2
+    del view
     gc.collect()
     assert alive() is None
+    assert result.tolist() == [2, 2]
 
 
 def test_a_source_is_released_while_the_main_thread_sleeps():
@@ -155,7 +155,6 @@ class OnCuda(Legacy):
         (np.ones(2, np.complex64), TypeError, "complex64"),
         (np.ones(2, np.uint16), TypeError, "uint16"),
         (OnCuda(None), BufferError, "CUDA"),
-        (np.zeros(9, np.uint8)[1:].view(np.float32), BufferError, "aligned"),
         ([1, 2], TypeError, "list has no __dlpack__"),
     ],
 )

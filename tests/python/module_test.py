@@ -91,6 +91,16 @@ def test_a_seed_repeats_its_numbers():
     assert draws[0] == draws[2] != draws[1]
 
 
+def test_a_state_replays_the_draws():
+    tenuto.manual_seed(9)
+    tenuto.randn(3)
+    state = tenuto.get_rng_state()
+    first = tenuto.rand(4).tolist()
+    tenuto.manual_seed(1)
+    tenuto.set_rng_state(state)
+    assert (tenuto.rand(4).tolist(), tenuto.initial_seed()) == (first, 9)
+
+
 def test_the_number_of_threads():
     before = tenuto.get_num_threads()
     tenuto.set_num_threads(3)

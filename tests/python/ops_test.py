@@ -159,7 +159,8 @@ def test_matches_pytorch(source):
 
 def test_every_op_has_a_case():
     tested_elsewhere = """Metrics SymInt Tensor ValuesAndIndices dtype dump_ir from_dlpack sync
-        metrics reset_metrics manual_seed get_num_threads set_num_threads is_alias_of numpy
+        metrics reset_metrics manual_seed initial_seed get_rng_state set_rng_state
+        get_num_threads set_num_threads is_alias_of numpy
         KernelProfile Profile start_profile stop_profile
         backward detach grad is_leaf no_grad requires_grad requires_grad_
         Dim ExportedFunction export_function load_npy load_safetensors save_npy save_safetensors

@@ -24,6 +24,17 @@
 ]
 
 cc_test(
+    name = "generator_test",
+    size = "small",
+    srcs = ["generator_test.cc"],
+    data = ["random_state_1.txt"],
+    deps = [
+        "//runtime:generator",
+        "//tests/support:scratch",
+    ],
+)
+
+cc_test(
     name = "small_library_test",
     size = "small",
     srcs = ["small_library_test.cc"],

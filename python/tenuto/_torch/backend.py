@@ -11,6 +11,7 @@ from torch._functorch.aot_autograd import aot_module_simplified
 from torch.fx import GraphModule, Node
 
 from tenuto._C import is_strict_by_default
+from tenuto._torch import overlap
 from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
 
@@ -21,7 +22,7 @@ Compiled = Callable[..., Any]
 class Options:
     """What `torch.compile(..., options={...})` may hold."""
 
-    freeze: bool = False  # parameters and buffers never change, so packed copies may be kept
+    freeze: bool = False  # parameters and buffers seldom change, so packed copies may be kept
     strict: bool = False  # an op that Tenuto lacks is an error
 
     @staticmethod
@@ -57,13 +58,16 @@ def compile_graph(
     settings = Options.parse(options or {})
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
     weights = {PlainAOTInput(i) for i, pair in enumerate(inputs) if _is_weight(*pair)}
+    written: set[int] = set()
 
     def inference(functional: GraphModule, _: object) -> Compiled:
+        written.update(overlap.written_inputs(functional, len(example_inputs)))
         placeholders = functional.graph.find_nodes(op="placeholder") if settings.freeze else ()
         frozen = {node for node in placeholders if node.meta.get("desc") in weights}
         return compile_functional(functional, strict=settings.strict, frozen=frozen)
 
     def forward(functional: GraphModule, _: object) -> Compiled:
+        written.update(overlap.written_inputs(functional, len(example_inputs)))
         return compile_functional(functional, strict=settings.strict)
 
     def backward(functional: GraphModule, _: object) -> Compiled:
@@ -83,4 +87,6 @@ def compile_graph(
         decompositions=DECOMPOSITIONS | MIXED_NORMS,
         keep_inference_input_mutations=True,
     )
-    return compiled
+    if not written:
+        return compiled
+    return overlap.guarded(compiled, module, example_inputs, written, strict=settings.strict)

@@ -63,9 +63,6 @@ class _Exporter(Recorder):
             raise Unsupported("its storage offset is symbolic")
         return size
 
-    def _random_key(self) -> tn.Tensor:
-        raise Unsupported("an exported function has no source of random numbers")
-
     def dim(self, traced: Size) -> int | tn.Dim:
         if (size := static(traced)) is not None:
             return size

@@ -33,10 +33,13 @@ class Inputs:
         self.parameter_values.append(value)
         return self.parameters[-1]
 
-    def placeholder(self, value: Node, sizes: list[Any], dtype: torch.dtype) -> tn.Tensor:
-        self.placeholders.append(_C.placeholder(sizes, dtype_of(dtype)))
+    def add(self, placeholder: tn.Tensor, value: Node) -> tn.Tensor:
+        self.placeholders.append(placeholder)
         self.tensor_values.append(value)
-        return self.placeholders[-1]
+        return placeholder
+
+    def placeholder(self, value: Node, sizes: list[Any], dtype: torch.dtype) -> tn.Tensor:
+        return self.add(_C.placeholder(sizes, dtype_of(dtype)), value)
 
     def _integer(
         self, traced: Size, read: Callable[[], Node], *, may_be_negative: bool = False

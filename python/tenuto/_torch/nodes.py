@@ -75,15 +75,17 @@ def is_view(node: Node) -> bool:
     return is_aten(node) and (node.target.is_view or node.target is aten._unsafe_view.default)
 
 
-def squeezes_a_count(node: Node) -> bool:
-    """Whether eager would give the node a rank that depends on data."""
+def squeezed_counts(node: Node) -> list[int]:
+    """The dimensions that tracing keeps, and that eager would squeeze for some data."""
     if node.target not in (aten.squeeze.default, aten.squeeze.dim, aten.squeeze.dims):
-        return False
+        return []
     sizes = fake(node.args[0]).shape
-    if sizes and len(node.args) > 1:
-        dims = node.args[1]
-        sizes = [sizes[dim] for dim in ([dims] if isinstance(dims, int) else dims)]
-    return any(free_unbacked_symbols(s) and not statically_known_true(s != 1) for s in sizes)
+    named = node.args[1] if sizes and len(node.args) > 1 else range(len(sizes))
+    return [
+        dim
+        for dim in ([named] if isinstance(named, int) else named)
+        if free_unbacked_symbols(sizes[dim]) and not statically_known_true(sizes[dim] != 1)
+    ]
 
 
 def root_of(node: Node) -> Node:

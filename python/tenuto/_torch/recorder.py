@@ -3,7 +3,6 @@
 import abc
 import functools
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ import tenuto as tn
 from tenuto import _C, _call_sites
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.layout import Size, dense_order, expression, fills_storage, inverse, static
-from tenuto._torch.nodes import aten, fake, line_of, root_of, squeezes_a_count
+from tenuto._torch.nodes import aten, fake, line_of, root_of, squeezed_counts
 from tenuto._torch.ops import table, values
 
 _SIZE_OPS: dict[Any, Callable[..., Any]] = {
@@ -31,6 +30,10 @@ _SIZE_OPS: dict[Any, Callable[..., Any]] = {
     aten.sym_numel.default: lambda x: x.numel(),
     aten.sym_size.int: lambda x, dim: x.size(dim),
 }
+_SQUEEZED_COUNT = (
+    "a size that depends on data is 1, but PyTorch traced it as staying; "
+    "name the dimensions to squeeze, as in nonzero().squeeze(1)"
+)
 
 
 def _as_traced(result: tn.Tensor, node: Node, *, counts: bool) -> tn.Tensor:
@@ -71,9 +74,6 @@ class Recorder(abc.ABC):
     @abc.abstractmethod
     def _size(self, traced: Size) -> values.Size: ...
 
-    @abc.abstractmethod
-    def _random_key(self) -> tn.Tensor: ...
-
     def __contains__(self, node: Node) -> bool:
         return node in self._recorded
 
@@ -103,12 +103,6 @@ class Recorder(abc.ABC):
 
     def record(self, node: Node) -> None:
         """Records a tensor op together with the nodes that pick its results apart."""
-        if squeezes_a_count(node):
-            warnings.warn(
-                "squeeze: PyTorch traces a size that depends on data as not being 1, so that "
-                f"dimension always stays; name only the others ({line_of(node)})",
-                stacklevel=1,
-            )
         outer = _call_sites.traced.set(line_of(node))
         try:
             result, traced = self._lower(node), fake(node)
@@ -129,7 +123,11 @@ class Recorder(abc.ABC):
             return self._lower_strided(node)
         lowering = table.find(node.target)
         args, kwargs = map_arg((node.args, node.kwargs), self._operand)
-        return lowering(args, kwargs, getattr(fake(node), "dtype", None), self._random_key)
+        result = lowering(args, kwargs, getattr(fake(node), "dtype", None))
+        for dim in squeezed_counts(node):
+            is_kept = _C.scalar_tensor(args[0].size(dim), tn.int64) != 1
+            result = _C.require_all("squeeze", result, is_kept, _SQUEEZED_COUNT)
+        return result
 
     def _lower_strided(self, node: Node) -> tn.Tensor:
         """These two ops address the storage as eager would lay it out."""

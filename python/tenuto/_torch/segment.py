@@ -1,6 +1,7 @@
 """A run of nodes that is recorded once and becomes one native function."""
 
 import collections
+import functools
 import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -38,7 +39,6 @@ class Segment(Recorder):
         self._host = host
         self._frozen = frozen
         self._inputs = Inputs(host, are_guarded=inputs_are_guarded)
-        self._seed: tn.Tensor | None = None
 
     def _can_import(self, node: Node) -> bool:
         return not self._host.missing([node])
@@ -58,12 +58,11 @@ class Segment(Recorder):
     def _size(self, traced: Size) -> values.Size:
         return self._inputs.size(traced)
 
-    def _random_key(self) -> tn.Tensor:
-        """Differs for each op and each call, and follows torch.manual_seed."""
-        if self._seed is None:
-            drawn = self._host.effect(torch.randint, 2**62, (), device="cpu")
-            self._seed = self._inputs.placeholder(drawn, [], torch.int64)
-        return self._seed + len(self._recorded)
+    def record(self, node: Node) -> None:
+        """Each random op draws its key in the graph's order, so where a graph ends is no matter."""
+        _, keys = _C.with_traced_keys(functools.partial(super().record, node))
+        for key in keys:
+            self._inputs.add(key, self._host.effect(replay.draw_key))
 
     def close(self, needed: Sequence[Node], later: Collection[Node]) -> None:
         """Has the host run the segment, so that it can give the nodes that are needed."""

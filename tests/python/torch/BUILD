@@ -16,6 +16,16 @@ pytest_test(
 )
 
 pytest_test(
+    name = "state_test",
+    srcs = [
+        "aliases_test.py",
+        "defaults_test.py",
+        "random_test.py",
+    ],
+    data = SUPPORT,
+)
+
+pytest_test(
     name = "ops_test",
     srcs = [
         "families_test.py",

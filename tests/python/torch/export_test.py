@@ -50,7 +50,6 @@ def test_related_and_data_dependent_sizes(tmp_path):
     ("function", "cause"),
     [
         (lambda x: torch.special.bessel_j0(x), "special_bessel_j0"),
-        (lambda x: x + torch.rand_like(x), "random"),
         (lambda x: x.add_(1), "changes"),
     ],
 )

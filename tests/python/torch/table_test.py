@@ -44,9 +44,9 @@ def test_every_python_entry_takes_the_arguments_of_its_schema():
     entries = [entry for entry in TABLE.values() if inspect.isfunction(entry.function)]
     assert len(entries) > 50
     for entry in entries:
-        binding = Lowering(entry.op, inspect.signature(entry.function).bind, entry.is_random)
+        binding = Lowering(entry.op, inspect.signature(entry.function).bind)
         try:
-            binding((), {}, torch.float32, lambda: None)
+            binding((), {}, torch.float32)
         except TypeError as error:
             raise AssertionError(entry.op) from error
 

@@ -9,11 +9,11 @@ from torch._ops import OpOverload
 
 import tenuto as tn
 from tenuto import _C
-from tenuto._torch.device import overlap, placement, private_api, runtime
+from tenuto._torch.device import overlap, placement, private_api
 from tenuto._torch.device.on_cpu import run_on_cpu
 from tenuto._torch.device.private_api import NAME, Kernel
 from tenuto._torch.device.result_layout import FORMATS, rule_for
-from tenuto._torch.device.storage import copy_of, read, storage_of, wrap
+from tenuto._torch.device.storage import copy_of, read, storage_of, wrap, write
 from tenuto._torch.device.variants import variants_of
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
@@ -51,7 +51,7 @@ def _recorder(lowering: Lowering) -> Callable[..., Any]:
 
     def record(args: Sequence[Any], kwargs: dict[str, Any], dtype: torch.dtype | None) -> Any:
         keywords = {name: convert(value) for name, value in kwargs.items()}
-        result = lowering([*map(convert, args)], keywords, dtype, runtime._new_key)
+        result = lowering([*map(convert, args)], keywords, dtype)
         if isinstance(result, tn.Tensor):
             return result
         return [part() if callable(part) else part for part in result]
@@ -95,13 +95,6 @@ def _functional(lowering: Lowering) -> Kernel:
     return kernel
 
 
-def _write(target: torch.Tensor, value: tn.Tensor) -> None:
-    destination = read(target)
-    if value.shape != destination.shape:
-        raise Unsupported("the result has another shape than the tensor that it is written to")
-    destination.copy_(value)
-
-
 def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> None:
     if target.is_cpu:
         raise _MixedDevices
@@ -119,7 +112,9 @@ def _in_place(lowering: Lowering) -> Kernel:
         require_apart(args[0], args)
         value = record(args, kwargs, args[0].dtype)
         _require_fits(value, args[0], may_cast=lowering.is_pointwise)
-        _write(args[0], value)
+        if value.shape != args[0].shape:
+            raise Unsupported("the result has another shape than the tensor that it is written to")
+        write(args[0], value)
         return args[0]
 
     return kernel
@@ -141,7 +136,7 @@ def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
         for out, value in [(out, value.clone()) for out, value in pairs]:
             placement.resize(out, [*map(int, value.shape)])
             require_apart(out, args)
-            read(out).copy_(value)
+            write(out, value)
         return outs[0] if len(outs) == 1 else tuple(outs)
 
     return kernel
@@ -149,9 +144,10 @@ def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
 
 def _to_copy(cast: Kernel) -> Kernel:
     def kernel(tensor: torch.Tensor, **options: Any) -> Any:
+        options.pop("non_blocking", None)  # PyTorch would pin the result, and so leave it here
         stays = tensor.device.type == NAME == (options.get("device") or tensor.device).type
         dtypes = {tensor.dtype, options.get("dtype") or tensor.dtype}
-        if stays and dtypes <= DTYPES.keys() and not tensor.is_neg():
+        if stays and dtypes <= DTYPES.keys():
             return cast(tensor, **options)
         return private_api.by_parts(aten._to_copy.default, tensor, **options)
 
@@ -194,7 +190,8 @@ def register() -> None:
             kernels[op] = _decomposed(decomposition)
     for op, functional in variants_of([op for op in TABLE if not op.is_view]).items():
         is_out = any(formal.is_out for formal in op._schema.arguments)
-        kernels[op] = _into_out(op, TABLE[functional]) if is_out else _in_place(TABLE[functional])
+        lowering = Lowering(functional, TABLE[functional].function, called_as=op)
+        kernels[op] = _into_out(op, lowering) if is_out else _in_place(lowering)
     # PyTorch's own factories choose the dtype and the strides, and then write into the tensor.
     kernels |= {op: _functional(entry) for op, entry in TABLE.items() if not entry.is_factory}
     kernels[aten._to_copy.default] = _to_copy(_functional(TABLE[aten._to_copy.default]))

@@ -1,5 +1,7 @@
 """Runs an op that Tenuto lacks in PyTorch, on copies of its operands."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -23,6 +25,20 @@ def _written(op: OpOverload, args: Any, kwargs: Any) -> list[torch.Tensor]:
     return list(filter(_is_ours, tree_leaves([given.get(name) for name in names])))
 
 
+@contextlib.contextmanager
+def _drawing_for_the_device(op: OpOverload) -> Iterator[None]:
+    """A random op follows the device's generator, and leaves the CPU's as it was."""
+    if torch.Tag.nondeterministic_seeded not in op.tags:
+        yield
+        return
+    state = torch.get_rng_state()
+    torch.default_generator.manual_seed(_C.next_key())
+    try:
+        yield
+    finally:
+        torch.set_rng_state(state)
+
+
 def run_on_cpu(op: OpOverload, args: Any, kwargs: Any, cause: str) -> Any:
     copies: dict[int, torch.Tensor] = {}
     originals: dict[int, torch.Tensor] = {}
@@ -41,7 +57,9 @@ def run_on_cpu(op: OpOverload, args: Any, kwargs: Any, cause: str) -> Any:
         return value.to(NAME) if isinstance(value, torch.Tensor) else value
 
     cpu_args, cpu_kwargs = tree_map(to_cpu, (args, kwargs))
-    results = op(*cpu_args, **cpu_kwargs)  # a call that is simply wrong ends here
+    is_given_generator = any(isinstance(a, torch.Generator) for a in (*args, *kwargs.values()))
+    with contextlib.nullcontext() if is_given_generator else _drawing_for_the_device(op):
+        results = op(*cpu_args, **cpu_kwargs)  # a call that is simply wrong ends here
     report_fallback(str(op), cause, strict=_C.is_strict_by_default())
     _C.count_fallback()
     for target in _written(op, args, kwargs):

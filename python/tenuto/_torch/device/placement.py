@@ -9,7 +9,7 @@ import torch
 import tenuto as tn
 from tenuto._torch.device import private_api, storage
 from tenuto._torch.device.private_api import NAME
-from tenuto._torch.device.storage import Storage, copy_of, peek, read, storage_of, wrap
+from tenuto._torch.device.storage import Storage, copy_of, peek, read, storage_of, wrap, write
 from tenuto._torch.device.strides import memory_order
 from tenuto._torch.layout import inverse
 from tenuto._torch.ops.values import DTYPES
@@ -78,13 +78,9 @@ def resize(tensor: torch.Tensor, sizes: Sequence[int], **options: Any) -> torch.
     return _set(tensor, source, tensor.storage_offset(), sizes, meta.stride())
 
 
-def _is_plain(tensor: torch.Tensor) -> bool:
-    return tensor.dtype in DTYPES and not tensor.is_neg()
-
-
 def shown_on_cpu(tensor: torch.Tensor) -> torch.Tensor:
     """The device tensor's values, which must not be written."""
-    if _is_plain(tensor):
+    if tensor.dtype in DTYPES:
         return peek(read(tensor))
     return storage.over(storage_of(tensor).cpu(), tensor)
 
@@ -92,11 +88,11 @@ def shown_on_cpu(tensor: torch.Tensor) -> torch.Tensor:
 def _copy(target: torch.Tensor, source: torch.Tensor, _non_blocking: bool = False) -> torch.Tensor:
     if target.device.type != NAME:
         return target.copy_(shown_on_cpu(source))
-    if source.device.type == NAME and _is_plain(source) and _is_plain(target):
-        read(target).copy_(read(source))
+    if source.device.type == NAME and source.dtype in DTYPES and target.dtype in DTYPES:
+        write(target, read(source))
         return target
     source = shown_on_cpu(source) if source.device.type == NAME else source.cpu()
-    if not _is_plain(target) or source.dim() > target.dim():
+    if target.dtype not in DTYPES or source.dim() > target.dim():
         raw = storage_of(target).cpu()
         storage.over(raw, target).copy_(source)
         storage_of(target).load(raw)
@@ -104,11 +100,11 @@ def _copy(target: torch.Tensor, source: torch.Tensor, _non_blocking: bool = Fals
     order = memory_order(target.stride())
     value = copy_of(source.to(target.dtype).expand(target.shape).permute(order))
     held = storage_of(target)
-    fits = held.shape == value.shape and held.held == target.dtype
+    fits = held.shape == value.shape and held.held == target.dtype and not target.is_neg()
     if fits and target.permute(order).is_contiguous():
         held.hold(value)  # so that moving a model records nothing
     else:
-        read(target).copy_(value.permute(inverse(order)))
+        write(target, value.permute(inverse(order)))
     return target
 
 
@@ -131,6 +127,13 @@ def _as_strided_scatter(tensor: torch.Tensor, source: torch.Tensor, *layout: Any
     return result
 
 
+def _is_set_to(a: torch.Tensor, b: torch.Tensor) -> bool:
+    def place(t: torch.Tensor) -> tuple[Any, ...]:
+        return t.storage_offset(), t.shape, t.stride()
+
+    return a.untyped_storage() is b.untyped_storage() and place(a) == place(b)
+
+
 def _restore(saved: torch.UntypedStorage, location: str) -> torch.UntypedStorage | None:
     if location.partition(":")[0] != NAME:
         return None
@@ -149,6 +152,7 @@ KERNELS: dict[Any, private_api.Kernel] = {
         x, y.untyped_storage(), y.storage_offset(), y.shape, y.stride()
     ),
     aten.set_.default: lambda x: _set_whole(x, storage_of(x.new_empty(0))),
+    aten.is_set_to.default: _is_set_to,
     aten.copy_.default: _copy,
     aten._local_scalar_dense.default: _item,
     aten.as_strided.default: storage.restride,

@@ -10,11 +10,12 @@ import tenuto as tn
 from tenuto import _C
 from tenuto._torch.device import private_api
 from tenuto._torch.device.strides import dense_strides, steps_to
-from tenuto._torch.fallback import Unsupported
-from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES
+from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES, dtype_of
 from tenuto._torch.replay import as_in_eager
 
 restride = private_api.on_metadata(torch.ops.aten.as_strided.default, checks_bounds=False)
+# Kernels decode these as they load them, which would change the bytes that another dtype has left.
+_CARRIERS = {torch.bool: torch.uint8, torch.float16: torch.int16}
 
 
 def peek(value: tn.Tensor) -> torch.Tensor:
@@ -42,19 +43,24 @@ class Storage(torch.UntypedStorage):  # type: ignore[misc]
     base: tn.Tensor  # contiguous, and no view
     shape: tuple[int, ...]
     held: torch.dtype
+    padding = 0  # bytes at the end of `base` that are not the storage's
 
     def hold(self, base: tn.Tensor) -> None:
-        self.base, self.held = base, TORCH_DTYPES[base.dtype]
+        self.base, self.held, self.padding = base, TORCH_DTYPES[base.dtype], 0
         self.shape = tuple(map(int, base.shape))  # runs what a data-dependent size needs
 
     def retype(self, dtype: torch.dtype) -> None:
-        raw = self.cpu()
-        padded = torch.zeros(-(-raw.nbytes() // dtype.itemsize), dtype=dtype, device="cpu")
-        padded.untyped_storage()[: raw.nbytes()].copy_(raw)
-        self.hold(copy_of(padded))
+        """Holds the same bytes as another dtype, with a last element that is padded if need be."""
+        size = self.nbytes()
+        raw = _C.reinterpreted(self.base, tn.uint8).narrow(0, 0, size)
+        padding = -size % dtype.itemsize
+        if padding:
+            raw = tn.constant_pad_nd(raw, [0, padding])
+        self.hold(_C.reinterpreted(raw if padding or self.padding else self.base, DTYPES[dtype]))
+        self.padding = padding
 
     def nbytes(self) -> int:
-        return int(math.prod(self.shape) * self.held.itemsize)
+        return int(math.prod(self.shape) * self.held.itemsize) - self.padding
 
     size = __len__ = nbytes
 
@@ -63,10 +69,13 @@ class Storage(torch.UntypedStorage):  # type: ignore[misc]
         return id(self)
 
     def cpu(self) -> torch.UntypedStorage:
-        return peek(self.base).clone().untyped_storage()
+        raw = peek(_C.reinterpreted(self.base, tn.uint8))
+        return raw[: self.nbytes()].clone().untyped_storage()
 
     def clone(self) -> "Storage":
-        return storage_of(wrap(self.base))
+        copy = storage_of(wrap(self.base))
+        copy.padding = self.padding
+        return copy
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> torch.UntypedStorage:
         """PyTorch insists on its own class here, and only hands the result on to `set_`."""
@@ -110,20 +119,37 @@ def laid_out(base: tn.Tensor, like: torch.Tensor) -> torch.Tensor:
     return restride(tensor, like.shape, like.stride(), 0)
 
 
-def read(tensor: torch.Tensor) -> tn.Tensor:
-    """The device tensor as a view of its storage. Writing to the one writes to the other."""
-    storage: Any = tensor.untyped_storage()
-    if tensor.dtype is not storage.held:
-        if tensor.dtype not in DTYPES:
-            raise Unsupported(f"Tenuto has no {tensor.dtype}")
-        storage.retype(tensor.dtype)
-    value: tn.Tensor = storage.base
+def _view(tensor: torch.Tensor, base: tn.Tensor, shape: tuple[int, ...]) -> tn.Tensor:
     sizes, offset = tensor.shape, tensor.storage_offset()
-    if sizes == storage.shape and offset == 0 and tensor.is_contiguous():
-        return value
-    for view, arguments in steps_to(storage.shape, sizes, tensor.stride(), offset):
-        value = view(value, *arguments)
-    return value
+    if sizes == shape and offset == 0 and tensor.is_contiguous():
+        return base
+    for view, arguments in steps_to(shape, sizes, tensor.stride(), offset):
+        base = view(base, *arguments)
+    return base
+
+
+def read(tensor: torch.Tensor) -> tn.Tensor:
+    """The device tensor's values. Use them before any write to its storage, or clone them."""
+    storage: Any = tensor.untyped_storage()
+    base, shape = storage.base, storage.shape
+    if tensor.dtype is not storage.held:
+        base = _C.reinterpreted(base, dtype_of(tensor.dtype))
+        shape = tuple(map(int, base.shape))
+    value = _view(tensor, base, shape)
+    return -value if tensor.is_neg() else value
+
+
+def write(tensor: torch.Tensor, value: tn.Tensor) -> None:
+    """Gives the device tensor these values, which broadcast to it."""
+    storage: Any = tensor.untyped_storage()
+    if tensor.is_neg():
+        value = -value.to(dtype_of(tensor.dtype))
+    if tensor.dtype is not storage.held:
+        dtype, carrier = dtype_of(tensor.dtype), _CARRIERS.get(tensor.dtype, tensor.dtype)
+        value = _C.reinterpreted(value.to(dtype).clone(), DTYPES[carrier]).reshape(value.shape)
+        if carrier is not storage.held:
+            storage.retype(carrier)
+    _view(tensor, storage.base, storage.shape).copy_(value)
 
 
 def over(storage: torch.UntypedStorage, tensor: torch.Tensor) -> torch.Tensor:

@@ -23,25 +23,32 @@ AnyFunction = TypeVar("AnyFunction", bound=Function)
 
 _PLACEMENT = {"layout", "device", "memory_format", "non_blocking", "requires_grad"}
 _MUST_BE_UNSET = {"generator", "pin_memory"}
+_DTYPES_BY_NUMBER = {4: torch.int64}
 _READY = {tn.Tensor, tn.SymInt, int, bool, str, list, type(None)}
 
 
 def _default(formal: torch.Argument) -> Any:
-    is_dtype = "ScalarType" in str(formal.real_type) and formal.default_value is not None
-    return torch.int64 if is_dtype else formal.default_value
+    """The schema spells a dtype as its number."""
+    if "ScalarType" in str(formal.real_type) and formal.default_value is not None:
+        return _DTYPES_BY_NUMBER[formal.default_value]
+    return formal.default_value
 
 
 class Lowering:
     """An entry of the table. The device calls one for every op, so the schema is read only once."""
 
-    def __init__(self, op: OpOverload, function: Function, is_random: bool) -> None:
+    def __init__(
+        self, op: OpOverload, function: Function, called_as: OpOverload | None = None
+    ) -> None:
+        """PyTorch leaves out the arguments that are at their defaults. Those are the defaults of
+        the overload that is `called_as` this one: `bernoulli_` has one that `bernoulli` lacks."""
         self.op = op
         self.function = function
-        self.is_random = is_random  # it takes a key, an int64 tensor of rank 0, before all else
         self.is_pointwise = torch.Tag.pointwise in op.tags
-        formals = op._schema.arguments
-        self._defaults = [(f.name, _default(f)) for f in formals if not f.kwarg_only]
-        self._keywords = {f.name: _default(f) for f in formals if f.kwarg_only}
+        formals, called = op._schema.arguments, (called_as or op)._schema.arguments
+        defaults = {f.name: _default(f) for f in (*formals, *called)}
+        self._defaults = [(f.name, _default(f)) for f in called if not f.kwarg_only]
+        self._keywords = {f.name: defaults[f.name] for f in formals if f.kwarg_only}
         self._dropped = [f.name for f in formals if f.name in _PLACEMENT | _MUST_BE_UNSET]
         self.is_factory = "layout" in self._keywords
 
@@ -50,7 +57,6 @@ class Lowering:
         args: Sequence[Any],
         kwargs: Mapping[str, Any],
         dtype: torch.dtype | None,
-        new_key: Callable[[], tn.Tensor],
     ) -> Any:
         """Records the op. Only a factory needs `dtype`, which is its result's."""
         values = [*args, *(kwargs.get(*default) for default in self._defaults[len(args) :])]
@@ -66,8 +72,6 @@ class Lowering:
             convert = self._converter([*values, *keywords.values()])
             values = [*map(convert, values)]
             keywords = {name: convert(value) for name, value in keywords.items()}
-        if self.is_random:
-            values.insert(0, new_key())
         if torch.get_default_dtype() is torch.float32:
             return self.function(*values, **keywords)
         with pytorchs_default_dtype():
@@ -105,11 +109,11 @@ def find(op: object) -> Lowering:
     return TABLE[op]
 
 
-def add(entries: Mapping[OpOverload, Function], *, is_random: bool = False) -> None:
+def add(entries: Mapping[OpOverload, Function]) -> None:
     for op, function in entries.items():
         if op in TABLE:
             raise ValueError(f"{op} is in the table twice")
-        TABLE[op] = Lowering(op, function, is_random)
+        TABLE[op] = Lowering(op, function)
 
 
 def add_same_named(names: str) -> None:
@@ -119,9 +123,9 @@ def add_same_named(names: str) -> None:
         add({getattr(getattr(aten, base), overload or "default"): getattr(tn, base)})
 
 
-def lowers(*ops: OpOverload, is_random: bool = False) -> Callable[[AnyFunction], AnyFunction]:
+def lowers(*ops: OpOverload) -> Callable[[AnyFunction], AnyFunction]:
     def decorate(function: AnyFunction) -> AnyFunction:
-        add(dict.fromkeys(ops, function), is_random=is_random)
+        add(dict.fromkeys(ops, function))
         return function
 
     return decorate

@@ -1,0 +1,29 @@
+#pragma once
+
+// A random op takes its key as an operand, so a new key is no new program.
+
+#include <vector>
+
+#include "tenuto/tensor.h"
+
+namespace tenuto::lazy {
+
+// A zero-dimensional int64 tensor. It needs a TENUTO_OP in scope.
+Tensor NextKey();
+
+// While it lives, this thread's random ops take placeholders for keys, so that a traced function
+// draws anew on each call. Whoever calls it passes a key for each, in order. See function.h.
+class TracedKeys {
+ public:
+  TracedKeys();
+  TracedKeys(const TracedKeys&) = delete;
+  TracedKeys& operator=(const TracedKeys&) = delete;
+  ~TracedKeys();
+
+  std::vector<Tensor> placeholders;
+
+ private:
+  TracedKeys* outer_;
+};
+
+}  // namespace tenuto::lazy
