@@ -32,7 +32,8 @@ bool fault_kills = false;
 bool has_hard_links = true;
 
 bool IsFault() {
-  if (calls_until_fault < 0 || calls_until_fault-- > 0) return false;
+  if (calls_until_fault < 0) return false;
+  if (calls_until_fault-- > 0) return false;
   if (fault_kills) raise(SIGKILL);
   errno = ENOSPC;
   return true;
@@ -40,8 +41,7 @@ bool IsFault() {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
-// misc-use-internal-linkage)
+// NOLINTBEGIN: the linker's names for --wrap
 extern "C" {
 ssize_t __real_write(int file, const void* data, size_t bytes);
 int __real_rename(const char* from, const char* to);
@@ -61,7 +61,7 @@ int __wrap_unlink(const char* path) { return IsFault() ? -1 : __real_unlink(path
 // Hundreds of saves would otherwise each wait for the disk.
 int __wrap_fdatasync(int /*file*/) { return IsFault() ? -1 : 0; }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage)
+// NOLINTEND
 
 namespace tenuto::test {
 namespace {
