@@ -12,7 +12,7 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
 
 from tenuto import _C
-from tenuto._torch import nodes, replay
+from tenuto._torch import nodes, replay, rng_states
 from tenuto._torch.fallback import REFUSALS, report_fallback
 from tenuto._torch.host import Host
 from tenuto._torch.segment import NeedsResults, Segment
@@ -45,7 +45,7 @@ class _Partitioner:
         return self._host.finish(output.args[0])
 
     def _take(self, node: Node) -> None:
-        if node.op != "call_function":
+        if node.op != "call_function" or node.target in rng_states.STATE_OPS:
             self._host.copy(node)
         elif nodes.always_holds(node):
             pass
@@ -115,5 +115,6 @@ def compile_functional(
     `frozen` names inputs whose contents never change. Unless `inputs_are_guarded`, inputs are not
     trusted to have the strides that they were traced with.
     """
+    rng_states.unwrap(module.graph)
     with unset_fake_temporarily():
         return _Partitioner(module, frozen, strict=strict, are_guarded=inputs_are_guarded).run()

@@ -101,6 +101,21 @@ def test_checkpointing_differentiates_the_mask_that_it_drew(route, reentrant):
     assert set(y.flatten().tolist()) == {0, 8}
 
 
+def test_a_checkpoint_inside_a_compiled_function_changes_no_number():
+    def block(v):
+        return F.dropout(v.sin()) * torch.rand_like(v)
+
+    outcomes = []
+    for through in (lambda f, v: f(v), lambda f, v: checkpoint(f, v, use_reentrant=False)):
+        x = torch.ones(200, requires_grad=True)
+        run = compiled(lambda v, through=through: F.dropout(through(block, v)), strict=True)
+        torch.manual_seed(2)
+        y = run(x)
+        y.sum().backward()
+        outcomes.append([y, x.grad, torch.rand(3)])
+    torch.testing.assert_close(*outcomes, rtol=0, atol=0)
+
+
 @ROUTES
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_floats_keep_to_their_range(route, dtype):
