@@ -1,3 +1,4 @@
+load("//tests/python:pytest_test.bzl", "pytest_test")
 load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
 cc_library(
@@ -32,6 +33,26 @@ cc_binary(
     testonly = True,
     srcs = ["hunt.cc"],
     deps = [":programs"],
+)
+
+cc_binary(
+    name = "print_steps",
+    testonly = True,
+    srcs = ["print_steps.cc"],
+    deps = [
+        ":programs",
+        "//tests/support",
+    ],
+)
+
+pytest_test(
+    name = "steps_in_pytorch_test",
+    srcs = ["steps_in_pytorch_test.py"],
+    data = [
+        "cpp_in_pytorch.py",
+        "steps_in_pytorch.py",
+        ":print_steps",
+    ],
 )
 
 tenuto_test(

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -40,46 +41,72 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
   return array;
 }
 
-// What the interpreter finds when every result is read as soon as it is made.
-Outcome ReadEveryResult(Program program, const Setting& setting) {
+// What `read` finds when every result is read as soon as it is made, as in eager.
+Outcome ReadEveryResult(Program program, const Setting& setting, Reader read) {
   for (const Step& step : std::exchange(program.steps, {})) {
     program.steps.push_back(step);
     if (step.result == kNoValue) continue;
     program.steps.push_back({.kind = Step::Kind::kRead, .operands = {step.result}});
   }
-  return Run(program, setting, test::Interpreted);
+  return Run(program, setting, read);
 }
 
-// The results that eager would never reach, as they follow from a failed op, if only by its sizes.
-std::vector<bool> AfterFailedOps(const Program& program, const Setting& setting) {
-  std::vector<bool> follows(program.value_count);
-  for (const Reading& reading : ReadEveryResult(program, setting).readings) {
-    if (!reading.error.empty()) follows[reading.id] = true;
+// What eager would never reach, as it follows from a failed op, if only by its sizes.
+struct Doomed {
+  std::vector<bool> results;
+  std::set<int> writes;
+};
+
+Doomed FindDoomed(const Program& program, const Setting& setting) {
+  Doomed doomed = {std::vector<bool>(program.value_count),
+                   ReadEveryResult(program, setting, InterpretAfterCounts).failed_writes};
+  for (const Reading& reading : ReadEveryResult(program, setting, test::Interpreted).readings) {
+    if (!reading.error.empty()) doomed.results[reading.id] = true;
   }
+  int write = -1;
   for (const Step& step : program.steps) {
-    const bool inherits = std::ranges::any_of(step.operands, [&](ValueId x) { return follows[x]; });
-    if (inherits && step.result != kNoValue) follows[step.result] = true;
+    write += step.is_write() ? 1 : 0;
+    if (std::ranges::none_of(step.operands, [&](ValueId x) { return doomed.results[x]; })) continue;
+    if (step.is_write()) doomed.writes.insert(write);
+    if (step.result != kNoValue) doomed.results[step.result] = true;
   }
-  return follows;
+  return doomed;
 }
 
-// Replaces the errors that follow from a failed op by the readings that were wanted.
-Outcome Excused(Outcome got, const Outcome& wanted, const std::vector<bool>& after_failed_ops) {
-  for (size_t i = 0; i < std::min(got.readings.size(), wanted.readings.size()); ++i) {
-    Reading& reading = got.readings[i];
-    if (!reading.error.empty() && after_failed_ops[reading.id]) reading = wanted.readings[i];
+// Of the results that both runs made.
+bool HaveSameViews(const Outcome& a, const Outcome& b) {
+  return std::ranges::all_of(a.aliasing, [&](const auto& entry) {
+    return !b.aliasing.contains(entry.first) || b.aliasing.at(entry.first) == entry.second;
+  });
+}
+
+// Which tensors take an op's error depends on the counts that are known when it is recorded. So an
+// error may stand for a doomed value. A value is never excused: the interpreter must give it too,
+// from the same writes.
+Fault MistakeAfterCounts(Outcome got, const Program& program, const Setting& setting) {
+  const Doomed doomed = FindDoomed(program, setting);
+  for (const int write : got.failed_writes) {
+    if (!doomed.writes.contains(write)) return absl::StrCat("write ", write, " failed");
   }
-  return got;
+  const Outcome wanted = Run(program, setting, test::Interpreted, got.failed_writes);
+  Outcome after_counts = Run(program, setting, InterpretAfterCounts, got.failed_writes);
+  const bool has_one_value = HaveSameViews(got, wanted);
+  for (size_t i = 0; i < got.readings.size(); ++i) {
+    const bool has_failed = !got.readings[i].error.empty();
+    if (has_failed && doomed.results[got.readings[i].id]) got.readings[i] = wanted.readings[i];
+    if (!has_failed && has_one_value && wanted.readings[i].error.empty()) {
+      after_counts.readings[i] = wanted.readings[i];
+    }
+  }
+  return Difference(got, wanted, Match::kRoundings, after_counts);
 }
 
 Fault Mistake(const Outcome& got, const Outcome& wanted, const Program& program,
               const Setting& setting) {
   Fault fault = Difference(got, wanted, Match::kRoundings);
+  if (!fault && got.failed_writes == wanted.failed_writes) return std::nullopt;
   const bool hangs_on_counts = got.met_error || wanted.met_error || got.aliasing != wanted.aliasing;
-  if (!fault || !hangs_on_counts) return fault;
-  const Outcome excused = Excused(got, wanted, AfterFailedOps(program, setting));
-  const Outcome after_counts = Run(program, setting, InterpretAfterCounts);
-  return Difference(excused, wanted, Match::kRoundings, after_counts);
+  return hangs_on_counts ? MistakeAfterCounts(got, program, setting) : fault;
 }
 
 // Every later run must give the bits of the first.
@@ -96,7 +123,7 @@ Fault Rerun(const Program& program, const std::vector<Outcome>& first, const cha
 Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expected,
                      const Variants& variants) {
   std::vector<Outcome> general;
-  std::set<std::pair<std::vector<bool>, std::vector<bool>>> compiled;
+  std::set<std::pair<std::map<ValueId, bool>, std::vector<bool>>> compiled;
   const auto compilations = [] { return metrics().compiles + metrics().cache_loads; };
   set_num_threads(1);
   for (const Setting& setting : program.settings) {

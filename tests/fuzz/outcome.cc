@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -107,11 +108,13 @@ ir::Array InterpretAfterCounts(const Tensor& tensor) {
   return test::Interpreted(tensor);
 }
 
-Outcome Run(const Program& program, const Setting& setting, Reader read) {
-  Outcome outcome;
+Outcome Run(const Program& program, const Setting& setting, Reader read,
+            const std::set<int>& left_out) {
+  Outcome outcome = {.failed_writes = left_out};
+  int write = -1;
   std::vector<Tensor> values(program.value_count);
-  manual_seed(setting.s);
   for (const Step& step : program.steps) {
+    if (step.is_write() && left_out.contains(++write)) continue;
     const bool reads =
         step.kind == Step::Kind::kRead || step.kind == Step::Kind::kReadApproximately;
     if (reads) {
@@ -121,10 +124,12 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
       if (reads) {
         outcome.readings.back().array = read(values[step.operands[0]]);
       } else if (step.kind == Step::Kind::kCompute) {
+        // A step that fails draws nothing, which must not change what the later ones draw.
+        manual_seed((4 * (step.result + 1)) + setting.s);
         Tensor result = Evaluate(step, setting, values);
-        outcome.aliasing.push_back(!step.operands.empty() &&
-                                   result.is_alias_of(values[step.operands[0]]));
-        if (step.result == kNoValue) continue;
+        if (step.is_write()) continue;
+        outcome.aliasing[step.result] =
+            !step.operands.empty() && result.is_alias_of(values[step.operands[0]]);
         outcome.known_shapes.push_back(lazy::Access::Impl(result).value()->has_known_shape());
         values[step.result] = std::move(result);
       } else if (step.kind == Step::Kind::kDrop) {
@@ -143,8 +148,7 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
         outcome.readings.back().error_is_optional = array.has_value();
         outcome.readings.back().array = array.value_or(ir::Array());
       }
-      // A size that is known by now lets a write fail at once, which leaves its target as it was.
-      if (step.kind == Step::Kind::kCompute && step.result == kNoValue) break;
+      if (step.is_write()) outcome.failed_writes.insert(write);
     }
   }
   return outcome;
@@ -152,9 +156,9 @@ Outcome Run(const Program& program, const Setting& setting, Reader read) {
 
 std::optional<std::string> Difference(const Outcome& got, const Outcome& wanted, Match match,
                                       const Outcome& also_right) {
-  for (size_t i = 0; i < std::min(got.readings.size(), wanted.readings.size()); ++i) {
+  for (size_t i = 0; i < got.readings.size(); ++i) {
     const Reading& reading = got.readings[i];
-    const auto difference = Difference(reading, wanted.readings[i], match);
+    const auto difference = Difference(reading, wanted.readings.at(i), match);
     if (!difference) continue;
     if (i < also_right.readings.size() && !Difference(reading, also_right.readings[i], match))
       continue;

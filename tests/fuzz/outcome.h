@@ -3,7 +3,9 @@
 // What one run of a program reads, and how two runs differ.
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,9 +26,12 @@ struct Reading {
 struct Outcome {
   std::vector<Reading> readings;
   bool met_error = false;
+  // A write fails at once if the sizes that it needs are known by then, and must leave its target
+  // as it was. Otherwise the target takes the error. Writes are numbered from 0 as they come.
+  std::set<int> failed_writes;
   // Whether each result is a view. As in eager, a reshape copies at some sizes only, and that makes
   // a different program.
-  std::vector<bool> aliasing;
+  std::map<ValueId, bool> aliasing;
   // Whether each result's shape was known at once. So is the broadcast of a pending count with one
   // that has been read, unless that is 1, which also makes a different program.
   std::vector<bool> known_shapes;
@@ -40,7 +45,9 @@ using Reader = ir::Array (*)(const Tensor&);
 // would.
 ir::Array InterpretAfterCounts(const Tensor& tensor);
 
-Outcome Run(const Program& program, const Setting& setting, Reader read);
+// The writes in `left_out` are not made, and count as failed.
+Outcome Run(const Program& program, const Setting& setting, Reader read,
+            const std::set<int>& left_out = {});
 
 // Whether approximate readings may differ by their roundings.
 enum class Match : uint8_t { kBits, kRoundings };

@@ -80,6 +80,8 @@ struct Step {
   Expression expression;
   Attributes attributes;
   bool has_plain_sizes = false;
+
+  bool is_write() const { return kind == Kind::kCompute && result == kNoValue; }
 };
 
 struct Program {
