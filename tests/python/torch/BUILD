@@ -59,14 +59,24 @@ pytest_test(
         "device_test.py",
         "export_test.py",
         "op_db_test.py",
-        "random_programs_test.py",
         "training_test.py",
     ],
     data = SUPPORT + [
         "op_db.py",
-        "random_programs.py",
         "two_processes.py",
     ],
+)
+
+pytest_test(
+    name = "dtypes_test",
+    srcs = ["dtypes_test.py"],
+    data = SUPPORT,
+)
+
+pytest_test(
+    name = "random_programs_test",
+    srcs = ["random_programs_test.py"],
+    data = ["random_programs.py"] + glob(["fuzzing/*.py"]),
 )
 
 filegroup(
