@@ -79,7 +79,11 @@ void BindTensor(Binder& bind) {
       .def_prop_ro("shape", Shape, nb::sig("def shape(self) -> tuple[int | SymInt, ...]"),
                    "An int for each size that is known, and a SymInt for any other. Runs nothing.")
       .def_prop_ro("T", [](In self) { return WithoutGil([&] { return Reversed(self); }); })
-      .def_prop_ro("mT", [](In self) { return WithoutGil([&] { return self.transpose(-2, -1); }); })
+      .def_prop_ro(
+          "mT",
+          [](In self) {
+            return WithoutGil([&] { return self.transpose(self.dim() == 0 ? 0 : -2, -1); });
+          })
       .def("dim", &Tensor::dim)
       .def("element_size", &Tensor::element_size)
       .def("is_floating_point", &Tensor::is_floating_point)

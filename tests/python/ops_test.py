@@ -101,7 +101,7 @@ OTHERS = """
     x.T.contiguous().stride() | x.to(m.double) | x.to(i) | x.type_as(i) | x.bool() | x.short()
     x.int() | x.long() | x.half() | x.bfloat16() | i.float() | x.double()
     x.shape | x.size() | x.size(-1) | x.dim() | x.ndim | x.numel() | x.element_size()
-    x.T.stride(0)
+    x.T.stride(0) | x.sum().mT
     x[1].storage_offset() | x.T.is_contiguous() | i.is_floating_point() | x.max(1).indices
     x.tolist() | mask.T.tolist() | i[0, 0].tolist() | x.half().tolist() | x[:0].tolist()
     x[0, 0].item() | i[0, 0].item() | mask[0, 0].item() | len(x) | list(x) | 2 in i | 9 in i
