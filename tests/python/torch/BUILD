@@ -58,11 +58,9 @@ pytest_test(
     srcs = [
         "device_test.py",
         "export_test.py",
-        "op_db_test.py",
         "training_test.py",
     ],
     data = SUPPORT + [
-        "op_db.py",
         "two_processes.py",
     ],
 )

@@ -1,4 +1,4 @@
-"""Corners of layers and losses in which the device once differed from eager."""
+"""Corners of layers and losses that PyTorch's databases leave out."""
 
 import copy
 
@@ -46,6 +46,12 @@ def test_the_gradient_of_an_embedding(options):
         check_gradient(lambda w, ids: F.embedding(ids, w, **options) ** 2, torch.randn(5, 3), ids)
 
 
+def test_a_masked_index_counts_from_the_end():
+    index = torch.tensor([-1, 2, -5, 9])
+    masked_index = torch.ops.aten._unsafe_masked_index
+    check_gradient(lambda x, i: masked_index(x, i < 5, [i], 7.0), torch.randn(5), index)
+
+
 @pytest.mark.parametrize("has_hooks", [False, True])
 @pytest.mark.parametrize("lengths", [[5, 3, 1], [2, 4, 4], [5, 0, 5]])
 def test_an_encoder_zeroes_its_padding(has_hooks, lengths):
@@ -61,6 +67,21 @@ def test_an_encoder_zeroes_its_padding(has_hooks, lengths):
         assert type(got) is torch.Tensor
         assert_same(got.cpu(), model(x, src_key_padding_mask=padding), 1e-5)
         assert not got.cpu()[padding].any()
+
+
+def test_the_gradient_of_saturated_attention_is_as_exact_as_eagers():
+    q, k, v, g = torch.rand(4, 16, 4, 6, 8, dtype=torch.float64) * 18 - 9
+    future = torch.ones(6, 6, dtype=torch.bool).triu(1)
+    p, dp = (q @ k.mT).masked_fill(future, -INF).softmax(-1), g @ v.mT
+    # Subtracting before the sum leaves nothing to cancel.
+    exact = p * (p[..., None, :] * (dp[..., None] - dp[..., None, :])).sum(-1) @ k
+
+    def error(device):
+        x = q.to(device).detach().requires_grad_()
+        y = F.scaled_dot_product_attention(x, k.to(device), v.to(device), is_causal=True, scale=1.0)
+        return (torch.autograd.grad(y, x, g.to(device))[0].cpu() - exact).norm()
+
+    assert error("tenuto") <= 4 * error("cpu")
 
 
 def test_attention_has_second_derivatives_when_unfused():

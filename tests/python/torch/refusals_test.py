@@ -120,6 +120,13 @@ MISFITS = {
     "nll_loss of integers": (F.nll_loss, INTEGERS, LABELS),
     "mse_loss of integers": (F.mse_loss, INTEGERS, INTEGERS),
     "huber_loss of integers": (F.huber_loss, INTEGERS, INTEGERS),
+    "integer targets of logits": (
+        lambda x, y: F.binary_cross_entropy_with_logits(x, y, reduction="sum"),
+        FLOATS,
+        FLAGS.long(),
+    ),
+    "more weights than logits": (F.binary_cross_entropy_with_logits, FLOATS[0], FLOATS[1], FLOATS),
+    "an addend beyond the product": (torch.addmv, torch.rand(3, 2), FLOATS, FLOATS[0]),
     "negative beta": (lambda x: F.smooth_l1_loss(x, x, beta=-1.0), FLOATS),
     "glu of integers": (F.glu, INTEGERS),
     "logaddexp of integers": (torch.logaddexp, INTEGERS, INTEGERS),
@@ -135,6 +142,12 @@ MISFITS = {
 def test_misfits(route, name):
     fn, *args = MISFITS[name]
     assert_both_refuse(route(fn), fn, *args)
+
+
+def test_an_outer_product_in_place_does_not_resize():
+    for x in (FLOATS, FLOATS.to("tenuto")):
+        with pytest.raises(RuntimeError):
+            x[0, 0].clone().addr_(x[0], x[1])
 
 
 OVERLAPS = {

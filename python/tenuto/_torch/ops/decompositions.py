@@ -4,6 +4,8 @@ The list is explicit because a decomposition may round differently from eager. S
 variance, attention, convolution and integer division stay whole for that reason.
 """
 
+from typing import Any
+
 import torch
 from torch._decomp import get_decompositions
 
@@ -34,3 +36,17 @@ _BACKWARD = """
 DECOMPOSITIONS = get_decompositions(
     [getattr(torch.ops.aten, name) for name in (_FORWARD + _BACKWARD).split()]
 )
+
+_clamping_index = DECOMPOSITIONS[torch.ops.aten._unsafe_masked_index.default]
+
+
+def _masked_index(x: torch.Tensor, mask: torch.Tensor, indices: list[Any], fill: Any) -> Any:
+    """The decomposition clamps a negative index to 0, where eager counts it from the end."""
+    wrapped = [
+        None if index is None else torch.where(index < 0, index + size, index)
+        for index, size in zip(indices, x.shape, strict=False)
+    ]
+    return _clamping_index(x, mask, wrapped, fill)
+
+
+DECOMPOSITIONS[torch.ops.aten._unsafe_masked_index.default] = _masked_index

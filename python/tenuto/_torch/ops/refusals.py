@@ -5,10 +5,11 @@ costs a fallback, and never a wrong error.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch._prims_common import is_expandable_to
 
 import tenuto as tn
 from tenuto._torch.fallback import Unsupported
@@ -47,6 +48,19 @@ def _can_convolve(x: tn.Tensor, *rest: Any) -> bool:
     return x.is_floating_point() or x.dtype == tn.int64 or is_plain
 
 
+def _expands(x: torch.Tensor | None, sizes: Sequence[Any]) -> bool:
+    return x is None or bool(is_expandable_to(x.shape, sizes))
+
+
+def _addend_fits(x: torch.Tensor, matrix: torch.Tensor, *_: Any, **__: Any) -> bool:
+    return _expands(x, matrix.shape[:1])
+
+
+def _logits_fit(x: torch.Tensor, target: torch.Tensor, *rest: Any, **_: Any) -> bool:
+    """Eager computes in a copy of the target, which must hold floats and cannot grow."""
+    return target.is_floating_point() and all(_expands(w, x.shape) for w in rest[:2])
+
+
 def _has_positive_order(_x: torch.Tensor, p: int, **_: Any) -> bool:
     return p >= 1
 
@@ -67,10 +81,12 @@ _RULES: dict[Rule, str] = {
     """,
     _has_one_dtype: """
         _log_softmax_backward_data _prelu_kernel _softmax_backward_data heaviside
-        huber_loss_backward linalg_cross vdot
+        huber_loss_backward linalg_cross soft_margin_loss vdot
     """,
     lambda x, *_: x.is_floating_point() or x.dtype == tn.bool: "col2im im2col",
     _can_convolve: "convolution",
+    _addend_fits: "addmv",
+    _logits_fit: "binary_cross_entropy_with_logits",
     _has_positive_order: "mvlgamma",
     _has_no_negative_beta: "smooth_l1_loss",
 }

@@ -1,0 +1,111 @@
+"""The cases in which eager is no yardstick, by name and with the reason. No other is let off."""
+
+import re
+
+import torch
+
+# Their results are uninitialised.
+NO_VALUES = re.compile(r"op/(new_)?empty(_like|_strided|_permuted)?|op/resize_(as_)?")
+
+
+def first(case):
+    return case.operands[0]
+
+
+def has_ties(case):
+    values = first(case).detach().double()
+    return values.unique().numel() < values.numel()
+
+
+def is_spoiled_by(*names):
+    return lambda case: case.label.endswith(names)
+
+
+def is_unsorted(sequence, sorter=None):
+    ordered = sequence if sorter is None else sequence.gather(-1, sorter % sequence.size(-1))
+    return not (ordered[..., :-1] <= ordered[..., 1:]).all()
+
+
+def topk_by_values(x, *args, **kwargs):
+    values, indices = torch.topk(x, *args, **kwargs)
+    return values, x.gather(args[1] if len(args) > 1 else kwargs.get("dim", -1), indices)
+
+
+# Which of several equal elements eager picks is unspecified, so what it picks is compared instead.
+STAND_INS = {"topk": topk_by_values}
+
+# The entries' names, the reason, and which of their cases that concerns.
+EXCUSES = [
+    (
+        r"op/(msort|topk)",
+        "which of several equal elements gets a gradient is unspecified",
+        lambda case: first(case).requires_grad and has_ties(case),
+    ),
+    (
+        r"op/nn\.functional\.(dropout|max_pool1d)",
+        "on every device but the CPU, PyTorch calls another op, which takes integers",
+        lambda case: not first(case).is_floating_point(),
+    ),
+    (
+        r"op/torch\.ops\.aten\._scaled_dot_product_flash_attention_for_cpu",
+        "the kernel misreads a last dimension with gaps, which its callers never pass",
+        lambda case: first(case).stride(-1) != 1,
+    ),
+    (
+        r"op/torch\.ops\.aten\._scaled_dot_product_flash_attention_for_cpu",
+        "how far a NaN spreads depends on eager's vector width, and on the blocks that it skips",
+        is_spoiled_by("infinity", "nan"),
+    ),
+    (
+        r"module/nn\.CTCLoss",
+        "eager ignores the stride of a vector of targets, and then writes out of bounds",
+        lambda case: "1d_target" in case.label and case.label.endswith("with_gaps"),
+    ),
+    (
+        r"op/nn\.functional\.scaled_dot_product_attention",
+        "most of eager's gradient is cancellation noise; corners_test.py has an exact formula",
+        lambda case: first(case).dtype == torch.float64 and case.operands[2].get("is_causal"),
+    ),
+    (
+        r"op/(byte|char|short|int|long)",
+        "the cast of a float that no integer can hold varies with the processor",
+        is_spoiled_by("infinity", "nan"),
+    ),
+    (
+        r"op/nn\.functional\.([cs]?elu|hardswish|hardtanh|relu6|(hard|soft)shrink)",
+        "the gradient at a NaN differs between eager's vector body and its tail",
+        is_spoiled_by("nan"),
+    ),
+    (
+        r"op/((std|var)_mean(\.unbiased)?|native_(layer|group)_norm)",
+        "eager's running mean is an infinity only if that is the last element, and otherwise NaN",
+        is_spoiled_by("infinity"),
+    ),
+    (
+        r"op/(native_batch_norm|_native_batch_norm_legit)",
+        "the kernel reads its parameters without checking their sizes",
+        is_spoiled_by("wrong size"),
+    ),
+    (
+        r"op/logspace\.tensor_overload",
+        "eager refuses an overflow if there is one step, and otherwise gives infinity",
+        lambda case: case.label.endswith("large index") and case.operands[1][1] == 1,
+    ),
+    (
+        r"op/bucketize",
+        "a search in unsorted boundaries is unspecified",
+        lambda case: is_unsorted(case.operands[1][0]),
+    ),
+    (
+        r"op/searchsorted",
+        "a search in an unsorted sequence is unspecified",
+        lambda case: (
+            is_spoiled_by("infinity", "nan", "zeros")(case)
+            and is_unsorted(first(case), case.operands[2].get("sorter"))
+        ),
+    ),
+]
+
+
+def is_excused(name, case):
+    return any(re.fullmatch(names, name) and applies(case) for names, _, applies in EXCUSES)
