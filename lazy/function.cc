@@ -34,7 +34,22 @@ struct Bytes {
   std::vector<size_t> parameters;
 };
 
+constinit thread_local uint64_t oldest_writable = 0;
+
 }  // namespace
+
+ReadOnlyCaptures::ReadOnlyCaptures() : outer_(oldest_writable) {
+  const GraphLock lock;
+  oldest_writable = TensorImpl::next_serial;
+}
+
+ReadOnlyCaptures::~ReadOnlyCaptures() { oldest_writable = outer_; }
+
+void ReadOnlyCaptures::RequireWritable(const TensorImpl& base) {
+  if (base.serial >= oldest_writable) return;
+  Fail("an exported function cannot change a tensor from outside it; write to a clone, or take ",
+       "the tensor as an input and return its new value");
+}
 
 struct Function::Impl : Definition {
   std::vector<Bytes> input_bytes;

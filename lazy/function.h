@@ -30,6 +30,21 @@ SymInt NewParameter(bool may_be_negative);
 // Contiguous. Each size is a plain integer or a parameter itself.
 Tensor NewPlaceholder(SymIntArrayRef sizes, ir::DType dtype);
 
+// While it lives, this thread cannot write to a tensor that is older than it. A traced function
+// captures such a tensor's present value, so its calls would not repeat the write.
+class ReadOnlyCaptures {
+ public:
+  ReadOnlyCaptures();
+  ReadOnlyCaptures(const ReadOnlyCaptures&) = delete;
+  ReadOnlyCaptures& operator=(const ReadOnlyCaptures&) = delete;
+  ~ReadOnlyCaptures();
+
+  static void RequireWritable(const TensorImpl& base);
+
+ private:
+  uint64_t outer_;
+};
+
 class Function {
  public:
   struct Input {

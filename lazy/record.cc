@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "ir/shape_inference.h"
 #include "lazy/access.h"
+#include "lazy/function.h"
 #include "lazy/layout.h"
 #include "lazy/materialize.h"
 #include "lazy/open_views.h"
@@ -282,6 +283,7 @@ void Write(const Tensor& target, const Tensor& value) {
   TensorImpl& impl = Access::Impl(target);
   CloseViewsBeforeWrite(impl);
   TensorImpl& base = impl.base();
+  ReadOnlyCaptures::RequireWritable(base);
   if (value.dim() > impl.rank()) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
   }

@@ -88,6 +88,10 @@ class TensorImpl {
   std::unique_ptr<SharedMemory> shared;
   bool may_have_open_views = false;
 
+  // Counts up, so that a tensor made later has a greater one.
+  const uint64_t serial = next_serial++;
+  static inline uint64_t next_serial = 0;
+
   // The pending values of all bases, oldest base first.
   static std::vector<NodeRef> PendingValues();
 

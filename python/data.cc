@@ -4,32 +4,59 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 #include "ir/dtype.h"
 #include "ir/graph.h"
+#include "lazy/ops/promotion.h"
 #include "python/binder.h"
 #include "python/dlpack.h"
 
 namespace tenuto::python {
 namespace {
 
+// As in PyTorch, one of NumPy's scalars brings its own dtype, if Tenuto has that.
+ScalarType DtypeOfNumber(nb::handle number, const Scalar& value) {
+  const ScalarType usual = value.isFloatingPoint() ? kFloat32 : value.type();
+  PyObject* object = number.ptr();
+  if (PyFloat_CheckExact(object) || PyLong_Check(object) || !nb::hasattr(number, "dtype")) {
+    return usual;
+  }
+  const nb::str name(number.attr("dtype"));
+  const auto* found = std::ranges::find(ir::kAllDTypes, std::string_view(name.c_str()),
+                                        [](ScalarType dtype) { return ir::Name(dtype); });
+  return found == std::end(ir::kAllDTypes) ? usual : *found;
+}
+
+void RequireFit(const detail::Literal& literal, ScalarType dtype) {
+  if (!literal.is_list) RequireFits(literal.value, dtype);
+  for (const detail::Literal& element : literal.elements) RequireFit(element, dtype);
+}
+
 // The rank limit bounds the recursion, even for a list that contains itself.
-detail::Literal ToLiteral(nb::handle data, int depth) {
+detail::Literal ToLiteral(nb::handle data, int depth, MaybeDtype& widest) {
   detail::Literal literal;
   PyObject* object = data.ptr();
   literal.is_list = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
   if (!literal.is_list) {
-    if (Load(data, literal.value)) return literal;
+    if (Load(data, literal.value)) {
+      widest = ir::PromoteTypes(widest.value_or(kBool), DtypeOfNumber(data, literal.value));
+      return literal;
+    }
     if (PyLong_Check(object)) throw std::overflow_error("tensor: an integer does not fit in int64");
     nb::raise_type_error("tensor: expected a number or a list, not %s",
                          nb::inst_name(data).c_str());
   }
   if (depth == ir::kMaxRank) nb::raise("tensor: the lists are nested more than %d deep", depth);
-  for (const nb::handle element : data) literal.elements.push_back(ToLiteral(element, depth + 1));
+  for (const nb::handle element : data) {
+    literal.elements.push_back(ToLiteral(element, depth + 1, widest));
+  }
   return literal;
 }
 
@@ -72,8 +99,13 @@ Tensor NewTensor(nb::handle data, MaybeDtype dtype) {
     const Tensor shared = FromDlpack(data);
     return WithoutGil([&] { return shared.clone().to(dtype.value_or(shared.dtype())); });
   }
-  const detail::Literal literal = ToLiteral(data, 0);
-  return WithoutGil([&] { return tensor(literal, dtype); });
+  MaybeDtype widest;
+  const detail::Literal literal = ToLiteral(data, 0, widest);
+  return WithoutGil([&] {
+    TENUTO_OP("tensor");
+    if (dtype && ir::IsInteger(*dtype)) RequireFit(literal, *dtype);
+    return tensor(literal, dtype ? dtype : widest);
+  });
 }
 
 void BindData(Binder& bind) {

@@ -1,6 +1,7 @@
 // The generator, and the random ops that take more than sizes.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/variant.h>
 
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "lazy/ops/random.h"
@@ -57,6 +59,11 @@ std::tuple<nb::object, std::vector<Tensor>> WithTracedKeys(const nb::callable& r
   return {std::move(result), std::move(keys.placeholders)};
 }
 
+// As in PyTorch, a negative seed wraps.
+void Seed(std::variant<uint64_t, int64_t> seed) {
+  std::visit([](auto value) { manual_seed(static_cast<uint64_t>(value)); }, seed);
+}
+
 nb::bytes GetState() {
   const std::string state = get_rng_state();
   return nb::bytes(state.data(), state.size());
@@ -74,7 +81,8 @@ void BindRandom(Binder& bind) {
   bind.Function("randint_like", RandIntLike, kInput, "low"_a, "high"_a, kKeywordsOnly, dtype);
   bind.Function("randperm", randperm, "n"_a, kKeywordsOnly, dtype);
 
-  bind.Function("manual_seed", manual_seed, "seed"_a);
+  bind.module().def("manual_seed", Seed, "seed"_a);
+  bind.Publish("manual_seed");
   bind.Function("initial_seed", initial_seed);
   bind.module().def("get_rng_state", GetState).def("set_rng_state", SetState, "new_state"_a);
   bind.Publish("get_rng_state");

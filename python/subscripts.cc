@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -64,10 +65,22 @@ Subscript Parse(nb::handle item) {
                    " cannot be an index");
 }
 
+// PyTorch takes a short list that holds more than numbers, as in `x[[rows, columns]]`, for a tuple.
+bool StandsForTuple(nb::handle key) {
+  constexpr size_t kLongest = 31;
+  if (!PyList_Check(key.ptr()) || nb::len(key) > kLongest) return false;
+  for (const nb::handle item : key) {
+    PyObject* object = item.ptr();
+    if (PySequence_Check(object) || IsArray(item) || PySlice_Check(object)) return true;
+    if (object == Py_Ellipsis || item.is_none()) return true;
+  }
+  return false;
+}
+
 std::vector<Subscript> ParseAll(nb::handle key) {
-  if (!PyTuple_Check(key.ptr())) return {Parse(key)};
+  if (!PyTuple_Check(key.ptr()) && !StandsForTuple(key)) return {Parse(key)};
   std::vector<Subscript> subscripts;
-  for (const nb::handle item : nb::borrow<nb::tuple>(key)) subscripts.push_back(Parse(item));
+  for (const nb::handle item : nb::tuple(key)) subscripts.push_back(Parse(item));
   return subscripts;
 }
 

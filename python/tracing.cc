@@ -36,9 +36,9 @@ using Order = std::vector<int64_t>;
 // writes to it, and a few of its bytes for the writes that go uncounted, as through `.data`.
 struct Fingerprint {
   Fingerprint() = default;
-  Fingerprint(nb::handle tensor, const void* data, int64_t bytes, bool is_counted) {
+  Fingerprint(nb::handle tensor, const void* data, int64_t bytes) {
     static PyObject* const kVersion = PyUnicode_InternFromString("_version");
-    if (is_counted) version = nb::cast<int64_t>(tensor.attr(kVersion));
+    version = nb::cast<int64_t>(tensor.attr(kVersion));
     const int64_t room = bytes - int64_t{sizeof(uint64_t)};
     for (int64_t i = 0; i < kSamples && room >= 0; ++i) {
       std::memcpy(&samples[i], static_cast<const std::byte*>(data) + (room * i / (kSamples - 1)),
@@ -66,11 +66,13 @@ class FrozenBuffers {
     auto found = entries_.find(key);
     if (found == entries_.end()) {
       nb::weakref watch(tensor, nb::cpp_function([this, key](nb::handle) { entries_.erase(key); }));
-      const bool is_counted = nb::hasattr(tensor, "_version");  // not if made in inference mode
+      // PyTorch counts no write to a tensor made in inference mode, so none could be noticed.
+      const bool is_counted = !nb::cast<bool>(tensor.attr("is_inference")());
       found = entries_.try_emplace(key, std::move(watch), is_counted).first;
     }
+    if (!found->second.is_counted) return std::make_shared<Buffer>(Buffer::Borrow{data, bytes});
     BufferPtr& buffer = found->second.buffer;
-    const Fingerprint now(tensor, data, bytes, found->second.is_counted);
+    const Fingerprint now(tensor, data, bytes);
     const bool has_changed = std::exchange(found->second.fingerprint, now) != now;
     if (has_changed || buffer == nullptr || buffer->data() != data || buffer->size() != bytes) {
       buffer = std::make_shared<Buffer>(Buffer::Borrow{data, bytes, nullptr, /*is_fixed=*/true});
@@ -244,6 +246,9 @@ void BindTracing(Binder& bind) {
           [](In tensor) { return ToCapsule(WithoutGil([&] { return lazy::Peek(tensor); })); },
           nb::sig("def peek(tensor: Tensor, /) -> Any"))
       .def("reinterpreted", lazy::Reinterpreted, "tensor"_a, "dtype"_a, released)
+      .def(
+          "forget_frozen", [](nb::handle tensor) { FrozenBuffers::Get().Forget(tensor); },
+          "tensor"_a, "Drops the packed copies of one of PyTorch's tensors.")
       .def("count_fallback", lazy::CountFallback);
   nb::class_<Function>(bind.module(), "Function", nb::is_final(),
                        "A graph on parameters and placeholders, to be replayed natively.")

@@ -116,6 +116,7 @@ runtime::Executable runtime::Recompile(const ExportedFile& file, const std::stri
 void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
                      const TensorFunction& function) {
   const NoGradGuard no_grad;
+  const lazy::ReadOnlyCaptures read_only;
   Inputs traced(inputs);
   std::vector<Tensor> arguments = traced.placeholders;
   for (Tensor& argument : arguments) argument = argument.clone();  // the function may write to it
@@ -135,6 +136,10 @@ std::vector<Tensor> call(const ExportedFunction& function, TensorList arguments)
   std::vector<Tensor> dense;
   std::vector<Array> arrays;
   for (const Tensor& argument : arguments) {
+    if (GradMode::is_enabled() && argument.requires_grad()) {
+      Refuse("run: an exported function has no gradient, so argument ", dense.size(),
+             " must not require one; detach it");
+    }
     const Tensor& tensor = dense.emplace_back(argument.detach().contiguous());
     arrays.push_back({tensor.dtype(), tensor.sizes(), tensor.const_data_ptr()});
   }

@@ -112,7 +112,10 @@ Tensor Exponential(SymIntArrayRef size, DType dtype, double rate) {
 Tensor Integers(SymIntArrayRef size, DType dtype, const SymInt& low,
                 const std::optional<SymInt>& high) {
   const auto [least, greatest] = RangeOf(dtype);
-  const int64_t usual_last = ir::IsFloat(dtype) ? int64_t{1} << SignificandBits(dtype) : greatest;
+  // With no end, floats stop where they begin to skip integers, unless all of int64 is asked for.
+  const bool stops_early =
+      ir::IsFloat(dtype) && KnownValue(low) != std::numeric_limits<int64_t>::min();
+  const int64_t usual_last = stops_early ? int64_t{1} << SignificandBits(dtype) : greatest;
   Tensor first = ScalarTensor(low, kInt64);
   const Tensor end = high ? ScalarTensor(*high, kInt64) : Tensor();
   const Tensor last = high ? end - Constant(1, end) : ConstantTensor(usual_last, kInt64);

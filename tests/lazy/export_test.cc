@@ -105,6 +105,29 @@ TEST_F(ExportTest, ReportsWhatTheOpsDemand) {
   EXPECT_FAILS(export_function(path_, {{"x", kFloat32, {"n"}}}, reads), "item", "not known");
 }
 
+TEST_F(ExportTest, RefusesAWriteToACapturedTensorAndKeepsIt) {
+  const Tensor state = "f32[1, 2]"_t, row = state[0];
+  const std::vector<InputType> inputs = {{"x", kFloat32, {2}}};
+  const auto adds = [&](const Tensors& in) { return Tensors{state.add_(in[0])}; };
+  const auto counts = [&](const Tensors& in) { return Tensors{in[0] * state[1].add_(1)}; };
+  const auto clears = [&](const Tensors& in) { return Tensors{in[0] * row.zero_()}; };
+  EXPECT_FAILS(export_function(path_, inputs, adds), "add_", "from outside");
+  EXPECT_FAILS(export_function(path_, inputs, counts), "add_", "from outside");
+  EXPECT_FAILS(export_function(path_, inputs, clears), "zero_", "from outside");
+  export_function(path_, inputs,
+                  [&](const Tensors& in) { return Tensors{state.clone().add_(in[0].mul_(2))}; });
+  EXPECT_THAT(call(ExportedFunction(path_), {"f32[10, 20]"_t})[0], Is("f32[21, 42]"));
+  EXPECT_THAT(state.add_(1), Is("f32[2, 3]"));
+}
+
+TEST_F(ExportTest, RefusesToCutAGradient) {
+  export_function(path_, {{"x", kFloat32, {1}}}, [](const Tensors& in) { return Tensors{-in[0]}; });
+  const Tensor x = "f32[3]"_t.requires_grad_();
+  EXPECT_FAILS(call(ExportedFunction(path_), {x}), "run", "no gradient");
+  const NoGradGuard no_grad;
+  EXPECT_THAT(call(ExportedFunction(path_), {x})[0], Is("f32[-3]"));
+}
+
 TEST_F(ExportTest, ReportsADemandThatNoOneOpMakes) {
   const std::vector<InputType> inputs = {{"x", kFloat32, {Dim("n").such_as(1)}},
                                          {"y", kFloat32, {Dim("m").such_as(1)}}};

@@ -72,3 +72,37 @@ def test_an_unaligned_array_is_shared(dtype):
         assert (x @ x.T).tolist() == (array @ array.T).tolist()
     x[3].add_(1)
     assert array[3, :3].tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.float64(0.1),
+        np.int16(3),
+        np.bool_(True),
+        [np.float64(0.1), 1.0],
+        [np.float16(1), 1.0],
+        [np.float16(1), 1],
+        [[np.int8(-1)], [np.uint8(200)]],
+        [np.int32(1), True],
+        [np.int32(1), 2],
+    ],
+    ids=repr,
+)
+def test_a_scalar_keeps_its_dtype_in_a_new_tensor(data):
+    torch.testing.assert_close(
+        torch.from_dlpack(tenuto.tensor(data)), torch.tensor(data), rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int32", "int64", "float16"])
+@pytest.mark.parametrize("number", [-1, 200, 300, np.int64(300), 2**31, -1.5, 1e30, float("nan")])
+def test_a_new_tensor_refuses_the_numbers_that_pytorch_does(number, dtype):
+    try:
+        want = torch.tensor([[0, number]], dtype=getattr(torch, dtype))
+    except RuntimeError:
+        with pytest.raises(RuntimeError, match=r"tensor: .* without overflow"):
+            tenuto.tensor([[0, number]], dtype=getattr(tenuto, dtype))
+    else:
+        got = tenuto.tensor([[0, number]], dtype=getattr(tenuto, dtype))
+        torch.testing.assert_close(torch.from_dlpack(got), want, equal_nan=True)

@@ -1,6 +1,7 @@
 """The entry point that torch.compile calls with each graph that Dynamo captures."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
@@ -9,8 +10,9 @@ from torch._dynamo.source import is_from_unspecialized_param_buffer_source
 from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch._functorch.aot_autograd import aot_module_simplified
 from torch.fx import GraphModule, Node
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from tenuto._C import is_strict_by_default
+from tenuto._C import forget_frozen, is_strict_by_default
 from tenuto._torch import overlap
 from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
@@ -45,6 +47,18 @@ def _is_weight(placeholder: Node, example: object) -> bool:
     )
 
 
+@functools.cache
+def _watch_optimizers() -> None:
+    """A fused optimiser writes to the weights without PyTorch counting it."""
+
+    def forget(optimizer: torch.optim.Optimizer, *_: object) -> None:
+        for group in optimizer.param_groups:
+            for weight in group["params"]:
+                forget_frozen(weight)
+
+    register_optimizer_step_post_hook(forget)
+
+
 def compile_graph(
     module: GraphModule,
     example_inputs: Sequence[object],
@@ -56,18 +70,26 @@ def compile_graph(
     if mode is not None:
         raise ValueError(f"tenuto: there is no mode {mode!r}; see the options instead")
     settings = Options.parse(options or {})
+    if settings.freeze:
+        _watch_optimizers()
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
     weights = {PlainAOTInput(i) for i, pair in enumerate(inputs) if _is_weight(*pair)}
     written: set[int] = set()
+    has_positions = False
+
+    def note_writes(functional: GraphModule) -> None:
+        nonlocal has_positions
+        written.update(overlap.written_inputs(functional, len(example_inputs)))
+        has_positions = overlap.has_storage_positions(functional)
 
     def inference(functional: GraphModule, _: object) -> Compiled:
-        written.update(overlap.written_inputs(functional, len(example_inputs)))
+        note_writes(functional)
         placeholders = functional.graph.find_nodes(op="placeholder") if settings.freeze else ()
         frozen = {node for node in placeholders if node.meta.get("desc") in weights}
         return compile_functional(functional, strict=settings.strict, frozen=frozen)
 
     def forward(functional: GraphModule, _: object) -> Compiled:
-        written.update(overlap.written_inputs(functional, len(example_inputs)))
+        note_writes(functional)
         return compile_functional(functional, strict=settings.strict)
 
     def backward(functional: GraphModule, _: object) -> Compiled:
@@ -89,4 +111,11 @@ def compile_graph(
     )
     if not written:
         return compiled
-    return overlap.guarded(compiled, module, example_inputs, written, strict=settings.strict)
+    return overlap.guarded(
+        compiled,
+        module,
+        example_inputs,
+        written,
+        has_positions=has_positions,
+        strict=settings.strict,
+    )

@@ -11,10 +11,11 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node, map_arg
 from torch.fx.experimental.symbolic_shapes import guarding_hint_or_throw
+from torch.utils._sympy.printers import PythonPrinter
 
 import tenuto as tn
 from tenuto import _C
-from tenuto._torch import nodes
+from tenuto._torch import nodes, size_guards
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.layout import Size, expression, static
 from tenuto._torch.nodes import aten, fake
@@ -33,10 +34,12 @@ _BOUNDS: dict[Any, Callable[[Any, Any], list[tuple[Any, Any]]]] = {
 
 
 class _Exporter(Recorder):
-    def __init__(self, program: ExportedProgram) -> None:
+    def __init__(self, program: ExportedProgram, guards: list[sympy.Basic]) -> None:
         super().__init__(program.graph_module)
+        self._guards = guards
         self._program = program
         self._demands: list[tuple[Any, Any, str]] = []
+        self._conditions: list[tuple[tn.Tensor, str]] = []
         self.inputs: list[Node] = []
         weights = {**program.state_dict, **program.constants}
         copies: dict[int, tn.Tensor] = {}  # tied weights are stored once
@@ -73,8 +76,8 @@ class _Exporter(Recorder):
         example = guarding_hint_or_throw(traced)
         return tn.Dim(str(expression(traced)), min=least, max=most, example=example)
 
-    def _relate_sizes(self) -> None:
-        """A size such as 2*n + 1 is a size of its own in the signature."""
+    def _relate_sizes(self) -> dict[sympy.Basic, Any]:
+        """Gives each symbol's value. A size such as 2*n + 1 has its own name in the signature."""
         sizes = {
             expression(traced): self._recorded[node].size(dim)
             for node in self.inputs
@@ -88,6 +91,25 @@ class _Exporter(Recorder):
             derived = roots.setdefault(root, (value - offset) // factor) * factor + offset
             for low, high in _BOUNDS[operator.eq](value, derived) if size != root else ():
                 self._demands.append((low, high, f"a size is not {size}"))
+        return roots
+
+    def _demand_guards(self, roots: dict[sympy.Basic, Any]) -> None:
+        for guard in self._guards:
+            # The graph itself asserts what was assumed of sizes that depend on data.
+            if guard.free_symbols and guard.free_symbols <= roots.keys():
+                self._conditions.append((size_guards.evaluate(guard, roots), self._named(guard)))
+
+    def _named(self, guard: sympy.Basic) -> str:
+        names = {
+            expression(traced): sympy.Symbol(f"{node.name}.size({dim})")
+            for node in reversed(self.inputs)
+            for dim, traced in enumerate(fake(node).shape)
+            if static(traced) is None
+        }
+        return f"the program was traced for sizes where {PythonPrinter().doprint(guard.xreplace(names))}"
+
+    def _may_become_one(self, size: Size) -> bool:
+        return static(size) is None  # tracing assumes that no symbolic size is 1
 
     def _take(self, node: Node) -> None:
         if node in self or nodes.always_holds(node):
@@ -105,7 +127,10 @@ class _Exporter(Recorder):
 
     def __call__(self, *arguments: tn.Tensor) -> list[tn.Tensor]:
         self._recorded.update(zip(self.inputs, arguments, strict=True))
-        self._relate_sizes()
+        try:
+            self._demand_guards(self._relate_sizes())
+        except Unsupported as refusal:
+            raise RuntimeError(f"export: {refusal}") from None
         for node in self._program.graph.nodes:
             try:
                 if node.op == "call_function":
@@ -118,7 +143,13 @@ class _Exporter(Recorder):
             raise RuntimeError("export: the program's results must be tensors")
         for demand in self._demands:
             outputs[0] = _C.require_at_most(outputs[0], *demand)
-        return outputs
+        if not self._conditions:
+            return outputs
+        checked = _C.scalar_tensor(1, tn.int64)
+        for holds, cause in self._conditions:
+            checked = _C.require_all("run", checked, holds, cause)
+        # As a demand on a size, it is also checked where the results are empty.
+        return [_C.require_at_most(outputs[0], 1, _C.size_from_tensor(checked), ""), *outputs[1:]]
 
 
 def save_exported(path: str | os.PathLike[str], program: ExportedProgram) -> None:
@@ -126,12 +157,15 @@ def save_exported(path: str | os.PathLike[str], program: ExportedProgram) -> Non
 
     The function takes the program's tensor inputs and gives its results, each flattened in order.
     """
-    program = program.run_decompositions(DECOMPOSITIONS | MIXED_NORMS | _composites())
+    given, program = (
+        program,
+        program.run_decompositions(DECOMPOSITIONS | MIXED_NORMS | _composites()),
+    )
     for spec in program.graph_signature.output_specs:
         if spec.kind != OutputKind.USER_OUTPUT:
             raise RuntimeError(f"export: the program changes {spec.target}, and a function cannot")
     try:
-        exporter = _Exporter(program)
+        exporter = _Exporter(program, size_guards.guards_of(given))
         signature: dict[str, Any] = {
             node.name: (values.dtype_of(fake(node).dtype), [*map(exporter.dim, fake(node).shape)])
             for node in exporter.inputs

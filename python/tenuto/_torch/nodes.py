@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
 aten = torch.ops.aten
 
@@ -75,17 +74,13 @@ def is_view(node: Node) -> bool:
     return is_aten(node) and (node.target.is_view or node.target is aten._unsafe_view.default)
 
 
-def squeezed_counts(node: Node) -> list[int]:
-    """The dimensions that tracing keeps, and that eager would squeeze for some data."""
+def squeezed_dims(node: Node) -> list[int]:
+    """The dimensions that the node would remove if their size were 1."""
     if node.target not in (aten.squeeze.default, aten.squeeze.dim, aten.squeeze.dims):
         return []
-    sizes = fake(node.args[0]).shape
-    named = node.args[1] if sizes and len(node.args) > 1 else range(len(sizes))
-    return [
-        dim
-        for dim in ([named] if isinstance(named, int) else named)
-        if free_unbacked_symbols(sizes[dim]) and not statically_known_true(sizes[dim] != 1)
-    ]
+    rank = fake(node.args[0]).dim()
+    named = node.args[1] if rank and len(node.args) > 1 else range(rank)
+    return [named] if isinstance(named, int) else list(named)
 
 
 def root_of(node: Node) -> Node:

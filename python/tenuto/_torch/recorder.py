@@ -8,12 +8,13 @@ from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node, map_arg
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
 import tenuto as tn
 from tenuto import _C, _call_sites
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.layout import Size, dense_order, expression, fills_storage, inverse, static
-from tenuto._torch.nodes import aten, fake, line_of, root_of, squeezed_counts
+from tenuto._torch.nodes import aten, fake, line_of, root_of, squeezed_dims
 from tenuto._torch.ops import table, values
 
 _SIZE_OPS: dict[Any, Callable[..., Any]] = {
@@ -30,8 +31,8 @@ _SIZE_OPS: dict[Any, Callable[..., Any]] = {
     aten.sym_numel.default: lambda x: x.numel(),
     aten.sym_size.int: lambda x, dim: x.size(dim),
 }
-_SQUEEZED_COUNT = (
-    "a size that depends on data is 1, but PyTorch traced it as staying; "
+_SQUEEZED_SIZE = (
+    "a size is 1, but PyTorch traced it as staying; "
     "name the dimensions to squeeze, as in nonzero().squeeze(1)"
 )
 
@@ -73,6 +74,10 @@ class Recorder(abc.ABC):
 
     @abc.abstractmethod
     def _size(self, traced: Size) -> values.Size: ...
+
+    def _may_become_one(self, size: Size) -> bool:
+        """Whether a call may bring 1 for a size that was not traced as 1."""
+        return bool(free_unbacked_symbols(size)) and not statically_known_true(size != 1)
 
     def __contains__(self, node: Node) -> bool:
         return node in self._recorded
@@ -124,9 +129,10 @@ class Recorder(abc.ABC):
         lowering = table.find(node.target)
         args, kwargs = map_arg((node.args, node.kwargs), self._operand)
         result = lowering(args, kwargs, getattr(fake(node), "dtype", None))
-        for dim in squeezed_counts(node):
-            is_kept = _C.scalar_tensor(args[0].size(dim), tn.int64) != 1
-            result = _C.require_all("squeeze", result, is_kept, _SQUEEZED_COUNT)
+        for dim in squeezed_dims(node):
+            if self._may_become_one(fake(node.args[0]).shape[dim]):
+                is_kept = _C.scalar_tensor(args[0].size(dim), tn.int64) != 1
+                result = _C.require_all("squeeze", result, is_kept, _SQUEEZED_SIZE)
         return result
 
     def _lower_strided(self, node: Node) -> tn.Tensor:

@@ -143,6 +143,35 @@ def test_inputs_may_overlap_otherwise_than_when_traced(fn, dynamic):
             assert_same(ours, theirs)
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        lambda a, i: (a[i : i + 6], a[i + 1 : i + 7]),
+        lambda a, i: (a.view(-1, 4)[:6, i], a.view(-1, 4)[:6, i + 1]),
+    ],
+    ids=["windows", "columns"],
+)
+def test_overlapping_inputs_may_move_along_their_base(pair):
+    run = compiled(write_both, dynamic=False)
+    for length, i in [(24, 0), (24, 1), (24, 2), (40, 0), (24, 0)]:
+        ours, theirs = torch.arange(float(length)), torch.arange(float(length))
+        assert_same(run(*pair(ours, i)), write_both(*pair(theirs, i)))
+        assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("offset", [None, 3])
+def test_a_strided_write_follows_the_inputs_storage_offset(offset):
+    def write(x):
+        x.as_strided((2,), (2,), offset).add_(100)
+
+    run = compiled(write, dynamic=False)
+    for start in (0, 2, 1, 0):
+        ours, theirs = torch.arange(12.0), torch.arange(12.0)
+        run(ours[start : start + 8])
+        write(theirs[start : start + 8])
+        assert_same(ours, theirs)
+
+
 def test_parts_of_one_buffer_that_do_not_overlap_run_natively():
     run, buffer = compiled(write_both), torch.zeros(4, 50)
     for i, j in itertools.permutations(range(3), 2):
@@ -199,3 +228,41 @@ def test_frozen_weights_are_packed_again_after_a_change(change, mode):
         change(layer)
         with runs_natively():
             assert_same(run(x), layer(x), 1e-4)
+
+
+def step_one_row(layer):
+    layer.weight.grad = torch.zeros_like(layer.weight)
+    layer.weight.grad[40] = 1
+    torch.optim.SGD([layer.weight], lr=1, fused=True).step()
+
+
+@pytest.mark.parametrize(
+    ("mode", "change"),
+    [(torch.inference_mode, lambda layer: layer.weight[40].add_(1)), (torch.no_grad, step_one_row)],
+    ids=["made in inference mode", "a fused optimiser"],
+)
+def test_frozen_weights_follow_writes_that_pytorch_does_not_count(mode, change):
+    with mode():
+        layer, x = torch.nn.Linear(96, 96), torch.randn(40, 96)
+        run = compiled(lambda v: layer(v), freeze=True)
+        for _ in range(4):
+            run(x)
+        change(layer)
+        assert_same(run(x), layer(x), 1e-4)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda raw: raw.byteswap(torch.float32),
+        lambda raw: raw.fill_(7),
+        lambda raw: raw.__setitem__(3, 9),
+        lambda raw: raw.copy_(torch.ones(4).untyped_storage()),
+    ],
+)
+def test_the_bytes_of_a_storage_can_be_edited(edit):
+    ours, theirs = torch.arange(4.0).to("tenuto"), torch.arange(4.0)
+    edit(ours.untyped_storage())
+    edit(theirs.untyped_storage())
+    assert ours.untyped_storage().tolist() == theirs.untyped_storage().tolist()
+    assert_same(ours.cpu(), theirs)

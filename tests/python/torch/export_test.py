@@ -1,5 +1,8 @@
 """Programs from torch.export, and the lines that errors name inside PyTorch."""
 
+import io
+import itertools
+
 import pytest
 import tenuto
 import tenuto.torch
@@ -14,8 +17,14 @@ class Function(torch.nn.Module):
         self.forward = forward
 
 
-def saved(path, module, examples, shapes):
-    tenuto.torch.save_exported(path / "f", export(module, examples, dynamic_shapes=shapes))
+def stored_and_loaded(program):
+    file = io.BytesIO()
+    torch.export.save(program, file)
+    return torch.export.load(io.BytesIO(file.getvalue()))
+
+
+def saved(path, module, examples, shapes, route=lambda program: program):
+    tenuto.torch.save_exported(path / "f", route(export(module, examples, dynamic_shapes=shapes)))
     function = tenuto.ExportedFunction(path / "f")
     return lambda *args: [torch.from_dlpack(r) for r in function(*map(tenuto.from_dlpack, args))]
 
@@ -44,6 +53,41 @@ def test_related_and_data_dependent_sizes(tmp_path):
         ours(x, torch.ones(4))
     with pytest.raises(RuntimeError):
         ours(torch.ones(2), y)
+
+
+@pytest.mark.parametrize("route", [lambda program: program, stored_and_loaded])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda n, m: n % 2 == 0,
+        lambda n, m: n != 3,
+        lambda n, m: n > m,
+        lambda n, m: n * m < 20,
+        lambda n, m: (n == 4) | (m == 5),
+        lambda n, m: torch.sym_max(n, m) / 3 > 1.2,
+        lambda n, m: n // m == 2,
+    ],
+)
+def test_sizes_that_would_take_another_branch_are_refused(condition, route, tmp_path):
+    def branch(x, y):
+        return (x * 2 if condition(x.size(0), y.size(0)) else x - 1), y.sum()
+
+    shapes = ({0: Dim.AUTO}, {0: Dim.AUTO})
+    ours = saved(tmp_path, Function(branch), (torch.ones(4), torch.ones(2)), shapes, route)
+    for n, m in itertools.product(range(2, 8), repeat=2):
+        x, y = torch.randn(n), torch.ones(m)
+        if condition(n, m):
+            assert_same(ours(x, y), list(branch(x, y)))
+        else:
+            with pytest.raises(RuntimeError, match=r"traced for sizes where .*x.size|must be"):
+                ours(x, y)
+
+
+def test_a_size_that_eager_would_squeeze_is_refused(tmp_path):
+    ours = saved(tmp_path, Function(lambda x: x.squeeze(0)), (torch.ones(4, 2),), ({0: Dim("n")},))
+    assert ours(torch.ones(3, 2))[0].shape == (3, 2)
+    with pytest.raises(RuntimeError, match="squeeze"):
+        ours(torch.ones(1, 2))
 
 
 @pytest.mark.parametrize(

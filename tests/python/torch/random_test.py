@@ -169,3 +169,14 @@ def test_an_exported_program_draws_as_the_device_does(tmp_path):
     assert draws[0] != draws[1]
     torch.manual_seed(4)
     assert [model(x.to("tenuto")).tolist() for _ in range(2)] == draws
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_all_of_int64_may_be_drawn_as_floats(dtype):
+    drawn = torch.empty(1000, dtype=dtype, device="tenuto").random_(-(2**63), None).cpu()
+    assert drawn.min() < -(2**62) and drawn.max() > 2**62
+
+
+def test_a_negative_seed_wraps():
+    tenuto.manual_seed(-1)
+    assert tenuto.initial_seed() == torch.Generator().manual_seed(-1).initial_seed()

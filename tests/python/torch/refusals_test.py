@@ -152,6 +152,8 @@ def test_an_outer_product_in_place_does_not_resize():
 
 OVERLAPS = {
     "shifted": lambda x, i: x[1:].add_(x[:-1]),
+    "a shifted copy": lambda x, i: x[1:].copy_(x[:-1]),
+    "a transposed copy": lambda x, i: x.copy_(x.t()),
     "transposed": lambda x, i: x.mul_(x.t()),
     "one of its own rows": lambda x, i: x.sub_(x[0]),
     "a shifted out": lambda x, i: torch.neg(x[1:], out=x[:-1]),
@@ -163,6 +165,7 @@ OVERLAPS = {
 APART = {
     "itself": lambda x, i: x.mul_(x),
     "an equal view": lambda x, i: torch.add(x, 1, out=x.view(3, 3)),
+    "a copy of an equal view": lambda x, i: x.copy_(x.view(3, 3)),
     "another row": lambda x, i: x[0].add_(x[1]),
     "another column": lambda x, i: x[:, 0].add_(x[:, 1]),
     "filled from itself": lambda x, i: x.fill_(x[1, 1]),

@@ -16,7 +16,7 @@ _MOVES = re.compile(r"cat|gather|index|index_select|masked_select|take")
 _SCATTERS = re.compile(r"index_(add|copy|put|reduce)|_index_put_impl|scatter(_add|_reduce)?")
 
 
-class OverlapError(Exception):
+class OverlapError(RuntimeError):
     """Unlike a refusal, it is not passed on to PyTorch, which would only see copies."""
 
 
@@ -42,7 +42,8 @@ def check_for(op: OpOverload) -> Check:
     is_scatter = bool(_SCATTERS.fullmatch(op._opname))
     is_strict = is_scatter or bool(_MOVES.fullmatch(op._opname))
     # A fill reads its one value first.
-    if not is_strict and (torch.Tag.pointwise not in op.tags or op._opname.endswith("fill")):
+    is_pointwise = torch.Tag.pointwise in op.tags or op._opname == "copy"
+    if not is_strict and (not is_pointwise or op._opname.endswith("fill")):
         return lambda _target, _args: None
 
     def check(target: torch.Tensor, args: Sequence[Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 import tenuto as tn
-from tenuto._torch.device import private_api, storage
+from tenuto._torch.device import overlap, private_api, storage
 from tenuto._torch.device.private_api import NAME
 from tenuto._torch.device.storage import Storage, copy_of, peek, read, storage_of, wrap, write
 from tenuto._torch.device.strides import memory_order
@@ -16,6 +16,7 @@ from tenuto._torch.ops.values import DTYPES
 from tenuto._torch.replay import reach, span
 
 aten = torch.ops.aten
+_require_apart = overlap.check_for(aten.copy.default)
 _point_at = private_api.on_metadata(aten.set_.source_Storage_storage_offset, checks_bounds=False)
 
 
@@ -89,6 +90,7 @@ def _copy(target: torch.Tensor, source: torch.Tensor, _non_blocking: bool = Fals
     if target.device.type != NAME:
         return target.copy_(shown_on_cpu(source))
     if source.device.type == NAME and source.dtype in DTYPES and target.dtype in DTYPES:
+        _require_apart(target, [source])
         write(target, read(source))
         return target
     source = shown_on_cpu(source) if source.device.type == NAME else source.cpu()

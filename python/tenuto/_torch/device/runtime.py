@@ -8,12 +8,7 @@ import tenuto as tn
 
 _initialized = True  # without this, checkpointing does not restore the device's generator
 
-
-def manual_seed(seed: int) -> None:
-    tn.manual_seed(seed % 2**64)
-
-
-manual_seed_all = manual_seed
+manual_seed = manual_seed_all = tn.manual_seed
 initial_seed = tn.initial_seed
 
 

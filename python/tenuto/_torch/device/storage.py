@@ -1,7 +1,7 @@
 """A device tensor is a shell of sizes and strides. Its storage holds the lazy contents."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -86,12 +86,35 @@ class Storage(torch.UntypedStorage):  # type: ignore[misc]
     def load(self, raw: torch.UntypedStorage) -> None:
         self.hold(copy_of(torch.empty(0, dtype=torch.uint8, device="cpu").set_(raw)))
 
+    def __getitem__(self, position: Any) -> Any:
+        return self.cpu()[position]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.cpu())
+
+    def __setitem__(self, position: Any, byte: int) -> None:
+        self._edit(lambda raw: raw.__setitem__(position, byte))
+
+    def fill_(self, byte: int) -> "Storage":
+        return self._edit(lambda raw: raw.fill_(byte))
+
+    def copy_(self, source: torch.UntypedStorage, non_blocking: bool = False) -> "Storage":
+        return self._edit(lambda raw: raw.copy_(source.cpu()))
+
+    def _byteswap(self, width: int) -> None:
+        self._edit(lambda raw: raw._byteswap(width))
+
+    def _edit(self, change: Callable[[torch.UntypedStorage], object]) -> "Storage":
+        raw = self.cpu()
+        change(raw)
+        self.load(raw)
+        return self
+
     def _write_file(self, *args: Any) -> None:
         self.cpu()._write_file(*args)
 
     def _set_from_file(self, *args: Any) -> "Storage":
-        self.load(self.cpu()._set_from_file(*args))
-        return self
+        return self._edit(lambda raw: raw._set_from_file(*args))
 
 
 def storage_of(tensor: torch.Tensor) -> Storage:
