@@ -63,7 +63,7 @@ def test_related_and_data_dependent_sizes(tmp_path):
         lambda n, m: n != 3,
         lambda n, m: n > m,
         lambda n, m: n * m < 20,
-        lambda n, m: (n == 4) | (m == 5),
+        lambda n, m: (n != 3) & (m != 5),
         lambda n, m: torch.sym_max(n, m) / 3 > 1.2,
         lambda n, m: n // m == 2,
     ],
