@@ -79,7 +79,7 @@ TEST_P(CreationTest, RandomOpsCheckTheirArguments) {
   EXPECT_FAILS(rand({2}, kInt32), "rand", "not implemented for int32");
   EXPECT_FAILS(randn_like("i64[1]"_t), "randn_like", "not implemented for int64");
   EXPECT_FAILS(randint(3, 3, {2}), "randint", "less than high");
-  EXPECT_FAILS(randint(300, {2}, kUInt8), "randint", "overflow");
+  EXPECT_FAILS(randint(300, {2}, kUInt8), "randint", "out of range for uint8");
   EXPECT_FAILS("f32[1]"_t.normal_(0, -1), "normal_", "negative");
 }
 

@@ -87,7 +87,7 @@ def compare(case, got, want, has_values):
     got, want, yardstick = tree_leaves(got), tree_leaves(want), Yardstick(case)
     if [*map(form, got)] != [*map(form, want)]:
         return Verdict.WRONG, f"gives {[*map(form, got)]}, not {[*map(form, want)]}"
-    if not has_values:
+    if not has_values or draws(case):
         return Verdict.RANDOM, ""
     if {torch.float32, torch.float64} <= {
         getattr(x, "dtype", 0) for x in tree_leaves(case.operands)
@@ -96,7 +96,7 @@ def compare(case, got, want, has_values):
         got, want = tree_map_only(torch.Tensor, lambda x: x.to(narrowed(x.dtype)), (got, want))
     for position, name in enumerate(names):
         if cause := difference(got[position], want[position], position, yardstick):
-            return (Verdict.RANDOM, "") if draws(case) else (Verdict.WRONG, f"{name}: {cause}")
+            return Verdict.WRONG, f"{name}: {cause}"
     return Verdict.AGREES, ""
 
 

@@ -49,10 +49,9 @@ def write_verdicts(path, verdicts):
 
 
 def steps_back(letters, recorded):
-    """The columns whose verdict is worse than the recorded one. Random draws may agree by luck, so
-    RANDOM is no step back."""
+    """The columns whose verdict is worse than the recorded one."""
     rank = [verdict.value for verdict in Verdict].index
-    columns = zip(COLUMNS, letters.replace("?", "."), recorded, strict=True)
+    columns = zip(COLUMNS, letters, recorded, strict=True)
     return [
         f"{column} was {old} and is {new}" for column, new, old in columns if rank(new) > rank(old)
     ]
