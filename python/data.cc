@@ -28,7 +28,7 @@ ScalarType DtypeOfNumber(nb::handle number, const Scalar& value) {
   if (PyFloat_CheckExact(object) || PyLong_Check(object) || !nb::hasattr(number, "dtype")) {
     return usual;
   }
-  const nb::str name(number.attr("dtype"));
+  const nb::str name(nb::handle(nb::getattr(number, "dtype")));
   const auto* found = std::ranges::find(ir::kAllDTypes, std::string_view(name.c_str()),
                                         [](ScalarType dtype) { return ir::Name(dtype); });
   return found == std::end(ir::kAllDTypes) ? usual : *found;

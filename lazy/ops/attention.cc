@@ -47,8 +47,8 @@ Tensor SoftmaxOrZeros(const Tensor& scores) {
   const Tensor weights = exp(scores - maximum(largest, Constant(lowest, scores)));
   const Tensor sum = Reduce(aten::sum, weights, last, Reduced::kKept);
   // A sum of exactly 1 is common, and must keep the gradient that a clamp would stop.
-  return weights *
-         reciprocal(DifferentiatedAs(clamp_min(sum, Constant(1, scores)), [&] { return sum; }));
+  return weights * reciprocal(DifferentiatedAs(clamp_min(sum, Constant(1, scores)),
+                                               [&]() -> const Tensor& { return sum; }));
 }
 
 // By default, 1 over the root of the width.

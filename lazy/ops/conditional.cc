@@ -34,7 +34,7 @@ Tensor IgnoringNan(OpKind extreme, const Tensor& self, const Tensor& other) {
   const Tensor b = Cast(other, dtype);
   const Tensor unless_nan = Apply(extreme, a, b);
   return DifferentiatedAs(where(isnan(a), b, where(isnan(b), a, unless_nan)),
-                          [&] { return unless_nan; });
+                          [&]() -> const Tensor& { return unless_nan; });
 }
 
 }  // namespace

@@ -56,6 +56,7 @@ __all__ = [
     'upsample_nearest_exact2d', 'upsample_nearest_exact3d', 'upsample_trilinear3d', 'var',
     'var_mean', 'where', 'zeros', 'zeros_like'
 ]
+DEFAULT_SEED: _b.int
 
 @final
 class Dim:

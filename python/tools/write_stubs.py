@@ -85,6 +85,8 @@ def members(owner: Any) -> Iterator[str]:
                 yield from function(value.fset, name)
         elif isinstance(value, _C.dtype):
             yield f"{name}: _dtype"
+        elif type(value) is int:
+            yield f"{name}: _b.int"
         elif inspect.isclass(value):
             yield from ["", *definition(value), ""]
 

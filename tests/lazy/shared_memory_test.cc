@@ -160,6 +160,7 @@ TEST(SharedMemoryTest, ThreadsUseTheirOwnRowsOfOneArray) {
   std::vector<int64_t> memory(kThreads);
   const Tensor x = from_blob(memory.data(), {kThreads}, kInt64);
   std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
   for (int t = 0; t < kThreads; ++t) {
     threads.emplace_back([&, t] {
       const Tensor total = zeros({}, kInt64);

@@ -106,7 +106,8 @@ class _Exporter(Recorder):
             for dim, traced in enumerate(fake(node).shape)
             if static(traced) is None
         }
-        return f"the program was traced for sizes where {PythonPrinter().doprint(guard.xreplace(names))}"
+        condition = PythonPrinter().doprint(guard.xreplace(names))
+        return f"the program was traced for sizes where {condition}"
 
     def _may_become_one(self, size: Size) -> bool:
         return static(size) is None  # tracing assumes that no symbolic size is 1

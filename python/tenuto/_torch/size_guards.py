@@ -1,4 +1,4 @@
-"""What torch.export assumed of the sizes while it traced, such as the side of an `if` that it took."""
+"""What torch.export assumed of the sizes while it traced, such as which branch an `if` takes."""
 
 import functools
 import operator

@@ -29,6 +29,7 @@ ROUNDED_LOOSELY = """
 """
 APPROXIMATE = set(ROUNDED_LOOSELY.split())
 SIGN_OF_ZERO_VARIES = {"minimum", "maximum", "fmin", "fmax", "clamp", "clamp_min", "clamp_max"}
+SIGN_OF_ZERO_VARIES |= {"softshrink"}
 DIVIDES = {"div", "floor_divide", "remainder", "fmod"}
 
 
