@@ -1,7 +1,6 @@
 exports_files([
     "LICENSE",
     "README.md",
-    "docs/pytorch_ops.md",
 ])
 
 cc_library(
@@ -14,11 +13,11 @@ cc_library(
 cc_library(
     name = "tenuto_runtime",
     visibility = ["//visibility:public"],
-    deps = ["//runtime:without_compiler"],
+    deps = ["//runtime/serialized:without_compiler"],
 )
 
 filegroup(
     name = "docs",
     srcs = glob(["docs/*.md"]),
-    visibility = ["//tests/docs:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )

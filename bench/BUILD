@@ -10,9 +10,9 @@ cc_binary(
     deps = [
         "//:tenuto",
         "//lazy:core",
-        "//runtime:buffer",
-        "//runtime:isa",
-        "//runtime:thread_pool",
+        "//runtime/cpu:isa",
+        "//runtime/host:allocator",
+        "//runtime/host:thread_pool",
         "@tenuto_deps//:benchmark",
     ],
 )

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "benchmark/benchmark.h"
-#include "lazy/inspect.h"
+#include "lazy/debug/inspect.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto::bench {

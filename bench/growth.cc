@@ -11,8 +11,8 @@
 #include <string>
 
 #include "benchmark/benchmark.h"
-#include "lazy/inspect.h"
-#include "runtime/allocator.h"
+#include "lazy/debug/inspect.h"
+#include "runtime/host/allocator.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto::bench {

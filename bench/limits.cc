@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "benchmark/benchmark.h"
-#include "runtime/isa.h"
-#include "runtime/thread_pool.h"
+#include "runtime/cpu/isa.h"
+#include "runtime/host/thread_pool.h"
 
 namespace tenuto::bench {
 namespace {

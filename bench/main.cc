@@ -2,7 +2,7 @@
 #include <string>
 
 #include "benchmark/benchmark.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tenuto/tenuto.h"
 
 int main(int argc, char** argv) {

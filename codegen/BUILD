@@ -1,34 +1,45 @@
-load("//toolchain:rules.bzl", "cc_library", "sources")
+# From a canonical graph to a program with its machine code.
+
+load("//toolchain:rules.bzl", "cc_library")
 
 package(default_visibility = [
-    "//bench:__pkg__",
-    "//codegen:__subpackages__",
-    "//lazy:__subpackages__",
+    "//lazy/compile:__subpackages__",
+    "//lazy/debug:__subpackages__",
+    "//lazy/io:__subpackages__",
     "//tests:__subpackages__",
 ])
 
 cc_library(
-    name = "kernel",
-    srcs = ["kernel.cc"],
-    hdrs = ["kernel.h"],
-    deps = [
-        "//ir:graph",
-        "//runtime:executor",
+    name = "target",
+    srcs = ["target.cc"],
+    hdrs = ["target.h"],
+    implementation_deps = ["//runtime/cpu:kernel_abi"],
+    visibility = [
+        "//codegen:__subpackages__",
+        "//tests:__subpackages__",
     ],
+    deps = ["//include:base"],
 )
 
-# From a canonical graph to kernels and launches, for no target in particular.
 cc_library(
-    name = "schedule",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["kernel.*"],
-    ),
-    hdrs = glob(["*.h"]),
+    name = "codegen",
+    srcs = [
+        "compile.cc",
+        "describe.cc",
+    ],
+    hdrs = [
+        "compile.h",
+        "describe.h",
+    ],
+    implementation_deps = [
+        "//codegen/llvm/cpu",
+        "//runtime/host:thread_pool",
+    ],
     deps = [
-        ":kernel",
-        "//ir:canonicalize",
+        ":target",
+        "//codegen/llvm:back_end",
+        "//codegen/schedule",
+        "//ir/text",
+        "//runtime:device",
     ],
 )
-
-sources()

@@ -29,16 +29,6 @@ constexpr size_t kAlignment = 64;
 constexpr uint32_t kMaxHeaderBytes = 1 << 20;
 constexpr size_t kMaxQuoted = 40;
 
-struct TypeCode {
-  std::string_view code;
-  ScalarType dtype;
-};
-
-constexpr TypeCode kTypeCodes[] = {
-    {"b1", kBool},  {"u1", kUInt8},   {"i1", kInt8},    {"i2", kInt16},   {"i4", kInt32},
-    {"i8", kInt64}, {"f2", kFloat16}, {"f4", kFloat32}, {"f8", kFloat64},
-};
-
 class HeaderParser {
  public:
   explicit HeaderParser(std::string_view text) : rest_(text) {}
@@ -92,9 +82,9 @@ class HeaderParser {
     if (Accept("[")) Refuse("Tenuto has no structured dtypes");
     const std::string_view descr = Quoted();
     const bool has_order = descr.find_first_of("<>|=") == 0;
-    const auto* found = std::ranges::find(kTypeCodes, descr.substr(has_order), &TypeCode::code);
-    if (found == std::end(kTypeCodes)) Refuse("Tenuto has no dtype for ", Shown(descr));
-    array.dtype = found->dtype;
+    const auto found = ir::FindDType(&ir::DTypeInfo::numpy_code, descr.substr(has_order));
+    if (!found) Refuse("Tenuto has no dtype for ", Shown(descr));
+    array.dtype = *found;
     array.is_big_endian = descr.starts_with('>');
   }
 
@@ -147,12 +137,12 @@ StoredArray ParseNpy(const InputFile& file) {
 }
 
 std::string NpyHeader(ScalarType dtype, std::span<const int64_t> sizes) {
-  const auto* type = std::ranges::find(kTypeCodes, dtype, &TypeCode::dtype);
-  if (type == std::end(kTypeCodes)) Refuse("NumPy has no ", ir::Name(dtype));
+  const std::string_view code = ir::Info(dtype).numpy_code;
+  if (code.empty()) Refuse("NumPy has no ", ir::Name(dtype));
   constexpr size_t kLengthAt = kMagic.size() + 2, kTextAt = kLengthAt + 2;
   std::string header = absl::StrCat(
       kMagic, std::string_view("\1\0..", 4), "{'descr': '", ir::ByteSize(dtype) == 1 ? "|" : "<",
-      type->code, "', 'fortran_order': False, 'shape': (", absl::StrJoin(sizes, ", "),
+      code, "', 'fortran_order': False, 'shape': (", absl::StrJoin(sizes, ", "),
       sizes.size() == 1 ? ",), }" : "), }");
   header.resize(((header.size() / kAlignment) + 1) * kAlignment, ' ');
   header.back() = '\n';

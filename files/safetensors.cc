@@ -22,9 +22,6 @@ namespace {
 using nlohmann::json;
 using StoredArrays = std::map<std::string, StoredArray>;
 
-// In the order of ScalarType.
-constexpr std::string_view kTypeNames[] = {"BOOL", "U8",  "I8",   "I16", "I32",
-                                           "I64",  "F16", "BF16", "F32", "F64"};
 constexpr std::string_view kMetadata = "__metadata__";
 // The format's own limit, which serves for an index too.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
@@ -79,9 +76,9 @@ class Entry {
     if (dtype_) RefuseRepeat("dtype");
     if (!value.is_string()) Refuse("dtype must be a string");
     const auto& type = value.get_ref<const std::string&>();
-    const auto* found = std::ranges::find(kTypeNames, type);
-    if (found == std::end(kTypeNames)) Refuse("Tenuto has no dtype ", Excerpt(type));
-    dtype_ = static_cast<ScalarType>(found - std::begin(kTypeNames));
+    const auto found = ir::FindDType(&ir::DTypeInfo::safetensors_name, type);
+    if (!found) Refuse("Tenuto has no dtype ", Excerpt(type));
+    dtype_ = *found;
   }
 
   static void TakeList(JsonPath path, const json& value, List& list, size_t limit) {
@@ -174,7 +171,7 @@ SafetensorsLayout::SafetensorsLayout(const ArraysToSave& arrays, const TextMap& 
   for (const auto* entry : order) {
     const auto& [name, array] = *entry;
     if (name == kMetadata) Refuse("the format keeps the name ", name, " for itself");
-    header[name] = {{"dtype", kTypeNames[static_cast<int>(array.dtype)]},
+    header[name] = {{"dtype", ir::Info(array.dtype).safetensors_name},
                     {"shape", array.sizes},
                     {"data_offsets", {offset, offset + array.bytes.size()}}};
     offset += data_.emplace_back(array.bytes).size();

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <ostream>
@@ -25,6 +26,10 @@ BFloat16::operator float() const { return std::bit_cast<float>(uint32_t{x} << 16
 
 namespace ir {
 namespace {
+
+static_assert(std::ranges::all_of(kAllDTypes,
+                                  [](DType dtype) { return Info(dtype).dtype == dtype; }),
+              "the rows of dtypes.def must be in the order of ScalarType");
 
 int Category(DType dtype) { return IsFloat(dtype) ? 2 : static_cast<int>(dtype != kBool); }
 
@@ -47,23 +52,17 @@ int64_t Saturate(double value) {
 
 }  // namespace
 
-std::string_view Name(DType dtype) {
-  constexpr std::string_view kNames[] = {"bool",  "uint8",   "int8",     "int16",   "int32",
-                                         "int64", "float16", "bfloat16", "float32", "float64"};
-  return kNames[static_cast<int>(dtype)];
-}
-
-std::string_view ShortName(DType dtype) {
-  constexpr std::string_view kNames[] = {"bool", "u8",  "i8",   "i16", "i32",
-                                         "i64",  "f16", "bf16", "f32", "f64"};
-  return kNames[static_cast<int>(dtype)];
+std::optional<DType> FindDType(std::string_view DTypeInfo::* column, std::string_view text) {
+  const auto* row = std::ranges::find(kDTypes, text, column);
+  return text.empty() || row == std::end(kDTypes) ? std::nullopt : std::optional(row->dtype);
 }
 
 DType PromoteTypes(DType a, DType b) {
-  const auto [low, high] = std::minmax(a, b);
-  if (low == kUInt8 && high == kInt8) return kInt16;
-  if (low == kFloat16 && high == kBFloat16) return kFloat32;
-  return high;
+  if (a == b) return a;
+  if (Category(a) != Category(b)) return Category(a) > Category(b) ? a : b;
+  if (ByteSize(a) != ByteSize(b)) return ByteSize(a) > ByteSize(b) ? a : b;
+  // Of two types of one size, neither holds the other.
+  return IsFloat(a) ? kFloat32 : kInt16;
 }
 
 void Promotion::Add(Rank rank, DType dtype) {

@@ -16,6 +16,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "ir/attributes.h"
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
 #include "symint/expr.h"
@@ -25,15 +26,10 @@ namespace tenuto::ir {
 using symint::Expr;
 using NodeId = int32_t;
 using Dims = absl::InlinedVector<Expr, 4>;
-using Attrs = absl::InlinedVector<int32_t, 4>;
 
 inline constexpr int kMaxRank = 16;
 // Keeps every position exact in a double, and every byte count within int64.
 inline constexpr int64_t kMaxElements = int64_t{1} << 53;
-
-// Attributes of prim::gather and prim::scatter.
-inline constexpr int32_t kIndexed = -1;
-enum class Combine : uint8_t { kReplace, kSum, kProd, kMax, kMin };
 
 // What a node gives: a tensor, or a size.
 struct Type {
@@ -116,8 +112,11 @@ struct Graph {
 void ForEachExpr(const Node& node, absl::FunctionRef<void(const Expr&)> visit);
 void ForEachExpr(const Graph& graph, absl::FunctionRef<void(const Expr&)> visit);
 
-// Whether a prim::view is known to read each element of its operand exactly once.
-inline bool IsBijection(const Node& view) { return !view.attrs.empty(); }
+// The elementwise primitive behind a Combine, and none for kReplace.
+constexpr OpKind CombiningOp(Combine combine) {
+  constexpr OpKind kOps[] = {{}, aten::add, aten::mul, aten::maximum, aten::minimum};
+  return kOps[static_cast<int>(combine)];
+}
 
 // Whether running the node can fail on its data: a bad index, or an integer division by zero.
 bool CanFail(OpKind kind, DType dtype);

@@ -12,25 +12,13 @@ enum class OpClass : uint8_t { kLeaf, kSize, kElementwise, kView, kReduction, kS
 
 enum OpTrait : uint16_t {
   kSlow = 1 << 0,      // costs more to compute again than to load
-  kKept = 1 << 1,      // a live tensor that depends on it is stored, not computed again later
+  kCostly = 1 << 1,    // so a read also stores the held tensors that depend on it
   kAlpha = 1 << 2,     // may have one more operand
   kCommutes = 1 << 3,  // when it has two operands
   kCompares = 1 << 4,  // gives bool
   kDivides = 1 << 5,   // on integers, a zero divisor is an error
   kAlias = 1 << 6,     // canonicalisation spells it another way
   kCounts = 1 << 7,    // its first dimension is a new count, which only running can tell
-};
-
-// Sets of dtypes, one bit each.
-enum DTypeSet : uint16_t {
-  kBools = 0x001,
-  kIntegers = 0x03e,
-  kLongs = 0x020,
-  kFloats = 0x3c0,
-  kWideFloats = 0x300,
-  kBits = kBools | kIntegers,
-  kNumbers = kIntegers | kFloats,
-  kAny = kBools | kNumbers,
 };
 
 inline constexpr int kVariadic = -1;
@@ -43,9 +31,7 @@ struct OpInfo {
   DTypeSet accepted;
   uint16_t traits;
 
-  constexpr bool Accepts(DType dtype) const {
-    return (accepted >> static_cast<int>(dtype) & 1) != 0;
-  }
+  constexpr bool Accepts(DType dtype) const { return IsIn(dtype, accepted); }
 };
 
 inline constexpr OpInfo kPrimitives[] = {

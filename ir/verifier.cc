@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "ir/shape_inference.h"
+#include "ir/shapes/shape_inference.h"
 #include "symint/compare.h"
 #include "symint/rewrite.h"
 #include "tenuto/error.h"
@@ -30,7 +30,7 @@ void Demand(bool holds, const Cause&... cause) {
 // The operands and attributes of one node, against its row of ops.def.
 class SignatureVerifier {
  public:
-  SignatureVerifier(const Node& node, Operands operands) : node_(node), attrs_(node.attrs) {
+  SignatureVerifier(const Node& node, Operands operands) : node_(node), attrs_(node.attrs.words()) {
     const auto first_size = std::ranges::find_if(operands, &Type::is_size);
     tensors_ = {operands.begin(), first_size};
     sizes_ = operands.end() - first_size;
@@ -169,6 +169,10 @@ class SignatureVerifier {
         Demand(tensors_[1]->rank() == 0, "the fill must be zero-dimensional");
         DemandCounts(2 * std::ssize(attrs_), std::ssize(attrs_));
         return DemandDistinctDims(0);
+      case prim::reinterpret:
+        Demand(rank() > 0 || ByteSize(tensors_[0]->dtype) == ByteSize(node_.type.dtype),
+               "dtypes of two sizes need a last dimension");
+        return DemandCounts(0, 0);
       case aten::cat:
         DemandEqualRanks(tensors_);
         return DemandSizesAndDim(0, rank());
@@ -209,7 +213,7 @@ class SignatureVerifier {
 
   DType ResultDType(DType data) const {
     const OpKind kind = node_.kind;
-    if (kind == aten::to) return node_.type.dtype;
+    if (kind == aten::to || kind == prim::reinterpret) return node_.type.dtype;
     if (kind == prim::normal_from_bits) return node_.type.dtype == kFloat64 ? kFloat64 : kFloat32;
     if (kind == aten::size || kind == prim::argsort || kind.has(kCounts)) return kInt64;
     return kind.has(kCompares) ? kBool : data;
@@ -250,7 +254,7 @@ void DemandNoIndex(const Expr& size) {
 
 void DemandFields(const Node& node) {
   const Type& type = node.type;
-  Demand(type.dtype <= kFloat64, "the dtype is unknown");
+  Demand(std::ranges::count(kAllDTypes, type.dtype) == 1, "the dtype is unknown");
   Demand(type.is_size == node.kind.is(OpClass::kSize), "the op gives a ",
          type.is_size ? "tensor, not a size" : "size, not a tensor");
   Demand(type.is_size ? type.dims.empty() : type.size == 0, "the type is both a size and a tensor");

@@ -1,29 +1,34 @@
+# Tensors that record their ops.
+
 load("//toolchain:rules.bzl", "cc_library")
 
 package(default_visibility = [
-    "//bench:__pkg__",
+    "//bench:__subpackages__",
     "//lazy:__subpackages__",
     "//tests:__subpackages__",
-    "//tools:__pkg__",
+    "//tools:__subpackages__",
 ])
 
-# Recording, storage, the cache and running: everything but the ops.
+# Recording and evaluating are one library, since an op may force a read.
 cc_library(
     name = "core",
-    srcs = glob(["*.cc"]) + [":build_id"],
-    hdrs = glob(["*.h"]),
+    srcs = glob(["*.cc"]) + [
+        "//lazy/eval:sources",
+        "//lazy/tensor:sources",
+    ],
+    hdrs = [
+        "//lazy/eval:headers",
+        "//lazy/tensor:headers",
+    ],
     deps = [
         "//base:settings",
-        "//codegen/driver",
-        "//codegen/llvm:source_line",
-        "//files:container",
         "//include:api",
-        "//ir:interpreter",
-        "//ir:resolve",
-        "//ir:text",
-        "//runtime:executor",
-        "//runtime:generator",
-        "@tenuto_deps//:json",
+        "//lazy/compile",
+        "//lazy/debug:call_site",
+        "//runtime",
+        "//runtime/host:generator",
+        "//runtime/host:strided_copy",
+        "//runtime/host:thread_pool",
     ],
     alwayslink = True,
 )
@@ -34,30 +39,8 @@ cc_library(
     deps = [
         ":core",
         "//lazy/autograd",
+        "//lazy/debug",
         "//lazy/io",
         "//lazy/ops",
     ],
-)
-
-alias(
-    name = "inspect",
-    actual = ":core",
-)
-
-genrule(
-    name = "build_id",
-    srcs = [
-        "//codegen:sources",
-        "//codegen/driver:sources",
-        "//codegen/llvm:sources",
-        "//ir:sources",
-        "//runtime:sources",
-        "//symint:sources",
-        "//toolchain:build.yml",
-    ],
-    outs = ["build_id.cc"],
-    cmd = """
-        hash=$$(cat $(SRCS) | sha256sum | cut -c1-32)
-        echo "namespace tenuto::lazy { extern const char kBuildId[] = \\"$$hash\\"; }" >$@
-    """,
 )

@@ -8,15 +8,17 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "ir/shape_inference.h"
-#include "lazy/access.h"
-#include "lazy/layout.h"
-#include "lazy/record.h"
-#include "lazy/shared_memory.h"
-#include "lazy/storage.h"
+#include "ir/shapes/shape_inference.h"
+#include "lazy/eval/contents.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/layout.h"
+#include "lazy/tensor/record.h"
+#include "lazy/tensor/shared_memory.h"
+#include "lazy/tensor/views.h"
 
 namespace tenuto {
 namespace {
@@ -62,12 +64,13 @@ Tensor detail::FromArray(const void* data, int64_t count, ScalarType type,
                          std::optional<ScalarType> dtype) {
   TENUTO_OP("tensor");
   const ScalarType to = dtype.value_or(DefaultDtype(type));
-  runtime::BufferPtr buffer = lazy::Allocate(count * ir::ByteSize(to));
-  std::byte* elements = buffer->mutable_data();
-  if (type == to && count > 0) std::memcpy(elements, data, buffer->size());
-  for (int64_t i = 0; type != to && i < count; ++i) {
-    ir::StoreElement(elements, i, to, ir::Cast(ir::LoadElement(data, i, type), type, to));
-  }
+  runtime::BufferPtr buffer =
+      lazy::NewBuffer(count * ir::ByteSize(to), [&](std::span<std::byte> bytes) {
+        if (type == to && count > 0) std::memcpy(bytes.data(), data, bytes.size());
+        for (int64_t i = 0; type != to && i < count; ++i) {
+          ir::StoreElement(bytes.data(), i, to, ir::Cast(ir::LoadElement(data, i, type), type, to));
+        }
+      });
   return Access::NewBase(lazy::NewInput(std::move(buffer), to, {count}));
 }
 
@@ -85,13 +88,14 @@ Tensor tensor(const Literal& data, std::optional<ScalarType> dtype) {
   ScalarType widest = values.empty() ? kFloat32 : kBool;
   for (const Scalar* value : values) widest = ir::PromoteTypes(widest, value->type());
   const ScalarType to = dtype.value_or(DefaultDtype(widest));
-  runtime::BufferPtr buffer = lazy::Allocate(std::ssize(values) * ir::ByteSize(to));
-  std::byte* elements = buffer->mutable_data();
-  for (int64_t i = 0; const Scalar* value : values) {
-    ir::StoreElement(elements, i++, to,
-                     value->isFloatingPoint() ? ir::FromDouble(value->toDouble(), to)
-                                              : ir::FromInt(value->toLong(), to));
-  }
+  const auto fill = [&](std::span<std::byte> bytes) {
+    for (int64_t i = 0; const Scalar* value : values) {
+      ir::StoreElement(bytes.data(), i++, to,
+                       value->isFloatingPoint() ? ir::FromDouble(value->toDouble(), to)
+                                                : ir::FromInt(value->toLong(), to));
+    }
+  };
+  runtime::BufferPtr buffer = lazy::NewBuffer(std::ssize(values) * ir::ByteSize(to), fill);
   return Access::NewBase(lazy::NewInput(std::move(buffer), to, std::move(dims)));
 }
 
@@ -126,7 +130,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t d) { return strides[d]; });
   lazy::Layout stored;
-  ir::Attrs inverse(sizes.size());
+  std::vector<int32_t> inverse(sizes.size());
   for (const int64_t d : order) {
     inverse[d] = static_cast<int32_t>(stored.dims.size());
     stored.dims.push_back(layout.dims[d]);
@@ -134,8 +138,9 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   }
   if (stored.strides == lazy::ContiguousStrides(stored.dims)) {
     const Tensor dense = ShareBlob(data, stored.dims, std::move(deleter), dtype);
-    return std::ranges::is_sorted(order) ? dense
-                                         : lazy::RecordView(aten::permute, dense, {}, inverse);
+    return std::ranges::is_sorted(order)
+               ? dense
+               : lazy::RecordView(aten::permute, dense, {}, ir::Attrs::Dims(inverse));
   }
   std::vector<int64_t> view = sizes.vec();
   view.insert(view.end(), strides.begin(), strides.end());

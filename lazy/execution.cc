@@ -2,9 +2,9 @@
 
 #include <exception>
 
-#include "lazy/materialize.h"
-#include "lazy/op_scope.h"
-#include "runtime/thread_pool.h"
+#include "lazy/eval/materialize.h"
+#include "lazy/tensor/op_scope.h"
+#include "runtime/host/thread_pool.h"
 #include "tenuto/debug.h"
 
 namespace tenuto {

@@ -6,11 +6,11 @@
 #include <string>
 #include <utility>
 
-#include "ir/shape_inference.h"
-#include "lazy/access.h"
-#include "lazy/graph_lock.h"
-#include "lazy/materialize.h"
-#include "lazy/op_scope.h"
+#include "ir/shapes/shape_inference.h"
+#include "lazy/eval/materialize.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/graph_lock.h"
+#include "lazy/tensor/op_scope.h"
 #include "symint/compare.h"
 
 namespace tenuto {

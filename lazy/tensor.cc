@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "lazy/access.h"
-#include "lazy/graph_lock.h"
-#include "lazy/layout.h"
-#include "lazy/materialize.h"
-#include "lazy/op_scope.h"
-#include "lazy/open_views.h"
-#include "lazy/record.h"
-#include "lazy/shared_memory.h"
-#include "lazy/storage.h"
+#include "lazy/eval/contents.h"
+#include "lazy/eval/materialize.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/graph_lock.h"
+#include "lazy/tensor/layout.h"
+#include "lazy/tensor/op_scope.h"
+#include "lazy/tensor/open_views.h"
+#include "lazy/tensor/record.h"
+#include "lazy/tensor/shared_memory.h"
 
 namespace tenuto {
 namespace {

@@ -3,8 +3,8 @@
 cc_binary(
     name = "tenuto/_C.so",
     srcs = glob([
-        "*.cc",
-        "*.h",
+        "bindings/**/*.cc",
+        "bindings/**/*.h",
     ]),
     additional_linker_inputs = ["exports.map"],
     # Bindings are glue, which more optimisation only makes slower to build.
@@ -19,6 +19,7 @@ cc_binary(
     linkshared = True,
     deps = [
         "//:tenuto",
+        "//aten",
         "//packaging:older_libstdcxx",
         "@tenuto_python//:dlpack",
         "@tenuto_python//:nanobind",
@@ -55,7 +56,8 @@ sh_binary(
     visibility = ["//tests:__subpackages__"],
 )
 
-exports_files(
-    ["tools/write_stubs.py"],
-    visibility = ["//tests/python:__pkg__"],
+filegroup(
+    name = "generated",
+    srcs = glob(["tools/*.py"]) + ["tenuto/_C.pyi"],
+    visibility = ["//tests/python:__subpackages__"],
 )

@@ -30,8 +30,8 @@ const SizeCheck* FailedGuard(const Binding& binding, const std::vector<int64_t>&
 
 bool Binding::Bind(const std::vector<int64_t>& slot_values,
                    std::vector<int64_t>& symbol_values) const {
-  thread_local std::vector<int64_t> kept;
-  std::vector<int64_t>& registers = kept;
+  thread_local std::vector<int64_t> reused;
+  std::vector<int64_t>& registers = reused;
   if (!Compute(*this, slot_values, registers) || FailedGuard(*this, registers) != nullptr) {
     return false;
   }

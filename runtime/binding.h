@@ -13,7 +13,7 @@
 namespace tenuto::runtime {
 
 struct Binding {
-  // For each of the program's inputs and scalars, the call's.
+  // The program's input i is the call's input `inputs[i]`, and likewise for scalars.
   std::vector<int32_t> inputs, scalars;
 
   symint::Tape tape;

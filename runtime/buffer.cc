@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "runtime/allocator.h"
+#include "runtime/host/allocator.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -20,30 +22,45 @@ struct Buffer::Packing {
   std::atomic<int> requests = 1;
   std::atomic<bool> claimed = false;  // by the one thread that makes the copy
   std::atomic<const std::byte*> finished = nullptr;
-  std::unique_ptr<Buffer> copy;
+  std::optional<HostBlock> copy;
 };
 
-Buffer::Buffer(int64_t bytes) : size_(bytes) {
-  const Allocator::Block block = Allocator::Global().Allocate(bytes);
-  data_ = block.data;
+Buffer::Buffer(Device& device, int64_t bytes) : device_(device), size_(bytes) {
+  const Device::Block block = device.Allocate(bytes);
+  address_ = block.address;
   capacity_ = block.capacity;
 }
 
-Buffer::Buffer(Borrow memory)
-    : data_(static_cast<std::byte*>(memory.data)),
+Buffer::Buffer(Device& device, Loan memory)
+    : device_(device),
+      address_(memory.address),
       size_(memory.bytes),
       capacity_(-1),
       owner_(std::move(memory.owner)),
       may_pack_(memory.is_fixed) {}
 
 Buffer::~Buffer() {
-  DropPackings();
-  if (!is_borrowed()) Allocator::Global().Free({data_, capacity_});
+  DropCopies();
+  if (!is_borrowed()) device_.Free({address_, capacity_});
 }
 
-std::byte* Buffer::mutable_data() {
-  DropPackings();
-  return data_;
+Address Buffer::PrepareWrite() {
+  DropCopies();
+  return address_;
+}
+
+std::byte* Buffer::HostMemory() {
+  if (!device_.is_host()) throw Error("the host cannot write to this device's memory");
+  return HostPointer(PrepareWrite());
+}
+
+const std::byte* Buffer::CopyForHost() const {
+  HostBlock* known = host_copy_.load();
+  if (known != nullptr) return known->data();
+  auto copy = std::make_unique<HostBlock>(size_);
+  device_.CopyOut(copy->data(), address_, size_);
+  const bool is_first = host_copy_.compare_exchange_strong(known, copy.get());
+  return (is_first ? copy.release() : known)->data();
 }
 
 bool Buffer::Grow(int64_t bytes) {
@@ -68,25 +85,64 @@ const std::byte* Buffer::PackedCopy(const Layout& layout, int64_t bytes,
   if (packing->claimed.load()) return packing->finished.load();
   if (packing->requests++ < patience || packing->claimed.exchange(true)) return nullptr;
   try {
-    packing->copy = std::make_unique<Buffer>(bytes);
+    packing->copy.emplace(bytes);
   } catch (const OutOfMemoryError&) {
     return nullptr;
   }
-  pack(packing->copy->data_);
-  packing->finished.store(packing->copy->data_);
-  return packing->copy->data_;
+  pack(packing->copy->data());
+  packing->finished.store(packing->copy->data());
+  return packing->copy->data();
 }
 
-void Buffer::DropPackings() {
+void Buffer::DropCopies() {
+  if (host_copy_.load() != nullptr) delete host_copy_.exchange(nullptr);
   if (packings_.load() == nullptr) return;
   Packing* packing = packings_.exchange(nullptr);
   while (packing != nullptr) delete std::exchange(packing, packing->next);
 }
 
-BufferPtr CopyOf(const std::byte* data, int64_t bytes) {
-  auto copy = std::make_shared<Buffer>(bytes);
-  if (bytes > 0) std::memcpy(copy->mutable_data(), data, bytes);
+BufferPtr Filled(Device& device, int64_t bytes,
+                 absl::FunctionRef<void(std::span<std::byte>)> fill) {
+  auto buffer = std::make_shared<Buffer>(device, bytes);
+  if (device.is_host()) {
+    fill({buffer->HostMemory(), static_cast<size_t>(bytes)});
+  } else {
+    const HostBlock staging(bytes);
+    fill({staging.data(), static_cast<size_t>(bytes)});
+    device.CopyIn(buffer->PrepareWrite(), staging.data(), bytes);
+  }
+  return buffer;
+}
+
+BufferPtr CopyOf(Device& device, const void* data, int64_t bytes) {
+  auto copy = std::make_shared<Buffer>(device, bytes);
+  if (bytes > 0) device.CopyIn(copy->PrepareWrite(), static_cast<const std::byte*>(data), bytes);
   return copy;
+}
+
+BufferPtr CopyOf(Device& device, const Buffer& source) {
+  const int64_t bytes = source.size();
+  auto copy = std::make_shared<Buffer>(device, bytes);
+  if (bytes == 0) return copy;
+  if (&device == &source.device()) {
+    device.Copy(copy->PrepareWrite(), source.address(), bytes);
+  } else if (device.is_host()) {
+    source.device().CopyOut(copy->HostMemory(), source.address(), bytes);
+  } else {
+    device.CopyIn(copy->PrepareWrite(), source.HostView(), bytes);
+  }
+  return copy;
+}
+
+bool Overlap(const Buffer& a, const Buffer& b) {
+  const auto start = [](const Buffer& buffer) { return static_cast<uintptr_t>(buffer.address()); };
+  return &a.device() == &b.device() && start(a) < start(b) + b.size() &&
+         start(b) < start(a) + a.size();
+}
+
+bool HaveSameBytes(const Buffer& a, const Buffer& b) {
+  return a.size() == b.size() &&
+         (a.size() == 0 || std::memcmp(a.HostView(), b.HostView(), a.size()) == 0);
 }
 
 }  // namespace tenuto::runtime

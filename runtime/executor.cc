@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <string_view>
@@ -10,35 +11,33 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "ir/faults.h"
+#include "runtime/debug/profiler.h"
 #include "runtime/frame.h"
-#include "runtime/launch.h"
-#include "runtime/profiler.h"
-#include "runtime/thread_pool.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
 namespace {
 
-void Enter(const Program& program, const Arguments& arguments, Frame& frame) {
+void Enter(const Executable& executable, const Arguments& arguments, Frame& frame) {
+  const Program& program = executable.program();
   frame.program = &program;
   frame.arguments = &arguments;
-  frame.threads = NumThreads();
+  frame.threads = executable.device().threads();
   frame.has_overwritten_input = false;
   frame.registers.resize(program.tape.size());
-  frame.slot_bytes.assign(program.slot_count, 0);
-  frame.slots.resize(program.slot_count);
-  frame.addresses.resize(program.slot_count);
+  frame.allocation_bytes.assign(program.allocation_count, 0);
+  frame.allocations.resize(program.allocation_count);
+  frame.addresses.resize(program.allocation_count);
   frame.faults.assign(program.fault_sites.size(), {});
   for (size_t i = 0; i < program.symbols.size(); ++i) {
     frame.registers[program.symbols[i]] = arguments.symbols[i];
   }
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
-    // Only a buffer that takes the input over is ever written.
-    frame.addresses[i] = const_cast<std::byte*>((*arguments.inputs[i].buffer)->data());
+    frame.addresses[i] = (*arguments.inputs[i].buffer)->address();
   }
 }
 
-void Allocate(const Segment& segment, Frame& frame) {
+void Allocate(Device& device, const Segment& segment, Frame& frame) {
   for (const BufferId id : segment.new_buffers) {
     const PlannedBuffer& buffer = frame.Plan(id);
     const int64_t unit =
@@ -47,25 +46,26 @@ void Allocate(const Segment& segment, Frame& frame) {
     if (__builtin_mul_overflow(frame.Elements(id), unit, &bytes)) {
       throw OutOfMemoryError("a size overflows int64");
     }
-    frame.slot_bytes[buffer.slot] = std::max(frame.slot_bytes[buffer.slot], bytes);
+    frame.allocation_bytes[buffer.allocation] =
+        std::max(frame.allocation_bytes[buffer.allocation], bytes);
   }
   bool overwrites_input = false;
   for (const BufferId id : segment.new_buffers) {
     const PlannedBuffer& buffer = frame.Plan(id);
-    BufferPtr& slot = frame.slots[buffer.slot];
-    if (slot != nullptr) continue;
-    const int64_t bytes = frame.slot_bytes[buffer.slot];
+    BufferPtr& allocation = frame.allocations[buffer.allocation];
+    if (allocation != nullptr) continue;
+    const int64_t bytes = frame.allocation_bytes[buffer.allocation];
     const Arguments::Input* donor =
         buffer.donor >= 0 ? &frame.arguments->inputs[buffer.donor] : nullptr;
-    const bool takes_over = donor != nullptr && donor->is_given_up && (*donor->buffer)->Grow(bytes);
-    slot = takes_over ? *donor->buffer : std::make_shared<Buffer>(bytes);
-    frame.addresses[buffer.slot] = slot->mutable_data();
+    const bool takes_over = donor != nullptr && donor->is_donated && (*donor->buffer)->Grow(bytes);
+    allocation = takes_over ? *donor->buffer : std::make_shared<Buffer>(device, bytes);
+    frame.addresses[buffer.allocation] = allocation->PrepareWrite();
     overwrites_input |= takes_over;
   }
   frame.has_overwritten_input |= overwrites_input;
 }
 
-void RunSegments(Frame& frame, Results& results) {
+void RunSegments(const Executable& executable, Frame& frame, Results& results) {
   const Program& program = *frame.program;
   Register tape_begin = 0;
   for (const Segment& segment : program.segments) {
@@ -78,19 +78,20 @@ void RunSegments(Frame& frame, Results& results) {
         ir::ThrowFailedCheck(check, frame.Size(a), frame.Size(b));
       }
     }
-    Allocate(segment, frame);
+    Allocate(executable.device(), segment, frame);
     if (IsProfiling()) {
-      LaunchProfiled(segment, frame);
+      LaunchProfiled(executable, segment, frame);
     } else {
-      for (const Step& step : segment.steps) Launch(step, frame);
+      for (const Step& step : segment.steps) executable.Launch(step, frame);
+      executable.Wait(frame);
     }
     results.launches += std::ssize(segment.steps);
-    for (const int32_t slot : segment.dead_slots) frame.slots[slot].reset();
+    for (const int32_t allocation : segment.dead_allocations) frame.allocations[allocation].reset();
   }
   for (const BufferId output : program.outputs) {
     const BufferPtr& buffer = frame.Owner(output);
-    const bool is_foreign = frame.IsInput(output) && buffer->is_borrowed();
-    results.outputs.push_back(is_foreign ? CopyOf(buffer->data(), buffer->size()) : buffer);
+    const bool is_foreign = frame.Input(output) != nullptr && buffer->is_borrowed();
+    results.outputs.push_back(is_foreign ? CopyOf(executable.device(), *buffer) : buffer);
   }
   for (const Register size : program.output_sizes) results.sizes.push_back(frame.Size(size));
 }
@@ -109,31 +110,45 @@ void CollectFaults(const Frame& frame, Results& results) {
   }
 }
 
-}  // namespace
-
-void Execute(const Program& program, const Arguments& arguments, Results& results) {
+void Run(const Executable& executable, const Arguments& arguments, Results& results) {
   results.outputs.clear();
   results.sizes.clear();
   results.faults.clear();
   results.fatal = nullptr;
   results.launches = 0;
-  thread_local Frame kept;
-  Frame& frame = kept;
-  const absl::Cleanup free_buffers = [&] { frame.slots.clear(); };
-  Enter(program, arguments, frame);
+  thread_local Frame reused;
+  Frame& frame = reused;
+  const absl::Cleanup free_buffers = [&] { frame.allocations.clear(); };
+  Enter(executable, arguments, frame);
   try {
-    RunSegments(frame, results);
+    RunSegments(executable, frame, results);
     CollectFaults(frame, results);
   } catch (...) {
     if (frame.has_overwritten_input) {
       results.fatal = std::current_exception();
       return;
     }
-    // A fault spoils counts, so it is the cause of whatever followed.
+    // A fault can corrupt a data-dependent size, so report it and not the exception that followed.
     CollectFaults(frame, results);
     if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
     throw;
   }
+}
+
+}  // namespace
+
+void Execute(const Executable& executable, const Arguments& arguments, Results& results) {
+  Device& device = executable.device();
+  const auto is_there = [&](const Arguments::Input& input) {
+    return &(*input.buffer)->device() == &device;
+  };
+  if (std::ranges::all_of(arguments.inputs, is_there)) return Run(executable, arguments, results);
+  Arguments moved = arguments;
+  std::deque<BufferPtr> copies;
+  for (Arguments::Input& input : moved.inputs) {
+    if (!is_there(input)) input = {&copies.emplace_back(CopyOf(device, **input.buffer)), false};
+  }
+  Run(executable, moved, results);
 }
 
 }  // namespace tenuto::runtime

@@ -7,6 +7,7 @@
 
 #include "ir/graph.h"
 #include "runtime/buffer.h"
+#include "runtime/device.h"
 #include "runtime/program.h"
 
 namespace tenuto::runtime {
@@ -14,7 +15,7 @@ namespace tenuto::runtime {
 struct Arguments {
   struct Input {
     const BufferPtr* buffer;
-    bool is_given_up;  // the program may overwrite it
+    bool is_donated;  // the program may overwrite it
   };
 
   std::vector<int64_t> symbols;
@@ -34,7 +35,8 @@ struct Results {
   bool has_failed() const { return fatal || !faults.empty(); }
 };
 
-// If it throws, the inputs are as they were.
-void Execute(const Program& program, const Arguments& arguments, Results& results);
+// An input that is on another device than the executable is copied there for the run. If it throws,
+// the inputs are as they were.
+void Execute(const Executable& executable, const Arguments& arguments, Results& results);
 
 }  // namespace tenuto::runtime

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -10,7 +9,7 @@
 
 namespace tenuto::runtime {
 
-// The sizes and the memory of one run. It is kept between runs, so that a run allocates only its
+// The sizes and the memory of one run. A thread reuses its frame, so that a run allocates only its
 // buffers.
 struct Frame {
   const Program* program = nullptr;
@@ -20,19 +19,24 @@ struct Frame {
 
   std::vector<int64_t> registers;
   std::vector<Fault> faults;
-  // By slot.
-  std::vector<int64_t> slot_bytes;
-  std::vector<BufferPtr> slots;
-  std::vector<std::byte*> addresses;
+  // By allocation.
+  std::vector<int64_t> allocation_bytes;
+  std::vector<BufferPtr> allocations;  // null for the inputs
+  std::vector<Address> addresses;
 
   int64_t Size(Register size) const { return registers[size]; }
   const PlannedBuffer& Plan(BufferId id) const { return program->buffers[id]; }
-  std::byte* Address(BufferId id) const { return addresses[Plan(id).slot]; }
+  Address AddressOf(BufferId id) const { return addresses[Plan(id).allocation]; }
   int64_t Elements(BufferId id) const { return Size(Plan(id).elements); }
   int64_t Bytes(BufferId id) const { return Elements(id) * ir::ByteSize(Plan(id).dtype); }
-  bool IsInput(BufferId id) const { return Plan(id).slot < std::ssize(arguments->inputs); }
+
+  // Null unless the buffer is one of the inputs.
+  const Arguments::Input* Input(BufferId id) const {
+    const int32_t allocation = Plan(id).allocation;
+    return allocation < std::ssize(arguments->inputs) ? &arguments->inputs[allocation] : nullptr;
+  }
   const BufferPtr& Owner(BufferId id) const {
-    return IsInput(id) ? *arguments->inputs[Plan(id).slot].buffer : slots[Plan(id).slot];
+    return Input(id) != nullptr ? *Input(id)->buffer : allocations[Plan(id).allocation];
   }
 };
 

@@ -1,12 +1,10 @@
 #pragma once
 
-// A compiled graph: launches and a memory plan, with every size a register of one tape. It names
-// no target; the code that it calls is in a table.
+// A compiled graph without its code: the steps to launch and a plan for memory. Every size is a
+// register of one tape, and every buffer and kernel an index, so a program names no target.
 
 #include <array>
 #include <cstdint>
-#include <memory>
-#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,19 +14,8 @@
 
 namespace tenuto::runtime {
 
-struct MatmulTiles;
-
 using Register = symint::Tape::Register;
 using BufferId = int32_t;
-
-// What one call does of a loop kernel: these of so many equal shares.
-struct Task {
-  int64_t begin, end, shares, thread;
-};
-
-// `arguments` holds a KernelCall's buffers, sizes, scalars and faults, a word each and in that
-// order. `part` is a Task, or for the epilogue of a matmul a MatmulBlock.
-using KernelFunction = void (*)(const int64_t* arguments, const void* part);
 
 // A kernel reports a failed op here, and carries on with a harmless value.
 struct Fault {
@@ -44,7 +31,7 @@ struct FaultSite {
 };
 
 struct KernelCall {
-  int32_t function = 0;
+  int32_t kernel = 0;  // in MachineCode::kernels
   std::vector<BufferId> buffers;
   std::vector<Register> sizes;
   std::vector<int32_t> scalars;
@@ -53,25 +40,14 @@ struct KernelCall {
   uint64_t fingerprint = 0;  // of the kernel's text
 };
 
-// Code for a kernel at the sizes that it keeps meeting. It gives the same bits.
-class SpecialisedKernel {
- public:
-  // Lanes are mostly idle in a loop no longer than this.
-  static constexpr int64_t kNarrow = 4;
-
-  virtual ~SpecialisedKernel() = default;
-  // Counts a launch. Returns null unless there is code for these sizes. Safe across threads.
-  virtual KernelFunction Find(std::span<const int64_t> sizes, int64_t elements) = 0;
-};
-
 struct LoopStep {
   KernelCall call;
-  Register rows;      // independent, and at least 1 or the kernel is not called
-  Register elements;  // with `cost`, decides how many threads are worth waking
+  Register rows;  // independent of each other; with none, the kernel is not called
+  // The work is `elements` times `cost`. It decides how many threads are worth waking.
+  Register elements;
   int32_t cost;
-  // If the loop that has the lanes may turn out narrow: its extent or else -1, and whom to ask.
+  // The extent of the vectorised loop, if that may turn out too short to fill a vector. Else -1.
   Register lane_extent = -1;
-  std::shared_ptr<SpecialisedKernel> specialised;
 };
 
 struct MatmulStep {
@@ -88,22 +64,20 @@ struct MatmulStep {
   Register batches, m, n, k;
   Operand a, b;
   KernelCall epilogue;
-  const MatmulTiles* tiles = nullptr;
 };
 
 // A product, a kernel over its rows, and a product of those rows, as in attention. A thread takes a
 // few rows through all three, so what lies between them is never stored whole.
 struct ChainStep {
-  static constexpr int64_t kMaxRows = 96;
-
   MatmulStep first;
   LoopStep middle;
   MatmulStep second;
-  std::vector<BufferId> windows;  // each holds kMaxRows rows of `first.n` for each thread
+  // What passes between the three. Each holds a few rows of `first.n` for each thread.
+  std::vector<BufferId> windows;
 };
 
-// Starts an update or a cat in place: `to` begins with the elements of `from`. If that is an input
-// which the caller gives up and which has the room, `to` takes it over.
+// Gives `to` the elements of `from`, before a kernel updates or appends to them. If `from` is an
+// input that the caller has donated, and is large enough, `to` takes its memory and nothing moves.
 struct CopyStep {
   BufferId from, to;
 };
@@ -138,9 +112,9 @@ struct PlannedBuffer {
   ir::DType dtype;
   Register elements = 0;
   bool is_per_thread = false;
-  // The allocation that it lives in, perhaps after others. The inputs have the first.
-  int32_t slot = -1;
-  // An input whose memory it may take over, or -1.
+  // Buffers whose lives do not overlap may share an allocation. The first ones are the inputs.
+  int32_t allocation = -1;
+  // The input whose memory it takes if the caller donates that, or -1.
   int32_t donor = -1;
 };
 
@@ -157,29 +131,25 @@ struct Segment {
   std::vector<BufferId> new_buffers;
   std::vector<Step> steps;
   std::vector<StepLabel> labels;
-  std::vector<int32_t> dead_slots;  // once it has run
+  std::vector<int32_t> dead_allocations;  // to free once it has run
 };
 
 struct Program {
   symint::Tape tape;
   std::vector<Register> symbols;
   std::vector<PlannedBuffer> buffers;
-  int32_t slot_count = 0;
+  int32_t allocation_count = 0;
   std::vector<Segment> segments;
   std::vector<FaultSite> fault_sites;
   std::vector<BufferId> outputs;
   std::vector<Register> output_sizes;  // of each output in turn
-
-  std::vector<KernelFunction> functions;
-  std::vector<std::shared_ptr<const void>> code;  // keeps the functions loaded
 };
 
-// The program may be const.
-void ForEachMatmul(auto& program, const auto& visit) {
-  for (auto& segment : program.segments) {
-    for (auto& step : segment.steps) {
-      if (auto* matmul = std::get_if<MatmulStep>(&step)) visit(*matmul);
-      if (auto* chain = std::get_if<ChainStep>(&step)) {
+void ForEachMatmul(const Program& program, const auto& visit) {
+  for (const auto& segment : program.segments) {
+    for (const auto& step : segment.steps) {
+      if (const auto* matmul = std::get_if<MatmulStep>(&step)) visit(*matmul);
+      if (const auto* chain = std::get_if<ChainStep>(&step)) {
         visit(chain->first);
         visit(chain->second);
       }

@@ -1,4 +1,4 @@
-load("//toolchain:rules.bzl", "cc_library", "sources")
+load("//toolchain:rules.bzl", "cc_library")
 
 cc_library(
     name = "symint",
@@ -45,5 +45,3 @@ cc_library(
         "@tenuto_deps//:absl",
     ],
 )
-
-sources()

@@ -1,1 +1,4 @@
-exports_files(["build.yml"])
+exports_files([
+    "build.yml",
+    "rules.bzl",
+])

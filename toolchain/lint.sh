@@ -55,7 +55,7 @@ tidy() {
   for file; do
     case $file in
       codegen/llvm/*) kind=LLVM ;;
-      python/*) kind=NANOBIND ;;
+      python/bindings/*) kind=NANOBIND ;;
       tests/*) kind=GTEST ;;
       *) kind=PLAIN ;;
     esac

@@ -14,11 +14,3 @@ _COPTS = [
 
 def cc_library(name, copts = [], **kwargs):
     native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)
-
-def sources(name = "sources"):
-    """The package's sources, for the build's identity in the disk cache."""
-    native.filegroup(
-        name = name,
-        srcs = native.glob(["*.cc", "*.def", "*.h"], allow_empty = True),
-        visibility = ["//lazy:__pkg__"],
-    )

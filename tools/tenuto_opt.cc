@@ -13,10 +13,10 @@
 #include "absl/flags/usage.h"
 #include "files/file.h"
 #include "files/input_file.h"
-#include "ir/canonicalize.h"
-#include "ir/resolve.h"
-#include "ir/text.h"
-#include "lazy/dumps.h"
+#include "ir/passes/canonicalize.h"
+#include "ir/passes/resolve.h"
+#include "ir/text/text.h"
+#include "lazy/debug/dumps.h"
 
 ABSL_FLAG(std::vector<std::string>, passes, {}, "in order, any of: resolve, canonicalize");
 ABSL_FLAG(std::string, emit, "ir", "ir, or for a canonical graph: kernels, llvm, assembly, dot");

@@ -1,31 +1,35 @@
-# The only code that includes LLVM.
+# What all LLVM back ends share. Only this folder and those under it include LLVM.
 
-load("//toolchain:rules.bzl", "cc_library", "sources")
+load("//toolchain:rules.bzl", "cc_library")
 
 package(default_visibility = [
-    "//bench:__subpackages__",
-    "//codegen:__subpackages__",
-    "//lazy:__subpackages__",
+    "//codegen/llvm:__subpackages__",
     "//tests:__subpackages__",
 ])
 
 cc_library(
-    name = "jit",
-    srcs = [
-        "jit.cc",
-        "jit_image.cc",
-        "jit_image.h",
-        "jit_perf_map.cc",
-        "jit_perf_map.h",
+    name = "back_end",
+    hdrs = ["back_end.h"],
+    visibility = [
+        "//codegen:__subpackages__",
+        "//tests:__subpackages__",
     ],
-    hdrs = ["jit.h"],
+    deps = [
+        "//codegen:target",
+        "//codegen/kernel",
+        "//runtime:program",
+    ],
+)
+
+cc_library(
+    name = "code_generator",
+    srcs = ["code_generator.cc"],
+    hdrs = ["code_generator.h"],
     linkopts = ["-pthread"],
     deps = [
         "//base:locks",
         "//base:settings",
-        "//include:base",
-        "//runtime:code_image",
-        "//runtime:isa",
+        "//codegen:target",
         "@tenuto_deps//:llvm",
     ],
 )
@@ -33,65 +37,51 @@ cc_library(
 cc_library(
     name = "elementwise",
     srcs = [
+        "casts.cc",
         "elementwise.cc",
-        "elementwise_casts.cc",
-        "elementwise_casts.h",
+        "lanes.cc",
         "math.cc",
-        "math_lanes.cc",
         "math_random.cc",
-        "math_random.h",
     ],
     hdrs = [
+        "casts.h",
         "elementwise.h",
+        "lanes.h",
         "math.h",
-        "math_lanes.h",
+        "math_random.h",
     ],
     deps = [
-        "//include:base",
+        "//codegen:target",
         "//ir:op_kind",
-        "//runtime:code_image",
-        "//runtime:isa",
         "@tenuto_deps//:llvm",
     ],
 )
 
 cc_library(
-    name = "matmul_tiles",
-    srcs = ["matmul_tiles.cc"],
-    hdrs = ["matmul_tiles.h"],
+    name = "stages",
+    srcs = [
+        "indices.cc",
+        "memory_access.cc",
+        "stage_emitter.cc",
+    ],
+    hdrs = [
+        "control_flow.h",
+        "indices.h",
+        "memory_access.h",
+        "stage_emitter.h",
+    ],
     deps = [
         ":elementwise",
-        ":jit",
-        "//include:base",
-        "//ir:op_kind",
-        "//runtime:isa",
-        "//runtime:matmul",
-        "//runtime:thread_pool",
-        "@tenuto_deps//:llvm",
+        "//codegen/kernel",
+        "//runtime:program",
     ],
 )
-
-cc_library(
-    name = "kernel_compiler",
-    srcs = glob(
-        ["kernel_*"],
-        exclude = ["kernel_compiler.h"],
-    ),
-    hdrs = ["kernel_compiler.h"],
-    deps = [
-        ":elementwise",
-        ":jit",
-        "//codegen:kernel",
-        "@tenuto_deps//:llvm",
-    ],
-)
-
-sources()
 
 cc_library(
     name = "source_line",
     srcs = ["source_line.cc"],
     hdrs = ["source_line.h"],
     linkopts = ["-ldl"],
+    visibility = ["//lazy/debug:__pkg__"],
     deps = ["@tenuto_deps//:llvm"],
 )

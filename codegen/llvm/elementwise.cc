@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "codegen/llvm/elementwise_casts.h"
+#include "codegen/llvm/casts.h"
+#include "codegen/llvm/lanes.h"
 #include "codegen/llvm/math.h"
-#include "codegen/llvm/math_lanes.h"
 #include "codegen/llvm/math_random.h"
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
@@ -283,6 +283,11 @@ Lanes Emit(ir::OpKind kind, ir::DType from, ir::DType to, std::span<const Lanes>
 
 llvm::Value* EmitElementwise(const Emitter& emitter, ir::OpKind kind, ir::DType from, ir::DType to,
                              std::span<llvm::Value* const> operands) {
+  if (kind == prim::reinterpret) {
+    llvm::Value* bits = ToMemory(emitter, operands[0], from);
+    llvm::Type* type = bits->getType()->getWithNewType(MemoryType(bits->getContext(), to));
+    return FromMemory(emitter, emitter.builder.CreateBitCast(bits, type), to);
+  }
   llvm::SmallVector<Lanes, 3> lanes;
   for (llvm::Value* operand : operands) lanes.emplace_back(emitter, operand);
   return Emit(kind, from, to, {lanes.data(), lanes.size()}).value();

@@ -8,17 +8,20 @@
 
 #include <span>
 
+#include "codegen/target.h"
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
 #include "llvm/IR/IRBuilder.h"
-#include "runtime/isa.h"
 
 namespace tenuto::codegen {
+
+class MathLibrary;
 
 // Where code goes, and what it may use.
 struct Emitter {
   llvm::IRBuilder<>& builder;
-  runtime::Isa isa;
+  const Target& target;
+  const MathLibrary& library;
 };
 
 // Of one element.
@@ -28,10 +31,10 @@ llvm::Type* MemoryType(llvm::LLVMContext& context, ir::DType dtype);
 llvm::Value* FromMemory(const Emitter& emitter, llvm::Value* value, ir::DType dtype);
 llvm::Value* ToMemory(const Emitter& emitter, llvm::Value* value, ir::DType dtype);
 
-// Any kind of class kElementwise without the trait kAlias. `from` is the dtype of the last operand.
-// The operands are all scalars or all vectors of one length. The code is defined for every input
-// and never traps: an integer divided by zero gives some value, and the caller reports the error.
-// It may add basic blocks.
+// Any kind of class kElementwise without the trait kAlias, or prim::reinterpret between dtypes of
+// one size. `from` is the dtype of the last operand. The operands are all scalars or all vectors of
+// one length. The code is defined for every input and never traps: an integer divided by zero gives
+// some value, and the caller reports the error. It may add basic blocks.
 llvm::Value* EmitElementwise(const Emitter& emitter, ir::OpKind kind, ir::DType from, ir::DType to,
                              std::span<llvm::Value* const> operands);
 

@@ -4,23 +4,16 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <optional>
 #include <ranges>
 #include <span>
-#include <string>
-#include <string_view>
 
-#include "codegen/llvm/math_lanes.h"
+#include "codegen/llvm/lanes.h"
 #include "ir/op_kind.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/IntrinsicsX86.h"
-#include "llvm/IR/Module.h"
-#include "runtime/isa.h"
-#include "tenuto/error.h"
 
 namespace tenuto::codegen {
 namespace {
-
-using runtime::Isa;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -51,18 +44,14 @@ constexpr double kRounder = 0x1.8p23;
 constexpr int kExponentBias = 127;
 constexpr int kFractionBits = 23;
 
-// Where SLEEF changes its way of reducing an angle.
-constexpr double kFloat32AngleLimits[] = {125};
-constexpr double kFloat64AngleLimits[] = {15, 1e14};
-
-bool IsPlainX86(Lanes x) { return x.isa() == Isa::kSse2; }
+bool CanRound(Lanes x) { return x.target().features.rounding; }
 
 // Every value from here up is an integer.
 double IntegerThreshold(Lanes x) { return x.bits() == 32 ? 0x1p23 : 0x1p52; }
 
 // Fused where the processor can do that.
 Lanes MulAdd(Lanes a, Lanes b, Lanes c) {
-  return IsPlainX86(a) ? (a * b) + c : Intrinsic(llvm::Intrinsic::fma, {a, b, c});
+  return a.target().features.fma ? Intrinsic(llvm::Intrinsic::fma, {a, b, c}) : (a * b) + c;
 }
 Lanes MulAdd(Lanes a, double b, Lanes c) { return MulAdd(a, a.Splat(b), c); }
 
@@ -81,97 +70,30 @@ Lanes AtLeast(Lanes x, double limit) { return Select(x < limit, x.Splat(limit), 
 // The power of two whose biased exponent lies in the low bits.
 Lanes PowerOfTwo(Lanes low_bits) { return (low_bits << kFractionBits).AsFloat(); }
 
-// x 2^exponent, for x below 2. Lanes that would underflow to zero are masked off, because Intel's
-// processors take a slow path for them, and a masked softmax is full of them.
-Lanes ScaleWithAvx512(Lanes x, Lanes exponent) {
-  llvm::IRBuilder<>& builder = x.builder();
-  constexpr int kCurrentRounding = 4;
-  constexpr int kLeastUsefulExponent = -kExponentBias - kFractionBits;
-  const Lanes useful = ~(exponent < kLeastUsefulExponent);
-  return InPieces(16, {{x, exponent, useful}}, [&](llvm::ArrayRef<llvm::Value*> piece) {
-    llvm::Value* zero = llvm::Constant::getNullValue(piece[0]->getType());
-    llvm::Value* mask = builder.CreateBitCast(piece[2], builder.getInt16Ty());
-    return builder.CreateIntrinsic(
-        llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
-        {piece[0], piece[1], zero, mask, builder.getInt32(kCurrentRounding)});
-  });
-}
-
-Lanes CallInPieces(const std::string& symbol, int count, std::span<const Lanes> operands) {
-  llvm::IRBuilder<>& builder = operands.front().builder();
-  return InPieces(count, operands, [&](llvm::ArrayRef<llvm::Value*> pieces) {
-    llvm::Type* type = pieces.front()->getType();
-    const llvm::SmallVector<llvm::Type*, 2> parameters(pieces.size(), type);
-    llvm::Module* module = builder.GetInsertBlock()->getModule();
-    llvm::CallInst* call = builder.CreateCall(
-        module->getOrInsertFunction(symbol, llvm::FunctionType::get(type, parameters, false)),
-        pieces);
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    return call;
-  });
-}
-
-std::string_view SleefBound(ir::OpKind kind) {
-  switch (kind) {
-#define SLEEF(name, bound) \
-  case aten::name:         \
-    return #bound;
-#include "runtime/math_library.def"
-#undef SLEEF
-    default:
-      throw Error(std::string(kind.name()) + ": no code can be generated for it");
-  }
-}
-
-// Always the function of the full width, so that a scalar gets the bits of a lane.
-Lanes CallSleef(ir::OpKind kind, std::span<const Lanes> operands) {
-  constexpr std::string_view kSuffixes[] = {"sse2", "avx2", "avx512f"};
-  const Lanes x = operands.front();
-  std::string symbol = "Sleef_";
-  symbol.append(kind.short_name()).append(x.bits() == 32 ? "f" : "d");
-  symbol.append(std::to_string(x.native_count())).append("_").append(SleefBound(kind));
-  symbol.append(kSuffixes[static_cast<int>(x.isa())]);
-  return CallInPieces(symbol, x.native_count(), operands);
-}
-
-// SLEEF picks one way to reduce angles for a whole vector, by its largest lane. So that a result
-// cannot depend on its neighbours, lanes go in separate calls if one of `limits` lies between them.
-Lanes CallTrigonometric(ir::OpKind kind, Lanes x, std::span<const double> limits) {
-  const auto together = [&] { return CallSleef(kind, {{x}}); };
-  if (limits.empty()) return together();
-  const Lanes below = Abs(x) < limits.front();
-  return Branch(AllOf(below), together, [&] {
-    const Lanes small = CallSleef(kind, {{Select(below, x, x.Splat(0))}});
-    const Lanes large = Select(below, x.Splat(limits.front()), x);
-    return Select(below, small, CallTrigonometric(kind, large, limits.subspan(1)));
-  });
-}
-
 }  // namespace
 
 Lanes RoundEven(Lanes x) {
-  if (!IsPlainX86(x)) return Intrinsic(llvm::Intrinsic::roundeven, {x});
+  if (CanRound(x)) return Intrinsic(llvm::Intrinsic::roundeven, {x});
   const double threshold = IntegerThreshold(x);
   const Lanes magnitude = Abs(x);
   return Select(magnitude < threshold, CopySign(magnitude + threshold - threshold, x), x);
 }
 
 Lanes Floor(Lanes x) {
-  if (!IsPlainX86(x)) return Intrinsic(llvm::Intrinsic::floor, {x});
+  if (CanRound(x)) return Intrinsic(llvm::Intrinsic::floor, {x});
   const Lanes nearest = RoundEven(x);
   return nearest - Select(nearest > x, x.Splat(1), x.Splat(0));
 }
 
-Lanes Ceil(Lanes x) { return IsPlainX86(x) ? -Floor(-x) : Intrinsic(llvm::Intrinsic::ceil, {x}); }
+Lanes Ceil(Lanes x) { return CanRound(x) ? Intrinsic(llvm::Intrinsic::ceil, {x}) : -Floor(-x); }
 
 Lanes Trunc(Lanes x) {
-  return IsPlainX86(x) ? CopySign(Floor(Abs(x)), x) : Intrinsic(llvm::Intrinsic::trunc, {x});
+  return CanRound(x) ? Intrinsic(llvm::Intrinsic::trunc, {x}) : CopySign(Floor(Abs(x)), x);
 }
 
 Lanes Fmod(Lanes a, Lanes b) {
   const auto with_libm = [&] { return a.With(a.builder().CreateFRem(a.value(), b.value())); };
-  if (IsPlainX86(a)) return with_libm();
+  if (!a.target().features.fma) return with_libm();
   // A small quotient is right or one too large, and either way an FMA gives an exact remainder.
   const Lanes dividend = Abs(a);
   const Lanes divisor = Abs(b);
@@ -186,7 +108,7 @@ Lanes Fmod(Lanes a, Lanes b) {
 
 // e^x = 2^n e^r, where n is the integer nearest x / ln(2).
 Lanes Exp(Lanes x) {
-  if (x.bits() == 64) return CallSleef(aten::exp, {{x}});
+  if (x.bits() == 64) return CallLibrary(aten::exp, {{x}});
   // The lower limit is far below the subnormals, which some processors are slow to produce.
   x = AtLeast(AtMost(x, 89), -160);
   constexpr double kOffset = kRounder + (2 * kExponentBias);
@@ -194,7 +116,7 @@ Lanes Exp(Lanes x) {
   const Lanes n = sum - kOffset;
   const Lanes r = MulAdd(n, -kLn2Low, MulAdd(n, -kLn2High, x));
   const Lanes power = MulAdd(Polynomial(r, kExpTerms), r, x.Splat(1));
-  if (x.isa() == Isa::kAvx512 && x.count() >= 16) return ScaleWithAvx512(power, n);
+  if (const std::optional<Lanes> scaled = x.library().Scale(power, n)) return *scaled;
   // 2^n may be out of range, but its halves are not. Only the second product rounds.
   const Lanes half = LogicalShiftRight(sum.AsInteger(), 1);
   return power * PowerOfTwo(half) * PowerOfTwo(sum.AsInteger() - half);
@@ -202,7 +124,7 @@ Lanes Exp(Lanes x) {
 
 // log(x) = n ln(2) + log(1 + r), where x = 2^n (1 + r) and 1 + r lies about 1.
 Lanes Log(Lanes x) {
-  if (x.bits() == 64) return CallSleef(aten::log, {{x}});
+  if (x.bits() == 64) return CallLibrary(aten::log, {{x}});
   constexpr auto kLowest = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
   const Lanes subnormal = x < std::numeric_limits<float>::min();
   const Lanes offset = Select(subnormal, x * 0x1p23, x).AsInteger() - kLowest;
@@ -217,7 +139,7 @@ Lanes Log(Lanes x) {
 
 // tanh(x) = m / (m + 2), where m = e^2x - 1 is found with no cancellation near zero.
 Lanes Tanh(Lanes x) {
-  if (x.bits() == 64) return CallSleef(aten::tanh, {{x}});
+  if (x.bits() == 64) return CallLibrary(aten::tanh, {{x}});
   const Lanes y = AtMost(Abs(x + x), 20);
   constexpr double kOffset = kRounder + kExponentBias;
   const Lanes sum = MulAdd(y, std::numbers::log2e, x.Splat(kOffset));
@@ -230,7 +152,7 @@ Lanes Tanh(Lanes x) {
 
 // erf(t) = 1 - 2^y, where y = log2(erfc(t)) is close to a polynomial on the whole range.
 Lanes Erf(Lanes x) {
-  if (x.bits() == 64) return CallSleef(aten::erf, {{x}});
+  if (x.bits() == 64) return CallLibrary(aten::erf, {{x}});
   const Lanes t = AtMost(Abs(x), 4);
   const Lanes slope = Polynomial(t, kErfTerms);
   constexpr double kOffset = kRounder + kExponentBias;
@@ -241,25 +163,5 @@ Lanes Erf(Lanes x) {
 }
 
 Lanes Sigmoid(Lanes x) { return 1 / (1 + Exp(-x)); }
-
-Lanes CallLibrary(ir::OpKind kind, std::span<const Lanes> operands) {
-  const Lanes x = operands.front();
-  switch (kind) {
-    case aten::sin:
-    case aten::cos:
-    case aten::tan:
-      if (x.bits() == 32) return CallTrigonometric(kind, x, kFloat32AngleLimits);
-      return CallTrigonometric(kind, x, kFloat64AngleLimits);
-    case aten::sinh:
-    case aten::cosh:
-    case aten::asinh:
-    case aten::acosh:
-      // SLEEF overflows early in these, but its float64 range covers all of float32.
-      if (x.bits() == 32) return CallSleef(kind, {{x.ToFloat(64)}}).ToFloat(32);
-      return CallInPieces(std::string(kind.short_name()), 1, operands);
-    default:
-      return CallSleef(kind, operands);
-  }
-}
 
 }  // namespace tenuto::codegen

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <vector>
 
-#include "codegen/llvm/math_lanes.h"
+#include "codegen/llvm/lanes.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 Lanes LowHalf(Lanes word) { return word.ToInteger(32); }
 Lanes HighHalf(Lanes word) { return LogicalShiftRight(word, 32).ToInteger(32); }
 
-// The sum of terms[i] x^(2i + 1). It is unfused, as plain x86-64 has no FMA.
+// The sum of terms[i] x^(2i + 1). It is unfused, as some targets have no FMA.
 Lanes OddSeries(Lanes x, const std::vector<double>& terms) {
   const Lanes square = x * x;
   Lanes sum = x.Splat(terms.back());

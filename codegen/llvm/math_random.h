@@ -2,7 +2,7 @@
 
 // The random primitives of ir/ops.def. Both give the same bits on every instruction set.
 
-#include "codegen/llvm/math_lanes.h"
+#include "codegen/llvm/lanes.h"
 
 namespace tenuto::codegen {
 

@@ -9,8 +9,8 @@ cc_binary(
         ":config",
         ":hub",
         ":model",
-        ":tokenizer",
         "//:tenuto",
+        "//examples/gpt2/tokenizer",
         "@tenuto_deps//:absl",
     ],
 )
@@ -48,32 +48,6 @@ cc_library(
 )
 
 cc_library(
-    name = "tokenizer",
-    srcs = [
-        "added_tokens.cc",
-        "tokenizer.cc",
-        "tokenizer_settings.cc",
-        "utf8.cc",
-        "vocabulary.cc",
-        "words.cc",
-    ],
-    hdrs = [
-        "added_tokens.h",
-        "tokenizer.h",
-        "tokenizer_settings.h",
-        "utf8.h",
-        "vocabulary.h",
-        "words.h",
-    ],
-    deps = [
-        ":input_file",
-        "@tenuto_deps//:absl",
-        "@tenuto_deps//:json",
-        "@tenuto_deps//:pcre2",
-    ],
-)
-
-cc_library(
     name = "hub",
     srcs = ["hub.cc"],
     hdrs = ["hub.h"],
@@ -84,6 +58,7 @@ cc_library(
     name = "input_file",
     srcs = ["input_file.cc"],
     hdrs = ["input_file.h"],
+    visibility = [":__subpackages__"],
     deps = [
         "@tenuto_deps//:absl",
         "@tenuto_deps//:json",

@@ -20,8 +20,8 @@
 #include "examples/gpt2/generate.h"
 #include "examples/gpt2/hub.h"
 #include "examples/gpt2/model.h"
-#include "examples/gpt2/tokenizer.h"
-#include "examples/gpt2/utf8.h"
+#include "examples/gpt2/tokenizer/tokenizer.h"
+#include "examples/gpt2/tokenizer/utf8.h"
 #include "examples/gpt2/weights.h"
 #include "tenuto/tenuto.h"
 

@@ -63,6 +63,9 @@ Tensor randint(int64_t low, int64_t high, SymIntArrayRef size,
                std::optional<ScalarType> dtype = {});
 // The integers below n in a random order.
 Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype = {});
+// 1 with the probability in each element, or with `p`, and otherwise 0.
+Tensor bernoulli(const Tensor& self);
+Tensor bernoulli(const Tensor& self, double p);
 
 // In the layers below, an undefined tensor (`{}`) leaves that argument out.
 

@@ -3,6 +3,7 @@
 // Elementwise ops. Operands broadcast and promote as in PyTorch.
 
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -65,6 +66,9 @@ Tensor add(const Tensor& self, const Operand& other, const std::optional<Scalar>
 Tensor sub(const Tensor& self, const Operand& other, const std::optional<Scalar>& alpha = {});
 // other - alpha * self.
 Tensor rsub(const Tensor& self, const Operand& other, const std::optional<Scalar>& alpha = {});
+// To that many digits after the point, or if it is negative before the point.
+Tensor round(const Tensor& self, int64_t decimals);
+
 // True division, unless `rounding_mode` is "floor" or "trunc".
 Tensor div(const Tensor& self, const Operand& other,
            std::optional<std::string_view> rounding_mode = {});
@@ -102,6 +106,8 @@ Tensor signbit(const Tensor& self);
 Tensor isnan(const Tensor& self);
 Tensor isinf(const Tensor& self);
 Tensor isfinite(const Tensor& self);
+Tensor isposinf(const Tensor& self);
+Tensor isneginf(const Tensor& self);
 // Whether the two are equal, or |self - other| <= atol + rtol * |other|.
 Tensor isclose(const Tensor& self, const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
                bool equal_nan = false);
@@ -120,6 +126,11 @@ Tensor log_sigmoid(const Tensor& self);
 Tensor hardtanh(const Tensor& self, const Scalar& min_val = -1, const Scalar& max_val = 1);
 Tensor hardsigmoid(const Tensor& self);
 Tensor hardswish(const Tensor& self);
+// `value` wherever an element is at most the threshold.
+Tensor threshold(const Tensor& self, const Scalar& threshold, const Scalar& value);
+// Zero within `lambd` of zero. Beyond that, softshrink moves an element towards zero by `lambd`.
+Tensor hardshrink(const Tensor& self, const Scalar& lambd = 0.5);
+Tensor softshrink(const Tensor& self, const Scalar& lambd = 0.5);
 
 }  // namespace tenuto
 #pragma GCC visibility pop

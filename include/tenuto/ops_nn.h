@@ -150,6 +150,27 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor
 Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight = {},
                 int64_t reduction = Reduction::Mean, int64_t ignore_index = -100);
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction = Reduction::Mean);
+// `self` and `target` are probabilities of one shape. `weight` broadcasts to that.
+Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tensor& weight = {},
+                            int64_t reduction = Reduction::Mean);
+
+// One step of a recurrent layer, on [batch, features], with the weights in PyTorch's layout. For an
+// LSTM, `hx` and the result are the hidden state and the cell.
+std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const Tensor& w_ih,
+                                     const Tensor& w_hh, const Tensor& b_ih = {},
+                                     const Tensor& b_hh = {});
+Tensor gru_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
+                const Tensor& b_ih = {}, const Tensor& b_hh = {});
+
+// Attention on [batch, length, embed_dim], with its projections. `qkv_weight` stacks the three that
+// come before it. A position is hidden where `mask` is not zero. With a `mask_type` of 1 that is
+// [batch, keys], and otherwise it broadcasts to [batch, heads, queries, keys]. With `need_weights`,
+// the second result is the weights of the keys.
+std::tuple<Tensor, Tensor> native_multi_head_attention(
+    const Tensor& query, const Tensor& key, const Tensor& value, int64_t embed_dim,
+    int64_t num_head, const Tensor& qkv_weight, const Tensor& qkv_bias, const Tensor& proj_weight,
+    const Tensor& proj_bias, const Tensor& mask = {}, bool need_weights = true,
+    bool average_attn_weights = true, std::optional<int64_t> mask_type = {});
 
 // The p-norm distances between the rows of two matrices, or batches of them, and between each pair
 // of rows of one.

@@ -38,6 +38,8 @@ Tensor std(const Tensor& self, IntArrayRef dim = {}, const Scalar& correction = 
            bool keepdim = false);
 std::tuple<Tensor, Tensor> var_mean(const Tensor& self, IntArrayRef dim = {},
                                     const Scalar& correction = 1, bool keepdim = false);
+std::tuple<Tensor, Tensor> std_mean(const Tensor& self, IntArrayRef dim = {},
+                                    const Scalar& correction = 1, bool keepdim = false);
 
 // NaN wins, and of equal values the first. Reducing an empty dimension is an error.
 Tensor amax(const Tensor& self, IntArrayRef dim = {}, bool keepdim = false);

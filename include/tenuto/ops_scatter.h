@@ -21,6 +21,12 @@ Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Ten
                  const std::optional<Scalar>& alpha = {});
 Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source);
 Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Operand& value);
+// `reduce` is as for scatter_reduce.
+Tensor index_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                    std::string_view reduce, bool include_self = true);
+
+// Writes the elements that `take` would read.
+Tensor put(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate = false);
 
 // The elements of `source`, in order, where the mask holds.
 Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& source);

@@ -351,6 +351,9 @@ class Tensor {
 
   // Like `reshape`, but throws where that would copy.
   Tensor view(SymIntArrayRef size) const;
+  // The same bytes as another dtype, with no gradient. If that has another size, the last dimension
+  // must have stride 1, and grows or shrinks. It is a template so that `view({})` stays a shape.
+  Tensor view(std::same_as<ScalarType> auto dtype) const { return ViewOfBits(dtype); }
   Tensor view_as(const Tensor& other) const;
   Tensor reshape_as(const Tensor& other) const;
   // A view that repeats dimensions of size 1 and may add leading ones. -1 keeps a size.
@@ -367,6 +370,12 @@ class Tensor {
   const Tensor& zero_() const;
   const Tensor& uniform_(double from = 0, double to = 1) const;
   const Tensor& normal_(double mean = 0, double std = 1) const;
+  const Tensor& bernoulli_(const Operand& p = 0.5) const;
+  const Tensor& exponential_(double lambd = 1) const;
+  // Integers in [from, to). With no end, up to the last integer that the dtype counts to.
+  const Tensor& random_() const;
+  const Tensor& random_(const SymInt& to) const;
+  const Tensor& random_(const SymInt& from, const std::optional<SymInt>& to) const;
   const Tensor& add_(const Operand& other, const std::optional<Scalar>& alpha = {}) const;
   const Tensor& sub_(const Operand& other, const std::optional<Scalar>& alpha = {}) const;
   const Tensor& div_(const Operand& other,
@@ -412,6 +421,7 @@ class Tensor {
  private:
   friend struct lazy::Access;
 
+  Tensor ViewOfBits(ScalarType dtype) const;
   void RequireDtype(const char* op, ScalarType dtype) const;
   void Release() noexcept;
 

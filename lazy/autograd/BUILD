@@ -8,7 +8,10 @@ cc_library(
         "*.cc",
         "*.h",
     ]),
-    visibility = ["//lazy:__pkg__"],
+    visibility = [
+        "//aten:__pkg__",
+        "//lazy:__pkg__",
+    ],
     deps = [
         "//include:api",
         "//lazy:core",

@@ -14,10 +14,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "lazy/access.h"
 #include "lazy/autograd/derivatives.h"
-#include "lazy/graph_lock.h"
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/graph_lock.h"
 #include "tenuto/autograd.h"
 
 namespace tenuto {
@@ -37,6 +37,17 @@ OpKind BackwardOf(OpKind origin) {
   const auto [entry, is_new] = names->try_emplace(origin);
   if (is_new) entry->second = OpKind::Intern(absl::StrCat(origin.name(), "_backward"));
   return entry->second;
+}
+
+// An op checks data-dependent sizes only when it runs, and a gradient may not need its result. The
+// sizes that it would have refused then show as a gradient of the wrong shape.
+Tensor Checked(Tensor gradient, const Derivation::Operand& operand) {
+  RequireRank(gradient, std::ssize(operand.sizes), "a gradient");
+  for (int64_t d = 0; d < std::ssize(operand.sizes); ++d) {
+    if (Access::Impl(gradient).value()->type.dims[d] == operand.sizes[d]->type.size) continue;
+    gradient = RequireSize(gradient, d, Access::Wrap(operand.sizes[d]), "an operand");
+  }
+  return gradient;
 }
 
 // Needs the GraphLock. Each step is an op of its own, so a long pass is cut like any long graph.
@@ -72,7 +83,8 @@ class BackwardPass {
           op->rule ? op->rule(*op, gradient) : lazy::Differentiate(*op, gradient);
       for (size_t i = 0; i < gradients.size(); ++i) {
         if (!op->Wants(i) || !gradients[i].defined()) continue;
-        Add(op->operands[i].source, Cast(gradients[i], op->operands[i].dtype));
+        Add(op->operands[i].source,
+            Cast(Checked(gradients[i], op->operands[i]), op->operands[i].dtype));
       }
       if (!retains_) op->Release();
     }

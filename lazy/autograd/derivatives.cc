@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lazy/ops/common.h"
 #include "lazy/ops/indexing.h"
+#include "lazy/ops/support/common.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -24,14 +24,14 @@ SymInt FromStart(const SymInt& position, const SymInt& size) {
   return position + (size * (-position).max(ConstantSize(0)).min(ConstantSize(1)));
 }
 
-Tensor Padded(const Tensor& x, SymIntArrayRef amounts, absl::Span<const int32_t> dims) {
+Tensor Padded(const Tensor& x, SymIntArrayRef amounts, ir::DimSpan dims) {
   const Tensor zero = Constant(0, x);
-  return Record(aten::constant_pad_nd, x.dtype(), {&x, &zero}, amounts, dims);
+  return Record(aten::constant_pad_nd, x.dtype(), {&x, &zero}, amounts, Attrs::Dims(dims));
 }
 
 Tensor OfView(const Derivation& op, const Tensor& g) {
   const Sizes sizes = op.Sizes(0);
-  const int32_t dim = op.attrs.empty() ? 0 : op.attrs[0];
+  const int32_t dim = op.attrs.dim_if_any().value_or(0);
   switch (op.kind) {
     case prim::require:
       return g;
@@ -46,8 +46,8 @@ Tensor OfView(const Derivation& op, const Tensor& g) {
     case aten::flip:
       return Record(aten::flip, g.dtype(), {&g}, {}, op.attrs);
     case aten::permute: {
-      DimList inverse(op.attrs.size());
-      for (int32_t d = 0; d < g.dim(); ++d) inverse[op.attrs[d]] = d;
+      DimList inverse(op.attrs.dims().size());
+      for (int32_t d = 0; d < g.dim(); ++d) inverse[op.attrs.dims()[d]] = d;
       return Permuted(g, inverse);
     }
     case aten::narrow: {
@@ -81,9 +81,10 @@ Tensor OtherFactors(const Tensor& factor, const Tensor& zeros, const Tensor& non
 }
 
 Tensor OfReduction(const Derivation& op, Tensor g) {
-  const DimList dims(op.attrs.begin() + 1, op.attrs.end());
+  const ir::ReductionAttrs reduction = op.attrs.reduction();
+  const DimList dims(reduction.dims.begin(), reduction.dims.end());
   for (const int32_t d : dims) {
-    if (static_cast<Reduced>(op.attrs[0]) == Reduced::kDropped) g = Unsqueezed(g, d);
+    if (reduction.reduced == Reduced::kDropped) g = Unsqueezed(g, d);
   }
   if (op.kind == aten::sum) return Expanded(g, op.Sizes(0));
   const Tensor x = op.Value(0);
@@ -99,7 +100,7 @@ Tensor OfReduction(const Derivation& op, Tensor g) {
 }
 
 Tensor OfScan(const Derivation& op, const Tensor& g) {
-  const int64_t dim = op.attrs[0];
+  const int64_t dim = op.attrs.dim();
   const auto sum_from_here = [&](const Tensor& x) { return flip(cumsum(flip(x, dim), dim), dim); };
   if (op.kind == aten::cumsum) return sum_from_here(g);
   // Nothing after the first zero matters.
@@ -117,7 +118,8 @@ Gradients OfMatmul(const Derivation& op, const Tensor& g) {
   const auto gradient = [&](size_t i, const Tensor& left, const Tensor& right) -> Tensor {
     if (!op.Wants(i)) return {};
     const Derivation& source = *op.operands[i].source;
-    const bool is_turned = source.kind == aten::permute && source.attrs.back() == g.dim() - 2;
+    const bool is_turned =
+        source.kind == aten::permute && source.attrs.dims().back() == g.dim() - 2;
     const Tensor product =
         is_turned ? turned(matmul(turned(right), turned(left))) : matmul(left, right);
     return g.dim() > 2 ? SumTo(product, op.Sizes(i)) : product;
@@ -125,16 +127,18 @@ Gradients OfMatmul(const Derivation& op, const Tensor& g) {
   return {gradient(0, g, turned(op.Value(1))), gradient(1, turned(op.Value(0)), g)};
 }
 
-// `leading` is the number of operands before the indices, and of attributes before the axes.
-Places PlacesOf(const Derivation& op, size_t leading) {
-  Places places = {{}, {op.attrs.begin() + leading, op.attrs.end()}, op.attrs[0] != 0};
-  for (size_t i = leading; i < op.operands.size(); ++i) places.indices.push_back(op.Value(i));
+Places PlacesOf(const Derivation& op) {
+  const bool gathers = op.kind == prim::gather;
+  const ir::IndexingAttrs indexing = gathers ? op.attrs.gather() : op.attrs.scatter();
+  Places places = {{}, {indexing.axes.begin(), indexing.axes.end()}, indexing.wraps};
+  for (size_t i = gathers ? 1 : 2; i < op.operands.size(); ++i)
+    places.indices.push_back(op.Value(i));
   return places;
 }
 
 Gradients OfScatter(const Derivation& op, const Tensor& g) {
-  const Places places = PlacesOf(op, 2);
-  const auto combine = static_cast<Combine>(op.attrs[1]);
+  const Places places = PlacesOf(op);
+  const Combine combine = op.attrs.scatter().combine;
   const auto read = [&](const Tensor& x) { return Gather(x, places); };
   if (combine == Combine::kSum) return {g, read(g)};
   if (combine == Combine::kReplace) {
@@ -159,7 +163,7 @@ Gradients OfCat(const Derivation& op, const Tensor& g) {
   Gradients pieces;
   SymInt start = ConstantSize(0);
   for (size_t i = 0; i < op.operands.size(); ++i) {
-    const SymInt length = op.Sizes(i)[op.attrs[0]];
+    const SymInt length = op.Sizes(i)[op.attrs.dim()];
     pieces.push_back(Record(aten::narrow, g.dtype(), {&g}, {start, length}, op.attrs));
     start += length;
   }
@@ -181,14 +185,13 @@ Gradients Differentiate(const Derivation& op, const Tensor& gradient) {
     case prim::sum_to:
       return {Expanded(gradient, op.Sizes(0))};
     case prim::gather:
-      return {
-          Scatter(zeros(op.Sizes(0), gradient.dtype()), PlacesOf(op, 1), gradient, Combine::kSum)};
+      return {Scatter(zeros(op.Sizes(0), gradient.dtype()), PlacesOf(op), gradient, Combine::kSum)};
     case prim::scatter:
       return OfScatter(op, gradient);
     case aten::constant_pad_nd: {
       Sizes amounts = Arguments(op);
       for (SymInt& amount : amounts) amount = -amount;
-      return {Padded(gradient, amounts, op.attrs)};
+      return {Padded(gradient, amounts, op.attrs.dims())};
     }
     default:
       Fail(op.kind.name(), " has no derivative");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lazy/derivation.h"
+#include "lazy/tensor/derivation.h"
 #include "tenuto/tensor.h"
 
 namespace tenuto::lazy {

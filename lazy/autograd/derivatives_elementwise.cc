@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "lazy/autograd/derivatives.h"
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
 
 namespace tenuto::lazy {
 namespace {

@@ -7,11 +7,12 @@ cc_library(
     srcs = glob(["*.cc"]),
     visibility = ["//lazy:__pkg__"],
     deps = [
+        "//codegen",
         "//files:arrays",
         "//lazy:core",
         "//lazy/ops",
-        "//runtime:exported",
-        "//runtime:file_buffers",
+        "//runtime/serialized:exported",
+        "//runtime/serialized:file_buffers",
     ],
     alwayslink = True,
 )

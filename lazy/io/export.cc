@@ -11,18 +11,19 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/driver/compile.h"
+#include "codegen/compile.h"
 #include "files/file.h"
-#include "ir/resolve.h"
-#include "ir/text.h"
-#include "lazy/exchange.h"
-#include "lazy/function.h"
-#include "lazy/graph_cache.h"
-#include "lazy/graph_lock.h"
-#include "lazy/metrics.h"
-#include "lazy/random_keys.h"
-#include "runtime/exported_function.h"
-#include "runtime/stored_program.h"
+#include "ir/passes/resolve.h"
+#include "ir/text/text.h"
+#include "lazy/compile/generalise.h"
+#include "lazy/debug/counters.h"
+#include "lazy/eval/foreign_arrays.h"
+#include "lazy/eval/function.h"
+#include "lazy/eval/random_keys.h"
+#include "lazy/tensor/writes.h"
+#include "runtime/devices.h"
+#include "runtime/serialized/exported_function.h"
+#include "runtime/serialized/stored_program.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto {
@@ -63,7 +64,7 @@ struct Inputs {
 ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& definition) {
   ExportedFile file = {.inputs = inputs.types,
                        .random_keys = std::ssize(inputs.placeholders) - std::ssize(inputs.types)};
-  lazy::Call call = definition.call;
+  lazy::RecordedCall call = definition.call;
   for (const int64_t value : call.slots) file.slots.push_back({"", value});
   for (const auto& [slot, parameter] : definition.parameter_slots) {
     file.slots[slot].name = inputs.named[parameter].name;
@@ -80,7 +81,7 @@ ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& de
     source.input = -1;
     // A tensor that is only measured may have no buffer.
     if (captured != nullptr) {
-      source.weight = {reinterpret_cast<const char*>(captured->data()),
+      source.weight = {reinterpret_cast<const char*>(captured->HostView()),
                        static_cast<size_t>(captured->size())};
     }
   }
@@ -88,7 +89,7 @@ ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& de
 }
 
 // From the file's lasting part alone, so that what is exported can also be compiled again.
-std::pair<runtime::Binding, codegen::Compilation> CompileFile(const ExportedFile& file) {
+runtime::BoundProgram CompileFile(const ExportedFile& file) {
   lazy::Assumptions assumptions = {.has_fixed_scalars = true};
   std::map<std::string, int32_t> first_slots;
   for (int32_t slot = 0; const auto& [name, value] : file.slots) {
@@ -98,19 +99,17 @@ std::pair<runtime::Binding, codegen::Compilation> CompileFile(const ExportedFile
   }
   ir::Graph recorded = ir::Parse(file.ir);
   if (!ir::HasKnownSlots(recorded)) Refuse("the IR is not a recorded graph");
-  auto [canonical, variant] = lazy::Generalise(std::move(recorded), assumptions);
-  codegen::Compilation compilation =
-      codegen::Compile(canonical.graph, canonical.origins, runtime::ActiveIsa());
-  const lazy::GraphLock lock;
-  ++lazy::Counters().compiles;
-  return {std::move(variant.binding), std::move(compilation)};
+  auto [canonical, binding, recorded_nodes] = lazy::Generalise(std::move(recorded), assumptions);
+  codegen::Compilation compilation = codegen::Compile(
+      canonical.graph, canonical.origins, codegen::TargetNamed(runtime::Host().target()));
+  ++lazy::counters.compiles;
+  return {std::move(binding), std::move(compilation.compiled)};
 }
 
 }  // namespace
 
-runtime::Executable runtime::Recompile(const ExportedFile& file, const std::string& /*cause*/) {
-  auto [binding, compilation] = CompileFile(file);
-  return {std::move(binding), std::move(compilation.program)};
+runtime::BoundProgram runtime::Recompile(const ExportedFile& file, const std::string& /*cause*/) {
+  return CompileFile(file);
 }
 
 void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
@@ -126,9 +125,9 @@ void export_function(const std::filesystem::path& path, const std::vector<InputT
   std::ranges::copy(keys.placeholders, std::back_inserter(traced.placeholders));
   const lazy::Function recorded(traced.parameters, traced.placeholders, results);
   ExportedFile file = Describe(traced, recorded.definition());
-  const auto [binding, compilation] = CompileFile(file);
-  file.code = {runtime::kCodeVersion, std::string(Name(compilation.isa)), StoreBinding(binding),
-               Store(compilation)};
+  const auto [binding, compiled] = CompileFile(file);
+  file.code = {runtime::kCodeVersion, std::string(runtime::Host().target()), StoreBinding(binding),
+               StoreProgram(*compiled)};
   files::Naming(path, [&] { WriteExportedFile(path, file); });
 }
 
@@ -150,8 +149,7 @@ std::vector<Tensor> call(const ExportedFunction& function, TensorList arguments)
         std::static_pointer_cast<runtime::Buffer>(std::const_pointer_cast<void>(array.owner));
     results.push_back(lazy::TensorOver(std::move(buffer), array.dtype, array.sizes));
   }
-  const lazy::GraphLock lock;
-  ++lazy::Counters().executions;
+  ++lazy::counters.executions;
   return results;
 }
 

@@ -18,9 +18,10 @@
 #include "files/npy.h"
 #include "files/output_file.h"
 #include "files/safetensors.h"
-#include "lazy/exchange.h"
+#include "lazy/eval/foreign_arrays.h"
 #include "runtime/buffer.h"
-#include "runtime/file_buffers.h"
+#include "runtime/devices.h"
+#include "runtime/serialized/file_buffers.h"
 #include "tenuto/io.h"
 #include "tenuto/tenuto.h"
 
@@ -70,9 +71,11 @@ class ArrayFile {
     if (mapping_ != nullptr && is_usable_in_place) {
       return runtime::MappedBuffer(mapping_, array.offset, array.bytes);
     }
-    runtime::BufferPtr buffer = runtime::ReadBuffer(file_, array.offset, array.bytes);
-    MakeNative(array, {buffer->mutable_data(), array.bytes});
-    return buffer;
+    const auto read = [&](std::span<std::byte> bytes) {
+      runtime::ReadInParallel(file_, array.offset, bytes);
+      MakeNative(array, bytes);
+    };
+    return Filled(runtime::DefaultDevice(), static_cast<int64_t>(array.bytes), read);
   }
 
   InputFile file_;

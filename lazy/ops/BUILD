@@ -2,15 +2,17 @@
 
 load("//toolchain:rules.bzl", "cc_library")
 
+package(default_visibility = [
+    "//aten:__subpackages__",
+    "//lazy:__subpackages__",
+    "//tests:__subpackages__",
+])
+
 cc_library(
     name = "ops",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = ["//lazy:__subpackages__"],
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
     deps = [
-        "//include:api",
-        "//ir:graph",
-        "//ir:op_kind",
         "//lazy:core",
         "@tenuto_deps//:absl",
     ],

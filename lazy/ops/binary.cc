@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {

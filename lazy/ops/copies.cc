@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {
@@ -104,7 +104,7 @@ Tensor cat(TensorList tensors, int64_t dim) {
   }
   absl::InlinedVector<const Tensor*, 4> operands;
   for (const Tensor& piece : pieces) operands.push_back(&piece);
-  return Record(aten::cat, dtype, operands, {}, {WrapDim(dim, rank)});
+  return Record(aten::cat, dtype, operands, {}, Attrs::Dim(WrapDim(dim, rank)));
 }
 
 Tensor stack(TensorList tensors, int64_t dim) {
@@ -120,7 +120,8 @@ Tensor stack(TensorList tensors, int64_t dim) {
 Tensor flip(const Tensor& self, IntArrayRef dims) {
   TENUTO_OP("flip");
   const DimList flipped = WrapDims(dims, self.dim());
-  return flipped.empty() ? Copy(self) : Record(aten::flip, self.dtype(), {&self}, {}, flipped);
+  return flipped.empty() ? Copy(self)
+                         : Record(aten::flip, self.dtype(), {&self}, {}, Attrs::Dims(flipped));
 }
 
 Tensor roll(const Tensor& self, SymIntArrayRef shifts, IntArrayRef dims) {
@@ -173,7 +174,7 @@ Tensor constant_pad_nd(const Tensor& self, SymIntArrayRef pad, const Scalar& val
     RequireRoomToCrop(KnownSize(self, self.dim() - 1 - pair), pad[2 * pair], pad[(2 * pair) + 1]);
   }
   const Tensor fill = ConvertChecked(value, self.dtype());
-  return Record(aten::constant_pad_nd, self.dtype(), {&self, &fill}, amounts, dims);
+  return Record(aten::constant_pad_nd, self.dtype(), {&self, &fill}, amounts, Attrs::Dims(dims));
 }
 
 Tensor pad(const Tensor& self, SymIntArrayRef pad, std::string_view mode,

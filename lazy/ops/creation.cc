@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {

@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
 
 namespace tenuto {
 namespace {

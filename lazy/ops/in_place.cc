@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
 #include "lazy/ops/random.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {
@@ -103,6 +103,27 @@ const Tensor& Tensor::fill_(const Operand& value) const {
 const Tensor& Tensor::zero_() const {
   TENUTO_OP("zero_");
   Assign(*this, Constant(0, *this));
+  return *this;
+}
+
+const Tensor& Tensor::bernoulli_(const Operand& p) const {
+  TENUTO_OP("bernoulli_");
+  Assign(*this, Cast(Bernoulli(*this, p), dtype()));
+  return *this;
+}
+
+const Tensor& Tensor::exponential_(double lambd) const {
+  TENUTO_OP("exponential_");
+  Assign(*this, Exponential(SizesOf(*this), dtype(), lambd));
+  return *this;
+}
+
+const Tensor& Tensor::random_() const { return random_(0, std::nullopt); }
+const Tensor& Tensor::random_(const SymInt& to) const { return random_(0, to); }
+
+const Tensor& Tensor::random_(const SymInt& from, const std::optional<SymInt>& to) const {
+  TENUTO_OP("random_");
+  Assign(*this, Integers(SizesOf(*this), dtype(), from, to));
   return *this;
 }
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <utility>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 
@@ -30,9 +30,7 @@ Places ElementPlaces(const Tensor& x, int64_t dim, const Tensor& index) {
 Tensor Gather(const Tensor& x, const Places& places) {
   absl::InlinedVector<const Tensor*, 6> operands = {&x};
   for (const Tensor& index : places.indices) operands.push_back(&index);
-  DimList attrs = {places.wrap ? 1 : 0};
-  attrs.insert(attrs.end(), places.axes.begin(), places.axes.end());
-  return Record(prim::gather, x.dtype(), operands, {}, attrs);
+  return Record(prim::gather, x.dtype(), operands, {}, Attrs::Gather({places.wrap, places.axes}));
 }
 
 Tensor Scatter(const Tensor& x, const Places& places, const Tensor& values, Combine combine) {
@@ -42,9 +40,8 @@ Tensor Scatter(const Tensor& x, const Places& places, const Tensor& values, Comb
   }
   absl::InlinedVector<const Tensor*, 6> operands = {&x, &values};
   for (const Tensor& index : places.indices) operands.push_back(&index);
-  DimList attrs = {places.wrap ? 1 : 0, static_cast<int32_t>(combine)};
-  attrs.insert(attrs.end(), places.axes.begin(), places.axes.end());
-  return Record(prim::scatter, x.dtype(), operands, {}, attrs);
+  return Record(prim::scatter, x.dtype(), operands, {},
+                Attrs::Scatter({places.wrap, places.axes, combine}));
 }
 
 Tensor AsIndex(const Tensor& index) {
@@ -140,7 +137,7 @@ Tensor FittedMask(Tensor mask, const Tensor& x, int64_t first) {
 
 // One column of the result of nonzero.
 Tensor Coordinate(const Tensor& coordinates, int64_t dim) {
-  return Record(aten::select, kInt64, {&coordinates}, ConstantSize(dim), {1});
+  return Record(aten::select, kInt64, {&coordinates}, ConstantSize(dim), Attrs::Dim(1));
 }
 
 // Each mask of rank 0 adds a dimension to x.

@@ -9,10 +9,10 @@
 #include <optional>
 #include <tuple>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
-#include "lazy/random_keys.h"
-#include "lazy/value_checks.h"
+#include "lazy/eval/random_keys.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
+#include "lazy/ops/support/value_checks.h"
 
 namespace tenuto {
 namespace {
@@ -20,11 +20,6 @@ namespace {
 Tensor RandomBits(SymIntArrayRef size) {
   const Tensor positions = Record(prim::iota, kInt64, {}, size);
   return Apply(prim::random_bits, positions, lazy::NextKey());
-}
-
-int SignificandBits(DType dtype) {
-  if (ir::IsHalf(dtype)) return dtype == kFloat16 ? 11 : 8;
-  return dtype == kFloat32 ? 24 : 53;
 }
 
 // Uniform below 2^bits.
@@ -35,7 +30,7 @@ Tensor RandomBelow(SymIntArrayRef size, int bits) {
 // Float32 or float64 in [0, 1). It has no more bits than the dtype holds, so nothing rounds up
 // to 1.
 Tensor Fractions(SymIntArrayRef size, DType dtype) {
-  const int bits = SignificandBits(dtype);
+  const int bits = ir::Info(dtype).digits;
   const Tensor reals = Cast(RandomBelow(size, bits), dtype);
   return reals * Constant(std::ldexp(1, -bits), reals);
 }
@@ -77,7 +72,7 @@ Tensor IntegersBetween(SymIntArrayRef size, const Tensor& first, const Tensor& l
 // A float that has rounded past a bound takes one step back.
 Tensor RoundedWithin(const Tensor& integers, DType dtype, const Tensor& first, const Tensor& last) {
   const Tensor rounded = Cast(integers, dtype), whole = Cast(rounded, kInt64);
-  const Tensor step = Constant(1 - std::ldexp(1, -SignificandBits(dtype)), rounded);
+  const Tensor step = Constant(1 - std::ldexp(1, -ir::Info(dtype).digits), rounded);
   const Tensor has_grown = (whole > integers) == (integers > Constant(0, integers));
   return where((whole < first) | (whole > last), where(has_grown, rounded * step, rounded / step),
                rounded);
@@ -115,7 +110,7 @@ Tensor Integers(SymIntArrayRef size, DType dtype, const SymInt& low,
   // With no end, floats stop where they begin to skip integers, unless all of int64 is asked for.
   const bool stops_early =
       ir::IsFloat(dtype) && KnownValue(low) != std::numeric_limits<int64_t>::min();
-  const int64_t usual_last = stops_early ? int64_t{1} << SignificandBits(dtype) : greatest;
+  const int64_t usual_last = stops_early ? int64_t{1} << ir::Info(dtype).digits : greatest;
   Tensor first = ScalarTensor(low, kInt64);
   const Tensor end = high ? ScalarTensor(*high, kInt64) : Tensor();
   const Tensor last = high ? end - Constant(1, end) : ConstantTensor(usual_last, kInt64);
@@ -189,9 +184,7 @@ Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype) {
   TENUTO_OP("randperm");
   const DType type = dtype.value_or(kInt64);
   RequireDtype(type, ir::kNumbers);
-  const int bits = ir::IsFloat(type)
-                       ? SignificandBits(type)
-                       : std::min(8 * ir::ByteSize(type) - (type == kUInt8 ? 0 : 1), 53);
+  const int bits = std::min(ir::Info(type).digits, 53);
   const SymInt limit = ConstantSize((int64_t{1} << bits) + (ir::IsFloat(type) ? 1 : 0));
   const Tensor keys =
       RequireAtMost(RandomBits(n), n, limit, "the dtype cannot hold every integer below n");
@@ -212,6 +205,16 @@ Tensor dropout(const Tensor& input, double p, bool train) {
   TENUTO_OP("dropout");
   RequireProbability(p);
   return train && p > 0 ? std::get<0>(native_dropout(input, p, true)) : input;
+}
+
+Tensor bernoulli(const Tensor& self) {
+  TENUTO_OP("bernoulli");
+  return Cast(Bernoulli(self, self), self.dtype());
+}
+
+Tensor bernoulli(const Tensor& self, double p) {
+  TENUTO_OP("bernoulli");
+  return Cast(Bernoulli(self, p), self.dtype());
 }
 
 }  // namespace tenuto

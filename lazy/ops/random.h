@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
 
 namespace tenuto {
 inline namespace ops {

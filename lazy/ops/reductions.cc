@@ -5,8 +5,8 @@
 #include <optional>
 #include <tuple>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {
@@ -30,7 +30,7 @@ Tensor Scan(OpKind kind, const Tensor& self, int64_t dim, std::optional<DType> d
   const Tensor x = Accumulated(self, dtype);
   RequireDtype(x.dtype(), ir::kNumbers);
   const int32_t d = WrapDim(dim, x.dim());
-  return x.dim() == 0 ? Copy(x) : Record(kind, x.dtype(), {&x}, {}, {d});
+  return x.dim() == 0 ? Copy(x) : Record(kind, x.dtype(), {&x}, {}, Attrs::Dim(d));
 }
 
 // As in eager, uint8 gives uint8.
@@ -135,6 +135,12 @@ std::tuple<Tensor, Tensor> var_mean(const Tensor& self, IntArrayRef dim, const S
                                     bool keepdim) {
   TENUTO_OP("var_mean");
   return {var(self, dim, correction, keepdim), mean(self, dim, keepdim)};
+}
+
+std::tuple<Tensor, Tensor> std_mean(const Tensor& self, IntArrayRef dim, const Scalar& correction,
+                                    bool keepdim) {
+  TENUTO_OP("std_mean");
+  return {tenuto::std(self, dim, correction, keepdim), mean(self, dim, keepdim)};
 }
 
 // The five forms that max and min each have.

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 
-#include "lazy/access.h"
-#include "lazy/layout.h"
-#include "lazy/ops/common.h"
 #include "lazy/ops/indexing.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/layout.h"
 
 namespace tenuto {
 namespace {
@@ -77,6 +78,17 @@ Tensor scatter_reduce(const Tensor& self, int64_t dim, const Tensor& index, cons
                                  : scatter(result, dim, index, values);
   }
   result = ScatterElements(result, dim, index, values, reduction->combine);
+  if (!include_self && !reduction->identity) {
+    // In eager, an element that is left out still takes its share of the gradient in a tie.
+    result = DifferentiatedAs(result, [&] {
+      const Tensor x = Widen(self), best = Detached(result);
+      const double sign = reduction->combine == Combine::kMax ? -1 : 1;
+      const Tensor rival =
+          where(x == best, best, Constant(sign * std::numeric_limits<double>::infinity(), x));
+      const Tensor is_written = scatter(zeros_like(x, kBool), dim, index, true);
+      return ScatterElements(where(is_written, rival, x), dim, index, values, reduction->combine);
+    });
+  }
   if (reduce == "mean") {
     RequireDtype(self.dtype(), ir::kNumbers);
     const Tensor initial = include_self ? ones_like(self, kInt64) : zeros_like(self, kInt64);
@@ -155,6 +167,32 @@ Tensor as_strided_scatter(const Tensor& self, const Tensor& src, SymIntArrayRef 
   const Tensor view = as_strided(own, size, stride, storage_offset);
   lazy::Write(view, Cast(RequireShape(src, SizesOf(view), "src"), self.dtype()));
   return Copy(own);
+}
+
+Tensor index_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                    std::string_view reduce, bool include_self) {
+  TENUTO_OP("index_reduce");
+  if (reduce == "sum") Fail("the reduction cannot be 'sum'; use index_add");
+  if (index.dim() > 1) Fail("the index must be a vector, but has ", index.dim(), " dimensions");
+  RequireRank(source, self.dim(), "the source");
+  const Tensor x = AtLeast1d(self), slices = AtLeast1d(source);
+  const int32_t along = WrapDim(dim, x.dim());
+  Sizes sizes = SizesOf(x);
+  sizes[along] = index.numel();
+  const Tensor places = WithTrailingDims(AtLeast1d(AsIndex(index)), x.dim() - 1 - along);
+  const Tensor result =
+      scatter_reduce(x, along, Expanded(places, sizes), RequireShape(slices, sizes, "the source"),
+                     reduce, include_self);
+  return self.dim() == 0 ? Squeezed(result, 0) : result;
+}
+
+Tensor put(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {
+  TENUTO_OP("put");
+  if (index.dtype() != kInt64) Fail("the index must be int64, not ", ir::Name(index.dtype()));
+  const Tensor places = Flattened(index);
+  return Reshaped(
+      index_put(Flattened(self), {places}, Reshaped(source, places.size(0)), accumulate),
+      SizesOf(self));
 }
 
 }  // namespace tenuto

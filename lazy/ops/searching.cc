@@ -5,9 +5,9 @@
 #include <string_view>
 #include <tuple>
 
-#include "lazy/ops/common.h"
 #include "lazy/ops/indexing.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {

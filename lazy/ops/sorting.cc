@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
 
 namespace tenuto {
 namespace {
@@ -15,7 +15,8 @@ Tensor Order(const Tensor& x, int64_t dim, const SymInt& count, bool descending)
     return RequireAtMost(ConstantTensor(0, kInt64), count, ConstantSize(1), "k exceeds the size 1");
   }
   const Tensor rows = Transposed(x, d, -1);
-  return Transposed(Record(prim::argsort, kInt64, {&rows}, count, {descending ? 1 : 0}), d, -1);
+  return Transposed(Record(prim::argsort, kInt64, {&rows}, count, Attrs::Descending(descending)), d,
+                    -1);
 }
 
 }  // namespace

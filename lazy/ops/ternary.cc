@@ -1,7 +1,7 @@
 // Elementwise arithmetic on three operands. A half type is computed in float32 and rounded once.
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {

@@ -1,10 +1,12 @@
 // Elementwise ops of one operand.
 
+#include <cmath>
+#include <cstdint>
 #include <limits>
 #include <optional>
 
-#include "lazy/ops/common.h"
-#include "lazy/ops/promotion.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/ops/support/promotion.h"
 
 namespace tenuto {
 namespace {
@@ -138,6 +140,26 @@ Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<d
       where(self > Constant(0, self), ScalarTensor(posinf.value_or(largest), dtype),
             ScalarTensor(neginf.value_or(-largest), dtype));
   return where(isnan(self), ScalarTensor(nan.value_or(0), dtype), where(isinf(self), finite, self));
+}
+
+Tensor isposinf(const Tensor& self) {
+  TENUTO_OP("isposinf");
+  return isinf(self) & (self > 0);
+}
+
+Tensor isneginf(const Tensor& self) {
+  TENUTO_OP("isneginf");
+  return isinf(self) & (self < 0);
+}
+
+Tensor round(const Tensor& self, int64_t decimals) {
+  TENUTO_OP("round");
+  RequireDtype(self.dtype(), ir::kFloats);
+  const Tensor x = Widen(self);
+  const double power = std::pow(10, std::abs(static_cast<double>(decimals)));
+  // One program serves either sign, as multiplying and dividing by 1 changes nothing.
+  const double up = decimals < 0 ? 1 : power, down = decimals < 0 ? power : 1;
+  return Cast(round(x * up / down) * down / up, self.dtype());
 }
 
 }  // namespace tenuto

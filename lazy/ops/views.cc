@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "lazy/access.h"
-#include "lazy/layout.h"
-#include "lazy/ops/common.h"
+#include "lazy/ops/support/common.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/layout.h"
 
 namespace tenuto {
 namespace {
@@ -29,7 +29,7 @@ Sizes Spliced(const Tensor& tensor, int64_t first, int64_t last, const Sizes& mi
 Tensor SqueezeOnes(const Tensor& tensor, const DimList& dims) {
   Tensor result = tensor;
   for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
-    if (tensor.size(*dim) == 1) result = RecordView(aten::squeeze, result, {}, {*dim});
+    if (tensor.size(*dim) == 1) result = RecordView(aten::squeeze, result, {}, Attrs::Dim(*dim));
   }
   return result;
 }
@@ -89,6 +89,11 @@ Tensor Tensor::view(SymIntArrayRef size) const {
   return lazy::RecordReshape(*this, size, /*must_alias=*/true);
 }
 
+Tensor Tensor::ViewOfBits(ScalarType dtype) const {
+  TENUTO_OP("view");
+  return lazy::RecordRetyped(*this, dtype);
+}
+
 Tensor Tensor::view_as(const Tensor& other) const {
   TENUTO_OP("view_as");
   return view(SizesOf(other));
@@ -144,7 +149,7 @@ Tensor permute(const Tensor& self, IntArrayRef dims) {
   }
   DimList order = WrapDims(dims, self.dim());
   for (size_t d = 0; d < order.size(); ++d) order[d] = WrapDim(dims[d], self.dim());
-  return order.empty() ? self : RecordView(aten::permute, self, {}, order);
+  return order.empty() ? self : RecordView(aten::permute, self, {}, Attrs::Dims(order));
 }
 
 Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
@@ -154,7 +159,7 @@ Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
   if (first == second) return self;
   DimList order = DimRange(0, self.dim());
   std::swap(order[first], order[second]);
-  return RecordView(aten::permute, self, {}, order);
+  return RecordView(aten::permute, self, {}, Attrs::Dims(order));
 }
 
 Tensor t(const Tensor& self) {
@@ -188,7 +193,7 @@ Tensor broadcast_to(const Tensor& self, SymIntArrayRef size) {
 
 Tensor unsqueeze(const Tensor& self, int64_t dim) {
   TENUTO_OP("unsqueeze");
-  return RecordView(aten::unsqueeze, self, {}, {WrapDim(dim, self.dim() + 1)});
+  return RecordView(aten::unsqueeze, self, {}, Attrs::Dim(WrapDim(dim, self.dim() + 1)));
 }
 
 Tensor squeeze(const Tensor& self) {
@@ -203,7 +208,7 @@ Tensor squeeze(const Tensor& self, IntArrayRef dim) {
 
 Tensor narrow(const Tensor& self, int64_t dim, const SymInt& start, const SymInt& length) {
   TENUTO_OP("narrow");
-  return RecordView(aten::narrow, self, {start, length}, {ExistingDim(self, dim)});
+  return RecordView(aten::narrow, self, {start, length}, Attrs::Dim(ExistingDim(self, dim)));
 }
 
 Tensor slice(const Tensor& self, int64_t dim, const std::optional<SymInt>& start,
@@ -213,12 +218,12 @@ Tensor slice(const Tensor& self, int64_t dim, const std::optional<SymInt>& start
   return RecordView(
       aten::slice, self,
       {start ? *start : ConstantSize(0), end ? *end : self.size(d), step ? *step : ConstantSize(1)},
-      {d});
+      Attrs::Dim(d));
 }
 
 Tensor select(const Tensor& self, int64_t dim, const SymInt& index) {
   TENUTO_OP("select");
-  return RecordView(aten::select, self, index, {ExistingDim(self, dim)});
+  return RecordView(aten::select, self, index, Attrs::Dim(ExistingDim(self, dim)));
 }
 
 // NOLINTNEXTLINE(readability-const-return-type): see the declaration.
@@ -233,7 +238,7 @@ Tensor Tensor::unfold(int64_t dimension, const SymInt& size, const SymInt& step)
   TENUTO_OP("unfold");
   const int32_t d = WrapDim(dimension, dim());
   if (dim() == 0) return unsqueeze(0).unfold(0, size, step).select(0, ConstantSize(0));
-  return RecordView(aten::unfold, *this, {size, step}, {d});
+  return RecordView(aten::unfold, *this, {size, step}, Attrs::Dim(d));
 }
 
 Tensor as_strided(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,

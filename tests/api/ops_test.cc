@@ -374,5 +374,23 @@ TEST_F(OpsTest, Layers) {
   SHAPE(pdist(x, 2), 1);
 }
 
+TEST_F(OpsTest, CompositesAndDistributions) {
+  SHAPE(isposinf(x) | isneginf(x), 2, 2);
+  SHAPE(round(x, 1), 2, 2);
+  SHAPE(threshold(x, 0.5, 2) + hardshrink(x, 0.5) + softshrink(x, 0.5), 2, 2);
+  SHAPE(std_mean(x, {0}, 1, false), 2);
+  SHAPE(index_reduce(x, 0, order, y, "amax", true), 2, 2);
+  SHAPE(put(x, order, v, false), 2, 2);
+  SHAPE(binary_cross_entropy(x.sigmoid(), y.sigmoid(), v, Reduction::None), 2, 2);
+  SHAPE(lstm_cell(x, {x, y}, ones({8, 2}), ones({8, 2}), ones({8}), {}), 2, 2);
+  SHAPE(gru_cell(x, y, ones({6, 2}), ones({6, 2}), ones({6}), {}), 2, 2);
+  SHAPE(native_multi_head_attention(signal, signal, signal, 4, 2, ones({12, 4}), ones({12}),
+                                    ones({4, 4}), ones({4}), {}, true, true, {}),
+        1, 2, 4);
+  SHAPE(bernoulli(x.sigmoid()) + bernoulli(x, 0.5), 2, 2);
+  SHAPE(x.clone().bernoulli_(0.5).exponential_(2).random_().random_(5).random_(1, 5), 2, 2);
+  SHAPE(x.view(kUInt8), 2, 8);
+}
+
 }  // namespace
 }  // namespace tenuto

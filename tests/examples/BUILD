@@ -40,7 +40,7 @@ cc_test(
     srcs = ["tokenizer_test.cc"],
     deps = [
         ":model_folder",
-        "//examples/gpt2:tokenizer",
+        "//examples/gpt2/tokenizer",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",
     ],

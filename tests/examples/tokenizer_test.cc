@@ -1,7 +1,7 @@
 // The expected words and ids are those of transformers 5.9 on the same data, and the expected
 // replacement characters those of Python's decoder.
 
-#include "examples/gpt2/tokenizer.h"
+#include "examples/gpt2/tokenizer/tokenizer.h"
 
 #include <string>
 #include <tuple>
@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "examples/gpt2/utf8.h"
-#include "examples/gpt2/words.h"
+#include "examples/gpt2/tokenizer/utf8.h"
+#include "examples/gpt2/tokenizer/words.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/examples/model_folder.h"

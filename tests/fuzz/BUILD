@@ -21,7 +21,7 @@ cc_library(
         "program.h",
     ],
     deps = [
-        "//ir:resolve",
+        "//ir/passes:resolve",
         "//tests/support",
         "//tests/support:guarded_buffers",
         "//tests/support:scratch",

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "lazy/inspect.h"
+#include "lazy/debug/inspect.h"
 #include "tests/support/engines.h"
 
 namespace tenuto::fuzz {

@@ -15,11 +15,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "codegen/driver/specialise.h"
 #include "ir/dtype.h"
-#include "ir/interpreter.h"
-#include "lazy/function.h"
-#include "lazy/inspect.h"
+#include "ir/interpreter/interpreter.h"
+#include "lazy/debug/inspect.h"
+#include "lazy/eval/function.h"
+#include "runtime/cpu/size_watcher.h"
 #include "tests/fuzz/outcome.h"
 #include "tests/support/engines.h"
 #include "tests/support/scratch.h"
@@ -37,7 +37,7 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
   const lazy::Function::Output output = lazy::Function({}, {}, tensor).Run({}, {}).front();
   ir::Array array = {output.dtype, output.sizes};
   array.data.resize(test::ElementCount(array) * ir::ByteSize(array.dtype));
-  std::copy_n(output.buffer->data(), array.data.size(), array.data.begin());
+  std::copy_n(output.buffer->HostView(), array.data.size(), array.data.begin());
   return array;
 }
 
@@ -146,8 +146,8 @@ Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expecte
     if (Fault fault = Rerun(program, general, "from the disk cache")) return fault;
   }
   if (!variants.narrow) return std::nullopt;
-  codegen::SpecialiseEagerly(true);
-  const absl::Cleanup restore = [] { codegen::SpecialiseEagerly(false); };
+  runtime::SpecialiseEagerly(true);
+  const absl::Cleanup restore = [] { runtime::SpecialiseEagerly(false); };
   return Rerun(program, general, "with narrow loops unrolled");
 }
 

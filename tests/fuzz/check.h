@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tests/fuzz/program.h"
 
 namespace tenuto::fuzz {
@@ -13,7 +13,7 @@ namespace tenuto::fuzz {
 struct Variants {
   std::vector<runtime::Isa> isas = runtime::SupportedIsas();
   bool constant = true;  // compiled for the sizes and scalars of one setting
-  bool narrow = true;    // see codegen/driver/specialise.h
+  bool narrow = true;    // see runtime/cpu/size_watcher.h
   bool stored = true;    // loaded from the disk cache
 };
 

@@ -44,9 +44,13 @@ def _index_put(x, indices, value, accumulate=False):
     return x.index_put(indices, torch.tensor(value).to(x.dtype), accumulate)
 
 
-def _topk(x, k, dim, largest):
+def _sort(x, dim=-1, descending=False):
     """Eager's order among ties is unspecified, and ours is that of a stable sort."""
-    return [part.narrow(dim, 0, k) for part in x.sort(dim=dim, descending=largest, stable=True)]
+    return x.sort(dim=dim, descending=descending, stable=True)
+
+
+def _topk(x, k, dim, largest):
+    return [part.narrow(dim, 0, k) for part in _sort(x, dim, largest)]
 
 
 # What is not an ATen op of the same name and arguments.
@@ -63,6 +67,7 @@ _OTHERS = {
     "Taps": _taps,
     "index_put": _index_put,
     "index_put_": _index_put,
+    "argsort": lambda *arguments: _sort(*arguments).indices,
     "topk": _topk,
     "unique": torch._unique2,
     "upsample_nearest_exact2d": torch.ops.aten._upsample_nearest_exact2d,

@@ -8,7 +8,7 @@
 #include "absl/debugging/failure_signal_handler.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tests/fuzz/check.h"
 #include "tests/fuzz/generator.h"
 

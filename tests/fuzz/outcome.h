@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "tests/fuzz/program.h"
 
 namespace tenuto::fuzz {

@@ -18,17 +18,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "codegen/schedule.h"
+#include "codegen/schedule/schedule.h"
 #include "files/container.h"
 #include "files/file.h"
 #include "files/input_file.h"
 #include "files/json.h"
 #include "files/npy.h"
 #include "files/safetensors.h"
-#include "ir/canonicalize.h"
-#include "ir/resolve.h"
-#include "ir/text.h"
-#include "runtime/stored_program.h"
+#include "ir/passes/canonicalize.h"
+#include "ir/passes/resolve.h"
+#include "ir/text/text.h"
+#include "runtime/devices.h"
+#include "runtime/serialized/stored_program.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/scratch.h"
 
@@ -70,7 +71,8 @@ void ReadIr(std::string_view text) {
   if (!ir::HasKnownSlots(graph) && !ir::IsCanonical(graph)) return;
   const ir::Canonical canonical =
       ir::Canonicalize(ir::IsCanonical(graph) ? graph : ir::Resolve(graph).graph);
-  codegen::MakeSchedule(canonical.graph, canonical.origins);
+  codegen::MakeSchedule(canonical.graph, canonical.origins,
+                        codegen::TargetNamed(runtime::Host().target()));
 }
 
 void ReadNpy(std::string_view bytes) {
@@ -94,7 +96,9 @@ void ReadExported(std::string_view bytes) { ExportedFunction(AsFile(Framed(kExpo
 
 void ReadCached(std::string_view bytes) {
   const files::InputFile file(AsFile(Framed(kCached, bytes)));
-  files::Naming("the entry", [&] { runtime::LoadProgram(OpenContainer(kCached, file).header); });
+  files::Naming("the entry", [&] {
+    runtime::Host().Load(runtime::ParseProgram(OpenContainer(kCached, file).header), nullptr);
+  });
 }
 
 using Tensors = std::vector<Tensor>;

@@ -3,38 +3,41 @@ cc_library(
     testonly = True,
     srcs = ["graphs.cc"],
     hdrs = ["graphs.h"],
+    visibility = [":__subpackages__"],
     deps = [
-        "//ir:interpreter",
-        "//ir:text",
+        "//ir/interpreter",
+        "//ir/text",
         "@tenuto_deps//:gtest",
     ],
 )
 
-[cc_test(
-    name = name,
+cc_test(
+    name = "dtype_test",
     size = "small",
-    srcs = [name + ".cc"],
-    deps = deps + ["@tenuto_deps//:gtest"],
-) for name, deps in {
-    "canonicalize_test": [
-        ":graphs",
-        "//ir:resolve",
+    srcs = ["dtype_test.cc"],
+    deps = [
+        "//ir:op_kind",
+        "@tenuto_deps//:gtest",
     ],
-    "dtype_test": ["//ir:op_kind"],
-    "element_ops_test": ["//ir:element_ops"],
-    "interpreter_test": [":graphs"],
-    "op_kind_test": ["//ir:graph"],
-    "resolve_test": [
-        ":graphs",
-        "//ir:resolve",
+)
+
+cc_test(
+    name = "op_kind_test",
+    size = "small",
+    srcs = ["op_kind_test.cc"],
+    deps = [
+        "//ir:graph",
+        "@tenuto_deps//:gtest",
     ],
-    "shape_inference_test": [
-        ":graphs",
-        "//ir:shape_inference",
-    ],
-    "text_test": [":graphs"],
-    "verifier_test": [
+)
+
+cc_test(
+    name = "verifier_test",
+    size = "small",
+    srcs = ["verifier_test.cc"],
+    deps = [
         ":graphs",
         "//ir:verifier",
+        "@tenuto_deps//:gtest",
     ],
-}.items()]
+)

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "ir/text.h"
+#include "ir/text/text.h"
 
 namespace tenuto::ir {
 

@@ -9,7 +9,7 @@
 
 #include "gmock/gmock.h"
 #include "ir/graph.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "tenuto/error.h"
 
 namespace tenuto::ir {

@@ -17,8 +17,8 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "lazy/inspect.h"
-#include "runtime/allocator.h"
+#include "lazy/debug/inspect.h"
+#include "runtime/host/allocator.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/matchers.h"
 #include "tests/support/scratch.h"

@@ -16,7 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/scratch.h"
 

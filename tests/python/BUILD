@@ -1,7 +1,10 @@
 load(":pytest_test.bzl", "pytest_test")
 
 exports_files(
-    ["pytest.sh"],
+    [
+        "op_cases.py",
+        "pytest.sh",
+    ],
     visibility = ["//tests:__subpackages__"],
 )
 
@@ -10,8 +13,8 @@ pytest_test(
     size = "medium",
     srcs = glob(["*_test.py"]),
     data = [
+        "op_cases.py",
         "oracle.py",
-        "//python:tools/write_stubs.py",
         "//tests/runtime:version_1.tenuto",
         "//tests/runtime:version_2.tenuto",
     ],

@@ -1,7 +1,6 @@
-"""The package as a whole: importing it, its stubs, its metrics and threads."""
+"""The package as a whole: importing it, its metrics and threads."""
 
 import json
-import runpy
 import subprocess
 import sys
 import threading
@@ -49,10 +48,7 @@ def test_the_backend_has_an_entry_point():
     assert entry.value == "tenuto._torch.backend:compile_graph"
 
 
-def test_the_stubs_describe_the_module():
-    written = runpy.run_path("python/tools/write_stubs.py")["stubs"]()
-    shipped = resources.files("tenuto") / "_C.pyi"
-    assert shipped.read_text() == written, "run python/tools/write_stubs.py again"
+def test_the_package_is_marked_as_typed():
     assert (resources.files("tenuto") / "py.typed").is_file()
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import op_cases
 import pytest
 import tenuto
 from oracle import check
@@ -76,6 +77,9 @@ OPS = """
 
 OTHERS = """
     m.cross_entropy(x, i[:, 0], v.abs(), ignore_index=1, label_smoothing=0.1)
+    m.bernoulli(mask.float()), x.bernoulli(1.0), y.bernoulli_(0.0), p.bernoulli_(mask.float())
+    (x.exponential_(2) > 0).all(), i.random_(1), j.random_(5, 6), (k.random_() >= 0).all()
+    m.native_multi_head_attention(b, b, b, 4, 2, w1.view(12, 4), x.flatten(), w1[..., 0], v)
     m.nll_loss(x, i[:, 0], reduction='none') | m.mse_loss(x, y, reduction='sum')
     m.zeros(2, 3) | m.ones((2,), dtype=m.int8) | m.zeros(size=()) | m.full([2], fill_value=True)
     m.eye(2) | m.eye(2, m=3) | m.arange(4) | m.arange(1, 2.5)
@@ -165,7 +169,7 @@ def test_every_op_has_a_case():
         backward detach grad is_leaf no_grad requires_grad requires_grad_
         Dim ExportedFunction export_function load_npy load_safetensors save_npy save_safetensors
         map_npy map_safetensors Picture explain set_run_at_once"""
-    covered = set(re.findall(r"\w+", " ".join([*CASES, tested_elsewhere])))
+    covered = set(re.findall(r"\w+", " ".join([*CASES, *op_cases.CASES, tested_elsewhere])))
     functions = {n for n in tenuto.__all__ if not isinstance(getattr(tenuto, n), tenuto.dtype)}
     methods = {name for name in vars(tenuto.Tensor) if not name.startswith("_")}
     assert (functions | methods) - covered == set()

@@ -10,7 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/allocator.h"
+#include "runtime/devices.h"
+#include "runtime/host/allocator.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -63,11 +64,12 @@ TEST(AllocatorTest, GivesUpItsCacheBeforeItRunsOut) {
 }
 
 TEST(BufferTest, RefusesAbsurdSizes) {
-  EXPECT_THAT([] { Buffer(int64_t{1} << 50); }, testing::ThrowsMessage<OutOfMemoryError>(
-                                                    testing::HasSubstr("1125899906842624 bytes")));
-  EXPECT_THROW(Buffer{INT64_MAX}, OutOfMemoryError);
-  EXPECT_THROW(Buffer{-1}, OutOfMemoryError);
-  EXPECT_NE(Buffer(0).data(), nullptr);
+  EXPECT_THAT(
+      [] { Buffer(Host(), int64_t{1} << 50); },
+      testing::ThrowsMessage<OutOfMemoryError>(testing::HasSubstr("1125899906842624 bytes")));
+  EXPECT_THROW(Buffer(Host(), INT64_MAX), OutOfMemoryError);
+  EXPECT_THROW(Buffer(Host(), -1), OutOfMemoryError);
+  EXPECT_NE(Buffer(Host(), 0).HostView(), nullptr);
 }
 
 TEST(BufferTest, ThreadsNeverShareMemory) {
@@ -77,9 +79,10 @@ TEST(BufferTest, ThreadsNeverShareMemory) {
       std::mt19937 random(thread);
       const auto mark = static_cast<std::byte>(thread);
       for (int round = 0; round < 20000; ++round) {
-        Buffer buffer(static_cast<int64_t>(random() % 300));
-        std::fill_n(buffer.mutable_data(), buffer.size(), mark);
-        ASSERT_EQ(std::count(buffer.data(), buffer.data() + buffer.size(), mark), buffer.size());
+        Buffer buffer(Host(), static_cast<int64_t>(random() % 300));
+        std::fill_n(buffer.HostMemory(), buffer.size(), mark);
+        ASSERT_EQ(std::count(buffer.HostView(), buffer.HostView() + buffer.size(), mark),
+                  buffer.size());
       }
     });
   }
@@ -92,7 +95,7 @@ class PackedCopyTest : public testing::Test {
         {layout}, bytes, [&](std::byte* copy) { *copy = static_cast<std::byte>(++packings_); });
   }
 
-  Buffer buffer_{8};
+  Buffer buffer_{Host(), 8};
   int packings_ = 0;
 };
 
@@ -103,7 +106,7 @@ TEST_F(PackedCopyTest, IsMadeOnTheSecondRequestAndDroppedByAWrite) {
     ASSERT_NE(copy, nullptr);
     EXPECT_EQ(Request(0), copy);
     EXPECT_EQ(*copy, static_cast<std::byte>(version));
-    buffer_.mutable_data();
+    buffer_.PrepareWrite();
   }
 }
 

@@ -8,7 +8,7 @@ tenuto_test(
     ],
     deps = [
         ":lanes",
-        "//runtime:isa",
+        "//runtime/cpu:isa",
         "//tests/support:guarded_buffers",
     ],
 )

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "lazy/inspect.h"
-#include "runtime/isa.h"
+#include "lazy/debug/inspect.h"
+#include "runtime/cpu/isa.h"
 #include "tenuto/tenuto.h"
 #include "tests/semantics/lanes.h"
 

@@ -8,19 +8,20 @@ cc_library(
     srcs = [
         "engines.cc",
         "matchers.cc",
+        "sealed_device.cc",
         "tensors.cc",
     ],
     hdrs = [
         "engines.h",
         "matchers.h",
+        "sealed_device.h",
         "tensors.h",
     ],
     deps = [
-        "//ir:interpreter",
         "//ir:op_kind",
+        "//ir/interpreter",
         "//lazy",
-        "//lazy:inspect",
-        "//runtime:isa",
+        "//runtime/cpu",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",
     ],
@@ -43,7 +44,7 @@ cc_library(
         "-Wl,--wrap=_ZN6tenuto7runtime9Allocator4FreeENS1_5BlockE",
     ],
     deps = [
-        "//runtime:buffer",
+        "//runtime/host:allocator",
         "@tenuto_deps//:absl",
     ],
     alwayslink = True,

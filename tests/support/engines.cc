@@ -3,15 +3,18 @@
 #include <ostream>
 #include <vector>
 
-#include "lazy/inspect.h"
+#include "lazy/debug/inspect.h"
+#include "runtime/devices.h"
+#include "tests/support/sealed_device.h"
 
 namespace tenuto::test {
 namespace {
 
 bool interpreting = false;
 
-void SwitchTo(runtime::Isa isa) {
-  if (isa == runtime::ActiveIsa()) return;
+void SwitchTo(runtime::Isa isa, runtime::Device& device) {
+  if (isa == runtime::ActiveIsa() && &device == &runtime::DefaultDevice()) return;
+  runtime::SetDefaultDevice(device);
   runtime::SetActiveIsa(isa);
   lazy::ClearGraphCache();
 }
@@ -19,23 +22,26 @@ void SwitchTo(runtime::Isa isa) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Engine& engine) {
+  if (engine.is_sealed) return out << "sealed";
   return out << (engine.isa ? runtime::Name(*engine.isa) : "interpreter");
 }
 
 std::vector<Engine> AllEngines() {
   std::vector<Engine> engines = {Engine{}};
   for (const runtime::Isa isa : runtime::SupportedIsas()) engines.push_back({isa});
+  engines.push_back({engines.back().isa, /*is_sealed=*/true});
   return engines;
 }
 
 void EngineTest::SetUp() {
   interpreting = !GetParam().isa;
-  SwitchTo(GetParam().isa.value_or(previous_isa_));
+  SwitchTo(GetParam().isa.value_or(previous_isa_),
+           GetParam().is_sealed ? SealedDevice() : runtime::Host());
 }
 
 void EngineTest::TearDown() {
   interpreting = false;
-  SwitchTo(previous_isa_);
+  SwitchTo(previous_isa_, runtime::Host());
 }
 
 ir::Array Interpreted(const Tensor& tensor) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs one test on every engine: the interpreter, and compiled code for each instruction set that
-// the processor has.
+// Runs one test on every engine: the interpreter, compiled code for each instruction set that the
+// processor has, and the sealed device.
 //
 //   using SumTest = EngineTest;
 //   TENUTO_ON_EVERY_ENGINE(SumTest);
@@ -12,14 +12,15 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "ir/interpreter.h"
-#include "runtime/isa.h"
+#include "ir/interpreter/interpreter.h"
+#include "runtime/cpu/isa.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto::test {
 
 struct Engine {
   std::optional<runtime::Isa> isa;  // none for the interpreter
+  bool is_sealed = false;
 };
 
 std::ostream& operator<<(std::ostream& out, const Engine& engine);

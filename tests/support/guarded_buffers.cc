@@ -10,7 +10,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
-#include "runtime/allocator.h"
+#include "runtime/host/allocator.h"
 
 namespace tenuto::test {
 

@@ -7,7 +7,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/engines.h"
 #include "tests/support/tensors.h"

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto::test {

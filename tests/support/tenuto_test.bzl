@@ -17,7 +17,6 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
         env = {"TENUTO_VERIFY": "1"},
         deps = deps + [
             "//lazy",
-            "//lazy:inspect",
             "//tests/support",
             "//tests/support:scratch",
             "@tenuto_deps//:absl",

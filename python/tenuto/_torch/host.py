@@ -1,6 +1,6 @@
 """The Python side of a compiled graph.
 
-It launches the native segments, and between them runs whatever is not tensor arithmetic of
+It launches the native regions, and between them runs whatever is not tensor arithmetic of
 Tenuto's: fallbacks, views of results, Python arithmetic on numbers, and assertions.
 """
 
@@ -104,7 +104,7 @@ class Host:
     def missing(
         self, nodes: Iterable[Node], is_given: Callable[[Node], bool] = lambda _: False
     ) -> list[Node]:
-        """What a native segment must hand over before `value` can give these nodes."""
+        """What a native region must hand over before `value` can give these nodes."""
 
         def is_native(node: Node) -> bool:
             if _is_bookkeeping(node):
@@ -121,7 +121,7 @@ class Host:
             if self._follows_from_symbols(node):
                 self._values[node] = self.number(fake(node))
             elif not _is_bookkeeping(node):
-                raise LookupError(f"tenuto: no segment handed over the value of {node}")
+                raise LookupError(f"tenuto: no region handed over the value of {node}")
             else:
                 args, kwargs = map_arg((node.args, node.kwargs), self._values.__getitem__)
                 add = self.effect if is_assertion(node) else self.call

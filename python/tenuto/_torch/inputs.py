@@ -1,4 +1,4 @@
-"""The inputs of a native segment: placeholders and parameters that stand for the host's values."""
+"""The inputs of a native region: placeholders and parameters that stand for the host's values."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

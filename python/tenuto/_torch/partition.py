@@ -1,6 +1,6 @@
-"""Splits a functional ATen graph into native segments and the Python between them.
+"""Splits a functional ATen graph into native regions and the Python between them.
 
-A graph that Tenuto supports is one segment, so a call runs no Python for any op.
+A graph that Tenuto supports is one region, so a call runs no Python for any op.
 """
 
 import functools
@@ -15,7 +15,7 @@ from tenuto import _C
 from tenuto._torch import nodes, replay, rng_states
 from tenuto._torch.fallback import REFUSALS, report_fallback
 from tenuto._torch.host import Host
-from tenuto._torch.segment import NeedsResults, Segment
+from tenuto._torch.region import NativeRegion, NeedsResults
 
 
 class _Partitioner:
@@ -24,13 +24,13 @@ class _Partitioner:
     ) -> None:
         self._strict = strict
         self._host = Host(module)
-        self._new_segment = functools.partial(
-            Segment, module, self._host, frozen, inputs_are_guarded=are_guarded
+        self._new_region = functools.partial(
+            NativeRegion, module, self._host, frozen, inputs_are_guarded=are_guarded
         )
-        self._segment = self._new_segment()
+        self._region = self._new_region()
         self._later = dict.fromkeys(module.graph.nodes)
-        self._taken: list[Node] = []  # since the segment began
-        self._assertions: list[Node] = []  # that wait for the segment's results
+        self._taken: list[Node] = []  # since the region began
+        self._assertions: list[Node] = []  # that wait for the region's results
 
     def run(self) -> Callable[[list[Any]], Any]:
         *body, output = self._later
@@ -38,10 +38,10 @@ class _Partitioner:
             if node not in self._later:
                 continue
             self._take(node)
-            for taken in [node, *(user for user in node.users if user in self._segment)]:
+            for taken in [node, *(user for user in node.users if user in self._region)]:
                 self._taken.append(taken)
                 del self._later[taken]
-        self._end_segment()
+        self._end_region()
         return self._host.finish(output.args[0])
 
     def _take(self, node: Node) -> None:
@@ -50,7 +50,7 @@ class _Partitioner:
         elif nodes.always_holds(node):
             pass
         elif nodes.is_number(node):
-            self._segment.record_size(node)
+            self._region.record_size(node)
         elif nodes.is_assertion(node):
             if self._host.missing([node]):
                 self._assertions.append(node)
@@ -60,7 +60,7 @@ class _Partitioner:
             if not nodes.is_view(node):
                 self._host.copy(node)
         elif node.target is nodes.aten.copy_.default:
-            self._end_segment()
+            self._end_region()
             self._host.define(
                 node, self._host.effect(replay.write_back, *self._host.value(node.args))
             )
@@ -70,29 +70,31 @@ class _Partitioner:
     def _take_op(self, node: Node) -> None:
         try:
             try:
-                self._segment.record(node)
+                self._region.record(node)
             except NeedsResults:
-                self._end_segment()
-                self._segment.record(node)
+                self._end_region()
+                self._region.record(node)
         except REFUSALS as refusal:
             self._run_in_pytorch(node, str(refusal))
 
     def _run_in_pytorch(self, node: Node, cause: str) -> None:
         needs_results = bool(self._host.missing(node.all_input_nodes))
         if needs_results or nodes.is_mutation(node):
-            self._end_segment()
+            self._end_region()
         # Reading a PyTorch tensor through other strides is a way to pass it in, and no work.
-        if needs_results or node.target is not nodes.aten.as_strided.default:
+        is_work = needs_results or node.target is not nodes.aten.as_strided.default
+        if is_work:
             report_fallback(nodes.name_of(node), cause, strict=self._strict)
-            self._host.effect(_count_fallback)
         self._host.copy(node)
+        if is_work:
+            self._host.effect(_count_fallback)  # afterwards, as a call that is simply wrong is none
 
-    def _end_segment(self) -> None:
+    def _end_region(self) -> None:
         needed = [node for node in self._taken if any(self._is_pending(u) for u in node.users)]
         needed += self._assertions
-        self._segment.close(needed, self._later)
+        self._region.close(needed, self._later)
         self._host.value(needed)
-        self._segment, self._taken, self._assertions = self._new_segment(), [], []
+        self._region, self._taken, self._assertions = self._new_region(), [], []
 
     def _is_pending(self, node: Node) -> bool:
         return node in self._later and not nodes.always_holds(node)

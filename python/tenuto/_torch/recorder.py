@@ -126,9 +126,9 @@ class Recorder(abc.ABC):
             return values.constant(operator.attrgetter(node.args[0].target)(self._module))
         if node.target in table.STORAGE_OPS:
             return self._lower_strided(node)
-        lowering = table.find(node.target)
+        entry = table.find(node.target)
         args, kwargs = map_arg((node.args, node.kwargs), self._operand)
-        result = lowering(args, kwargs, getattr(fake(node), "dtype", None))
+        result = entry(args, kwargs, getattr(fake(node), "dtype", None))
         for dim in squeezed_dims(node):
             if self._may_become_one(fake(node.args[0]).shape[dim]):
                 is_kept = _C.scalar_tensor(args[0].size(dim), tn.int64) != 1

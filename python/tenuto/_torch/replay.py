@@ -27,7 +27,7 @@ def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
 
 def draw_key() -> torch.Tensor:
     """From PyTorch's CPU generator, the one that checkpointing saves and restores. For the same
-    seed it is the key that Tenuto's own would give: see runtime/generator.cc."""
+    seed it is the key that Tenuto's own would give: see runtime/host/generator.cc."""
     key = torch.empty((), dtype=torch.int64, device="cpu").random_(-(2**63), None)
     high_half = torch.initial_seed() >> 32
     return key ^ (torch.tensor(high_half, device="cpu") << 32) if high_half else key

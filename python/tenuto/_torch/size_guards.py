@@ -32,6 +32,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Min": _folding(tn.minimum),
     "Mul": _folding(operator.mul),
     "Or": _folding(operator.or_),
+    "BitwiseFn_bitwise_and": operator.and_,
+    "BitwiseFn_bitwise_or": operator.or_,
     "Not": operator.invert,
     "Abs": tn.abs,
     "Equality": operator.eq,

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "ir/dtype.h"
-#include "ir/element_ops.h"
+#include "ir/interpreter/element_ops.h"
 #include "ir/op_kind.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tests/codegen/llvm/primitive_runner.h"
 
 namespace tenuto::codegen {

@@ -11,7 +11,7 @@
 
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "tests/codegen/llvm/primitive_runner.h"
 
 namespace tenuto::codegen {

@@ -4,15 +4,18 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
+#include "codegen/llvm/code_generator.h"
+#include "codegen/llvm/cpu/math_library.h"
+#include "codegen/llvm/cpu/x86.h"
 #include "codegen/llvm/elementwise.h"
-#include "codegen/llvm/jit.h"
 #include "ir/dtype.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -20,10 +23,11 @@ namespace {
 // Handles one vector. The pointers are the operands' and then the result's.
 using Function = void(std::byte* const* pointers);
 
-void EmitFunction(llvm::Module& module, const Primitive& primitive, runtime::Isa isa, int lanes) {
+void EmitFunction(llvm::Module& module, const Primitive& primitive, const Target& target,
+                  int lanes) {
   llvm::LLVMContext& context = module.getContext();
   llvm::IRBuilder<> builder(context);
-  const Emitter emitter = {builder, isa};
+  const Emitter emitter = {builder, target, CpuMathLibrary()};
   auto* function = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
       llvm::Function::ExternalLinkage, "primitive", module);
@@ -60,12 +64,14 @@ PrimitiveRunner::PrimitiveRunner(Primitive primitive, runtime::Isa isa, int lane
     : primitive_(std::move(primitive)), lanes_(lanes) {
   llvm::LLVMContext context;
   llvm::Module module("test", context);
-  EmitFunction(module, primitive_, isa, lanes);
-  code_ = Load(module, isa);
+  const Target& target = TargetNamed(Name(isa));
+  EmitFunction(module, primitive_, target, lanes);
+  images_ = {std::make_shared<runtime::CodeImage>(X86Image(module, target))};
+  code_ = std::make_shared<runtime::LoadedCode>(images_);
 }
 
 Column PrimitiveRunner::Run(const std::vector<Column>& operands) const {
-  auto* function = reinterpret_cast<Function*>(code_->Find("primitive"));
+  auto* function = reinterpret_cast<Function*>(code_->Find(images_, "primitive"));
   std::vector<std::vector<std::byte>> vectors(operands.size() + 1);
   std::vector<std::byte*> pointers;
   for (std::vector<std::byte>& vector : vectors) {

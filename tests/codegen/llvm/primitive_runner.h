@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/llvm/jit.h"
 #include "ir/dtype.h"
 #include "ir/op_kind.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
+#include "runtime/cpu/loaded_code.h"
 
 namespace tenuto::codegen {
 
@@ -33,7 +33,8 @@ class PrimitiveRunner {
  private:
   Primitive primitive_;
   int lanes_;
-  std::shared_ptr<const LoadedCode> code_;
+  std::vector<runtime::CodeImagePtr> images_;
+  std::shared_ptr<const runtime::LoadedCode> code_;
 };
 
 // The size of the last place of a float dtype, at this magnitude.

@@ -106,6 +106,13 @@ TEST(BackwardTest, SurvivesALongChain) {
   EXPECT_THAT(x.grad(), Is("f64[50001, 50001]"));
 }
 
+TEST(BackwardTest, RefusesADataDependentSizeThatTheForwardOpWouldHave) {
+  const Tensor x = "f32[1, -2, 3]"_t;
+  const Tensor kept = masked_select(x, x > 0).requires_grad_();
+  const Tensor gradient = autograd::grad({matmul(kept, ones({3, 2})).sum()}, {kept})[0];
+  EXPECT_THROW(gradient.const_data_ptr(), Error);
+}
+
 TEST(BackwardTest, NamesWhatIsWrong) {
   const Tensor x = "f32[1, 2]"_t.requires_grad_();
   EXPECT_FAILS("i64[1]"_t.requires_grad_(), "requires_grad_", "cannot have a gradient");

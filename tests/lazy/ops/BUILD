@@ -4,6 +4,7 @@ cc_library(
     name = "samples",
     testonly = True,
     hdrs = ["samples.h"],
+    visibility = [":__subpackages__"],
     deps = [
         "//tests/support",
         "//tests/support:guarded_buffers",
@@ -14,11 +15,6 @@ tenuto_test(name = "compiles_once_test")
 
 tenuto_test(
     name = "compound_test",
-    deps = [":samples"],
-)
-
-tenuto_test(
-    name = "convolution_test",
     deps = [":samples"],
 )
 
@@ -38,17 +34,7 @@ tenuto_test(
 )
 
 tenuto_test(
-    name = "layers_test",
-    deps = [":samples"],
-)
-
-tenuto_test(
     name = "layout_test",
-    deps = ["//tests/support:guarded_buffers"],
-)
-
-tenuto_test(
-    name = "losses_test",
     deps = ["//tests/support:guarded_buffers"],
 )
 

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "lazy/function.h"
-#include "lazy/inspect.h"
+#include "lazy/debug/inspect.h"
+#include "lazy/eval/function.h"
 #include "runtime/buffer.h"
+#include "runtime/devices.h"
 #include "tenuto/tenuto.h"
 #include "tests/support/matchers.h"
 
@@ -246,12 +247,13 @@ TEST_P(CompilesOnceTest, ForSizesThatAreUnknownWhileRecording) {
     for (const Tensor& input :
          {arguments.x, arguments.y, arguments.ints, arguments.picks, arguments.weight}) {
       const ir::Array array = lazy::Read(input);
-      inputs.push_back({runtime::CopyOf(array.data.data(), std::ssize(array.data))});
+      inputs.push_back(
+          {runtime::CopyOf(runtime::Host(), array.data.data(), std::ssize(array.data))});
     }
     const lazy::Function::Output output = function.Run(std::vector{size, size + 1}, inputs).front();
     manual_seed(0);
     const ir::Array expected = Interpreted(GetParam().run(arguments));
-    ASSERT_THAT(from_blob(output.buffer->mutable_data(), output.sizes, output.dtype),
+    ASSERT_THAT(from_blob(output.buffer->HostMemory(), output.sizes, output.dtype),
                 IsNear(expected, 16));
   }
 }

@@ -29,13 +29,21 @@ pytest_test(
     name = "ops_test",
     srcs = [
         "families_test.py",
+        "generated_files_test.py",
         "reported_cases_test.py",
         "table_test.py",
     ],
     data = SUPPORT + [
         "reported_cases.py",
-        "//:docs/pytorch_ops.md",
+        "//:docs",
+        "//python:generated",
     ],
+)
+
+pytest_test(
+    name = "op_cases_test",
+    srcs = ["op_cases_test.py"],
+    data = SUPPORT + ["//tests/python:op_cases.py"],
 )
 
 pytest_test(

@@ -7,7 +7,7 @@ import torch
 from tenuto._torch.device import composites, placement
 from tenuto._torch.device.variants import variants_of
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
-from tenuto._torch.ops.table import Lowering
+from tenuto._torch.ops.table import Entry
 from torch.utils._python_dispatch import TorchDispatchMode
 
 # A kernel's default and the schema's, where they mean the same.
@@ -42,7 +42,7 @@ def received(op, called_as, spelt_out):
         if spelt_out or not formal.has_default_value():
             value = schema_default(formal) if formal.has_default_value() else 100 + i
             kwargs.update({formal.name: value}) if formal.kwarg_only else args.append(value)
-    lowering = Lowering(op, lambda *args, **kwargs: (args, kwargs), called_as)
+    lowering = Entry(op, lambda *args, **kwargs: (args, kwargs), called_as)
     return lowering(args, kwargs, torch.float32)
 
 

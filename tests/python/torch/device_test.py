@@ -311,11 +311,12 @@ def test_new_sizes_and_counts_never_compile_again():
 def test_a_loop_that_never_syncs_is_cut_and_hits_the_cache():
     x = torch.zeros(8, device=DEVICE)
     tenuto.reset_metrics()
-    for _ in range(15_000):
+    for _ in range(45_000):
         x = (x + 1).abs()
-    assert x[0].item() == 15_000
-    assert tenuto.metrics().cuts >= 3
-    assert tenuto.metrics().compiles <= 3
+    assert x[0].item() == 45_000
+    assert tenuto.metrics().cuts >= 9
+    # The first piece, one that finds the place to cut, all the middle ones, and the last.
+    assert tenuto.metrics().compiles <= 4
 
 
 @pytest.mark.filterwarnings("ignore:aten.multinomial")

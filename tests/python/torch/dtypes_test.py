@@ -215,3 +215,11 @@ def test_a_bound_is_compared_in_eagers_dtype(route, dtype):
 
     inputs = [(torch.arange(-9, 10) / 10).to(dtype).requires_grad_() for _ in functions]
     assert_all_same(run(route, program, *inputs), run("eager", program, *inputs))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+def test_huber_loss_keeps_the_dtype_of_its_input(dtype):
+    x, target = torch.tensor([0.5, 3.0], dtype=dtype), torch.tensor([0.0, 1.0], dtype=torch.float64)
+    loss = torch.nn.functional.huber_loss
+    assert_same(loss(x.to("tenuto"), target.to("tenuto")).cpu(), loss(x, target))
+    assert_same(compiled(loss)(x, target), loss(x, target))

@@ -79,7 +79,7 @@ def test_sizes_that_would_take_another_branch_are_refused(condition, route, tmp_
         if condition(n, m):
             assert_same(ours(x, y), list(branch(x, y)))
         else:
-            with pytest.raises(RuntimeError, match=r"traced for sizes where .*x.size|must be"):
+            with pytest.raises(RuntimeError, match=r"traced for sizes where .*size|must be"):
                 ours(x, y)
 
 

@@ -1,12 +1,11 @@
-"""The op table covers Core ATen, and its page is current."""
+"""The op table covers Core ATen."""
 
 import inspect
-from pathlib import Path
 
 import torch
 from tenuto._torch.nodes import LAYOUT_QUERIES
-from tenuto._torch.ops import DECOMPOSITIONS, TABLE, listing
-from tenuto._torch.ops.table import STORAGE_OPS, Lowering
+from tenuto._torch.ops import DECOMPOSITIONS, TABLE
+from tenuto._torch.ops.table import STORAGE_OPS, Entry
 
 aten = torch.ops.aten
 
@@ -44,7 +43,7 @@ def test_every_python_entry_takes_the_arguments_of_its_schema():
     entries = [entry for entry in TABLE.values() if inspect.isfunction(entry.function)]
     assert len(entries) > 50
     for entry in entries:
-        binding = Lowering(entry.op, inspect.signature(entry.function).bind)
+        binding = Entry(entry.op, inspect.signature(entry.function).bind)
         try:
             binding((), {}, torch.float32)
         except TypeError as error:
@@ -53,7 +52,3 @@ def test_every_python_entry_takes_the_arguments_of_its_schema():
 
 def test_no_op_of_the_table_is_decomposed_first():
     assert not TABLE.keys() & DECOMPOSITIONS.keys()
-
-
-def test_the_page_of_ops_is_current():
-    assert Path("docs/pytorch_ops.md").read_text() == listing.page()

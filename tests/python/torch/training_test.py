@@ -133,3 +133,15 @@ def test_two_processes_reach_the_weights_of_one():
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
     script = Path(__file__).with_name("two_processes.py")
     subprocess.run([*launcher, "--local-addr=127.0.0.1", script], check=True, timeout=240)
+
+
+@pytest.mark.parametrize("kind", [torch.nn.LSTMCell, torch.nn.GRUCell])
+def test_the_state_of_a_cell_may_be_changed_before_backward(kind):
+    def gradients(device):
+        torch.manual_seed(0)
+        cell = kind(3, 4).to(device)
+        state = cell(torch.randn(2, 3).to(device))
+        (state[1] if isinstance(state, tuple) else state).relu_().sum().backward()
+        return [weight.grad.cpu() for weight in cell.parameters()]
+
+    torch.testing.assert_close(gradients("tenuto"), gradients("cpu"))

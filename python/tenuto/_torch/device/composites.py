@@ -1,11 +1,10 @@
 """Ops that PyTorch would take apart before the device sees them. Whole, they cost fewer calls.
 
-And the reverse: ops that PyTorch fuses by hand, which the device takes apart."""
+And the reverse: a few ops that the device takes apart."""
 
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch._ops import OpOverload
 
 import tenuto as tn
@@ -68,77 +67,12 @@ def _attention_with_gradients(*args: Any, **kwargs: Any) -> Any:
     return fused(query, key, value, 0.0, is_causal, attn_mask=mask, scale=kwargs.get("scale"))[0]
 
 
-def _multi_head_attention(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    width: int,
-    heads: int,
-    in_weight: torch.Tensor,
-    in_bias: torch.Tensor,
-    out_weight: torch.Tensor,
-    out_bias: torch.Tensor,
-    mask: torch.Tensor | None = None,
-    need_weights: bool = True,
-    average_weights: bool = True,
-    mask_type: int | None = None,
-) -> tuple[torch.Tensor, torch.Tensor | None]:
-    projections = zip((query, key, value), in_weight.chunk(3), in_bias.chunk(3), strict=True)
-    q, k, v = (F.linear(*each).unflatten(-1, (heads, -1)).transpose(1, 2) for each in projections)
-    scores = q @ k.mT * (width // heads) ** -0.5
-    if mask is not None:
-        is_padding = mask_type == 1
-        scores.masked_fill_((mask[:, None, None] if is_padding else mask).bool(), float("-inf"))
-    weights = scores.softmax(-1)
-    result = F.linear((weights @ v).transpose(1, 2).flatten(2), out_weight, out_bias)
-    return result, (weights.mean(1) if average_weights else weights) if need_weights else None
-
-
-def _encoder_layer(x: torch.Tensor, *args: Any) -> torch.Tensor:
-    attention, (use_gelu, norm_first, eps), weights = args[:6], args[6:9], args[9:17]
-    mask, mask_type = (*args[17:], None, None)[:2]
-
-    def attend(x: torch.Tensor) -> torch.Tensor:
-        return _multi_head_attention(x, x, x, *attention, mask, False, False, mask_type)[0]  # type: ignore[call-arg]
-
-    def feed_forward(x: torch.Tensor) -> torch.Tensor:
-        return F.linear((F.gelu if use_gelu else F.relu)(F.linear(x, *weights[4:6])), *weights[6:])
-
-    for part, (scale, shift) in [(attend, weights[:2]), (feed_forward, weights[2:4])]:
-        if norm_first:
-            x = x + part(F.layer_norm(x, x.shape[-1:], scale, shift, eps))
-        else:
-            x = F.layer_norm(x + part(x), x.shape[-1:], scale, shift, eps)
-    return x
-
-
-def _biased(gates: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    return gates if bias is None else gates + bias
-
-
-def _lstm_cell(
-    inputs: torch.Tensor,
-    hidden: torch.Tensor,
-    cell: torch.Tensor,
-    input_bias: torch.Tensor | None = None,
-    hidden_bias: torch.Tensor | None = None,
-) -> tuple[torch.Tensor, ...]:
-    gates = _biased(inputs, input_bias) + _biased(hidden, hidden_bias)
-    admit, keep, news, show = gates.chunk(4, 1)
-    cell = keep.sigmoid() * cell + admit.sigmoid() * news.tanh()
-    return show.sigmoid() * cell.tanh(), cell, gates
-
-
-def _gru_cell(
-    inputs: torch.Tensor,
-    hidden: torch.Tensor,
-    state: torch.Tensor,
-    input_bias: torch.Tensor | None = None,
-    hidden_bias: torch.Tensor | None = None,
-) -> tuple[torch.Tensor, ...]:
-    x, h = _biased(inputs, input_bias).chunk(3, 1), _biased(hidden, hidden_bias).chunk(3, 1)
-    news = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
-    return (state - news) * (x[1] + h[1]).sigmoid() + news, news
+def _lstm_cell(*args: Any) -> tuple[torch.Tensor, ...]:
+    """The fused op's derivative holds on to the new cell, which on the CPU may be changed."""
+    hidden, cell, workspace = private_api.with_own_derivative(
+        aten._thnn_fused_lstm_cell.default, *args
+    )
+    return hidden, cell.clone() if cell.requires_grad else cell, workspace
 
 
 def _add_outer_in_place(
@@ -156,8 +90,6 @@ _WHOLE: dict[OpOverload, Function] = {
     aten.layer_norm.default: lambda *args: tn.layer_norm(*args[:5]),
 }
 _TAKEN_APART: dict[OpOverload, Kernel] = {
-    aten._native_multi_head_attention.default: _multi_head_attention,
-    aten._transformer_encoder_layer_fwd.default: _encoder_layer,
     aten._nested_tensor_from_mask_left_aligned.default: padded_batch.is_left_aligned,
     aten._nested_tensor_from_mask.default: padded_batch.from_mask,
     aten.addr_.default: _add_outer_in_place,
@@ -170,11 +102,9 @@ def register() -> None:
     kernels = {attention: _whole(attention, _attention, _attention_with_gradients)}
     for op, function in _WHOLE.items():
         kernels[op] = _whole(op, function)
-    # The last result of each is only for a fused backward op, which these do without.
-    kernels[aten._thnn_fused_lstm_cell.default] = _lstm_cell
-    kernels[aten._thnn_fused_gru_cell.default] = _gru_cell
     for op, kernel in kernels.items():
         private_api.implement(op, kernel)
         private_api.implement(op, kernel, above_autograd=True)
+    private_api.implement(aten._thnn_fused_lstm_cell.default, _lstm_cell, above_autograd=True)
     for op, kernel in _TAKEN_APART.items():
         private_api.implement(op, kernel)

@@ -10,6 +10,7 @@ from torch._ops import OpOverload
 import tenuto as tn
 from tenuto import _C
 from tenuto._torch.device import overlap, placement, private_api
+from tenuto._torch.device.fused import FUSED
 from tenuto._torch.device.on_cpu import run_on_cpu
 from tenuto._torch.device.private_api import NAME, Kernel
 from tenuto._torch.device.result_layout import FORMATS, rule_for
@@ -17,7 +18,7 @@ from tenuto._torch.device.storage import copy_of, read, storage_of, wrap, write
 from tenuto._torch.device.variants import variants_of
 from tenuto._torch.fallback import REFUSALS, Unsupported
 from tenuto._torch.ops import DECOMPOSITIONS, TABLE
-from tenuto._torch.ops.table import Lowering, aten
+from tenuto._torch.ops.table import Entry, aten
 from tenuto._torch.ops.values import DTYPES, TORCH_DTYPES, dtype_of
 
 _PLAIN = {int, float, bool, str, type(None)}
@@ -45,13 +46,13 @@ def operand(value: Any, *, may_be_on_cpu: bool = False) -> Any:
     raise _MixedDevices
 
 
-def _recorder(lowering: Lowering) -> Callable[..., Any]:
-    takes_indices = any(formal.name == "indices" for formal in lowering.op._schema.arguments)
+def _recorder(entry: Entry) -> Callable[..., Any]:
+    takes_indices = any(formal.name == "indices" for formal in entry.op._schema.arguments)
     convert = functools.partial(operand, may_be_on_cpu=True) if takes_indices else operand
 
     def record(args: Sequence[Any], kwargs: dict[str, Any], dtype: torch.dtype | None) -> Any:
         keywords = {name: convert(value) for name, value in kwargs.items()}
-        result = lowering([*map(convert, args)], keywords, dtype)
+        result = entry([*map(convert, args)], keywords, dtype)
         if isinstance(result, tn.Tensor):
             return result
         return [part() if callable(part) else part for part in result]
@@ -72,10 +73,10 @@ def _or_on_cpu(op: OpOverload, kernel: Kernel) -> Kernel:
     return guarded
 
 
-def _functional(lowering: Lowering) -> Kernel:
-    record = _recorder(lowering)
-    order_of = rule_for(lowering.op)
-    gives_list = isinstance(lowering.op._schema.returns[0].type, torch.ListType)
+def _functional(entry: Entry) -> Kernel:
+    record = _recorder(entry)
+    order_of = rule_for(entry.op)
+    gives_list = isinstance(entry.op._schema.returns[0].type, torch.ListType)
 
     def place(value: tn.Tensor | None, args: Sequence[Any], wanted: object) -> torch.Tensor | None:
         if value is None:
@@ -85,7 +86,7 @@ def _functional(lowering: Lowering) -> Kernel:
         return wrap(value, order_of(args, value.shape))
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
-        dtype = kwargs.get("dtype") or args[0].dtype if lowering.is_factory else None
+        dtype = kwargs.get("dtype") or args[0].dtype if entry.is_factory else None
         result, wanted = record(args, kwargs, dtype), kwargs.get("memory_format")
         if isinstance(result, tn.Tensor):
             return place(result, args, wanted)
@@ -105,13 +106,13 @@ def _require_fits(value: tn.Tensor, target: torch.Tensor, *, may_cast: bool) -> 
         raise Unsupported(f"the result is {given}, and the tensor it is written to {target.dtype}")
 
 
-def _in_place(lowering: Lowering) -> Kernel:
-    record, require_apart = _recorder(lowering), overlap.check_for(lowering.op)
+def _in_place(entry: Entry) -> Kernel:
+    record, require_apart = _recorder(entry), overlap.check_for(entry.op)
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         require_apart(args[0], args)
         value = record(args, kwargs, args[0].dtype)
-        _require_fits(value, args[0], may_cast=lowering.is_pointwise)
+        _require_fits(value, args[0], may_cast=entry.is_pointwise)
         if value.shape != args[0].shape:
             raise Unsupported("the result has another shape than the tensor that it is written to")
         write(args[0], value)
@@ -120,8 +121,8 @@ def _in_place(lowering: Lowering) -> Kernel:
     return kernel
 
 
-def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
-    record, require_apart = _recorder(lowering), overlap.check_for(lowering.op)
+def _into_out(op: OpOverload, entry: Entry) -> Kernel:
+    record, require_apart = _recorder(entry), overlap.check_for(entry.op)
     names = [formal.name for formal in op._schema.arguments if formal.is_out]
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
@@ -131,7 +132,7 @@ def _into_out(op: OpOverload, lowering: Lowering) -> Kernel:
         result = record(args, kwargs, outs[0].dtype)
         pairs = list(zip(outs, [result] if len(outs) == 1 else result, strict=True))
         for out, value in pairs:
-            _require_fits(value, out, may_cast=lowering.is_pointwise)
+            _require_fits(value, out, may_cast=entry.is_pointwise)
         # A result may be a view of an operand that is also written to.
         for out, value in [(out, value.clone()) for out, value in pairs]:
             placement.resize(out, [*map(int, value.shape)])
@@ -190,10 +191,11 @@ def register() -> None:
             kernels[op] = _decomposed(decomposition)
     for op, functional in variants_of([op for op in TABLE if not op.is_view]).items():
         is_out = any(formal.is_out for formal in op._schema.arguments)
-        lowering = Lowering(functional, TABLE[functional].function, called_as=op)
-        kernels[op] = _into_out(op, lowering) if is_out else _in_place(lowering)
+        entry = Entry(functional, TABLE[functional].function, called_as=op)
+        kernels[op] = _into_out(op, entry) if is_out else _in_place(entry)
     # PyTorch's own factories choose the dtype and the strides, and then write into the tensor.
     kernels |= {op: _functional(entry) for op, entry in TABLE.items() if not entry.is_factory}
+    kernels |= {op: _functional(Entry(op, function)) for op, function in FUSED.items()}
     kernels[aten._to_copy.default] = _to_copy(_functional(TABLE[aten._to_copy.default]))
     for scatter in (aten.slice_scatter, aten.select_scatter, aten.diagonal_scatter):
         kernels[scatter.default] = _keeping_gaps(kernels[scatter.default])

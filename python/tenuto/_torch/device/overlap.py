@@ -62,7 +62,8 @@ def check_for(op: OpOverload) -> Check:
 
 
 def repeats_elements(x: torch.Tensor) -> bool:
-    return any(size > 1 and not step for size, step in zip(x.shape, x.stride(), strict=True))
+    steps = zip(x.shape, x.stride(), strict=True)
+    return x.numel() > 0 and any(size > 1 and not step for size, step in steps)
 
 
 def require_distinct_elements(target: torch.Tensor) -> None:

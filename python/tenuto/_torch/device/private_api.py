@@ -60,6 +60,11 @@ def by_parts(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
     return op._op_dk(key, *args, **kwargs)
 
 
+def with_own_derivative(op: OpOverload, *args: Any) -> Any:
+    """From a kernel above autograd: records PyTorch's derivative, and calls the device's kernel."""
+    return op._op_dk(DispatchKey.Autograd, *args)
+
+
 def on_metadata(op: OpOverload, *, checks_bounds: bool) -> Kernel:
     """ATen's own kernel for an op that only does arithmetic on sizes and strides."""
     redispatch, keys = op._handle.redispatch_boxed, _CPU if checks_bounds else _META

@@ -2,7 +2,6 @@
 
 from tenuto._torch.ops import (
     backward,
-    bounds,
     creation,
     elementwise,
     indexing,
@@ -22,7 +21,6 @@ __all__ = [
     "MIXED_NORMS",
     "TABLE",
     "backward",
-    "bounds",
     "creation",
     "elementwise",
     "indexing",

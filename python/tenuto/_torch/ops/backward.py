@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tenuto as tn
+from tenuto import _C
 from tenuto._torch.ops import layers, views  # noqa: F401 (they add the forward ops)
 from tenuto._torch.ops.table import TABLE, Function, add, aten, lowers
-from tenuto._torch.ops.values import Size, sizes_of, widened
+from tenuto._torch.ops.values import Size, sizes_of
 
 _RESIZINGS = "nearest1d nearest2d nearest3d linear1d bilinear2d bicubic2d trilinear3d"
 
@@ -36,9 +37,7 @@ def _adaptive_average(forward: Function, rank: int) -> Function:
 
 
 def _to_winners(rank: int, g: tn.Tensor, x: tn.Tensor, *rest: Any) -> tn.Tensor:
-    planes = tn.flatten(tn.zeros_like(x), -rank)
-    winners = tn.flatten(rest[-1], -rank)
-    return tn.scatter_add(planes, -1, winners, tn.flatten(g, -rank)).reshape(sizes_of(x))
+    return _C.aten_max_pool_backward(g, x, rest[-1], rank)
 
 
 def _add_backward(name: str, through: Callable[[Function], Function]) -> None:
@@ -57,20 +56,6 @@ for _rank in (2, 3):
     _add_backward(f"_adaptive_avg_pool{_rank}d", functools.partial(_adaptive_average, rank=_rank))
     for _name in (f"max_pool{_rank}d_with_indices", f"adaptive_max_pool{_rank}d"):
         add({getattr(aten, f"{_name}_backward").default: functools.partial(_to_winners, _rank)})
-
-
-@lowers(aten.embedding_dense_backward.default)
-def _embedding_backward(
-    g: tn.Tensor, ids: tn.Tensor, height: Size, padding_id: Size, by_frequency: bool
-) -> tn.Tensor:
-    """The decomposition skips a bad id, which goes unnoticed if the lookup is never read."""
-    ids, width = tn.flatten(ids), g.size(-1)
-    rows = widened(g).reshape([ids.size(0), width])
-    if by_frequency:
-        counts = tn.index_add(tn.zeros([height], dtype=ids.dtype), 0, ids, tn.ones_like(ids))
-        rows = rows / tn.index_select(counts, 0, ids).unsqueeze(1)
-    rows = tn.masked_fill(rows, (ids == padding_id).unsqueeze(1), 0)
-    return tn.index_add(tn.zeros([height, width], dtype=rows.dtype), 0, ids, rows).to(g.dtype)
 
 
 @lowers(aten.convolution_backward.default)

@@ -29,7 +29,7 @@ _BACKWARD = """
     huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward mish_backward
     mse_loss_backward native_batch_norm_backward native_dropout_backward native_group_norm_backward
     native_layer_norm_backward select_backward
-    sigmoid_backward silu_backward slice_backward softplus_backward
+    sigmoid_backward silu_backward slice_backward soft_margin_loss_backward softplus_backward
     tanh_backward unfold_backward
 """
 
@@ -50,3 +50,19 @@ def _masked_index(x: torch.Tensor, mask: torch.Tensor, indices: list[Any], fill:
 
 
 DECOMPOSITIONS[torch.ops.aten._unsafe_masked_index.default] = _masked_index
+
+
+def _keep_dtype_of_input(op: Any, position: int) -> None:
+    """The decomposition of `op` promotes with the target, where eager keeps the input's dtype."""
+    promoting = DECOMPOSITIONS[op]
+
+    def decompose(*arguments: Any, **options: Any) -> Any:
+        x, result = arguments[position], promoting(*arguments, **options)
+        return result.to(x.dtype) if x.is_floating_point() else result
+
+    DECOMPOSITIONS[op] = decompose
+
+
+_keep_dtype_of_input(torch.ops.aten.huber_loss.default, 0)
+_keep_dtype_of_input(torch.ops.aten.soft_margin_loss.default, 0)
+_keep_dtype_of_input(torch.ops.aten.soft_margin_loss_backward.default, 1)

@@ -1,10 +1,9 @@
 """Elementwise ops, casts and activations."""
 
-import math
-
 import tenuto as tn
+from tenuto import _C
 from tenuto._torch.ops.table import add, add_same_named, aten, lowers, prims
-from tenuto._torch.ops.values import Number, Operand, as_tensor, sizes_of, unless_one, widened
+from tenuto._torch.ops.values import Number, Operand, as_tensor, sizes_of, unless_one
 
 add_same_named("""
     neg abs sign reciprocal sqrt rsqrt floor ceil trunc round frac exp exp2 expm1 log log2 log10
@@ -24,6 +23,7 @@ add_same_named("""
     clamp clamp.Tensor clamp_min clamp_min.Tensor clamp_max clamp_max.Tensor
     where.self masked_fill.Scalar masked_fill.Tensor
     relu gelu silu mish leaky_relu softplus hardtanh hardsigmoid hardswish
+    threshold threshold_backward hardshrink softshrink isposinf isneginf round.decimals
 """)
 
 add(
@@ -35,9 +35,9 @@ add(
         aten.elu.default: lambda x, alpha, scale, input_scale: tn.elu(
             x, alpha, scale=scale, input_scale=input_scale
         ),
+        aten.hardshrink_backward.default: _C.aten_shrink_backward,
+        aten.softshrink_backward.default: _C.aten_shrink_backward,
         aten.sgn.default: tn.sign,
-        aten.isposinf.default: lambda x: tn.isinf(x) & (x > 0),
-        aten.isneginf.default: lambda x: tn.isinf(x) & (x < 0),
         aten.log_sigmoid_forward.default: lambda x: (
             tn.logsigmoid(x),
             lambda: tn.exp(-tn.abs(x)),
@@ -87,12 +87,3 @@ def _cast(x: tn.Tensor, dtype: tn.dtype) -> tn.Tensor:
 @lowers(aten.copy.default)
 def _copy(x: tn.Tensor, source: Operand) -> tn.Tensor:
     return as_tensor(source, x.dtype).expand(sizes_of(x)).clone()
-
-
-@lowers(aten.round.decimals)
-def _round_to_decimals(x: tn.Tensor, decimals: int) -> tn.Tensor:
-    if not x.is_floating_point():
-        raise TypeError("only floats have decimals")
-    wide, power = widened(x), math.pow(10, abs(decimals))
-    rounded = tn.round(wide / power) * power if decimals < 0 else tn.round(wide * power) / power
-    return rounded.to(x.dtype)

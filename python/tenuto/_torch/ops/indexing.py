@@ -10,7 +10,7 @@ add_same_named("""
     scatter.src scatter.value scatter_add scatter_reduce.two index_copy
     index_fill.int_Scalar index_fill.int_Tensor
     searchsorted.Tensor searchsorted.Scalar bucketize.Tensor bucketize.Scalar
-    bincount
+    bincount index_reduce put embedding_dense_backward unique_consecutive
 """)
 
 
@@ -19,25 +19,6 @@ def _scatter(x: tn.Tensor, dim: int, index: tn.Tensor, source: Operand, reduce: 
     if not isinstance(source, tn.Tensor):
         source = as_tensor(source, x.dtype).expand(sizes_of(index))
     return tn.scatter_reduce(x, dim, index, source, "sum" if reduce == "add" else "prod")
-
-
-@lowers(aten.index_reduce.default)
-def _index_reduce(
-    x: tn.Tensor, dim: int, index: tn.Tensor, source: tn.Tensor, reduce: str, include_self: bool
-) -> tn.Tensor:
-    along = [-1 if d == dim % source.dim() else 1 for d in range(source.dim())]
-    places = index.reshape(along).expand(sizes_of(source))
-    return tn.scatter_reduce(x, dim, places, source, reduce, include_self=include_self)
-
-
-@lowers(aten.put.default)
-def _put(x: tn.Tensor, index: tn.Tensor, source: tn.Tensor, accumulate: bool) -> tn.Tensor:
-    """The gradient of `take`."""
-    if index.dtype != tn.int64:
-        raise TypeError("the index must be int64")
-    places = tn.flatten(index)
-    values = source.reshape(sizes_of(places))
-    return tn.index_put(tn.flatten(x), [places], values, accumulate).reshape(sizes_of(x))
 
 
 @lowers(aten.repeat_interleave.Tensor)
@@ -52,7 +33,6 @@ add(
         aten._unsafe_index_put.default: tn.index_put,
         aten._index_put_impl.default: lambda *args: tn.index_put(*args[:-1]),
         aten._unique2.default: _C.aten_unique,
-        aten.unique_consecutive.default: _C.aten_unique_consecutive,
         aten._unique.default: lambda x, is_sorted, inverse: _C.aten_unique(x, is_sorted, inverse)[
             :2
         ],

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import tenuto as tn
+from tenuto import _C
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.ops.table import add, add_same_named, aten, lowers
-from tenuto._torch.ops.values import as_tensor, compute_type, known, widened
+from tenuto._torch.ops.values import known
 
 add_same_named("""
     convolution im2col col2im max_pool2d_with_indices max_pool3d_with_indices avg_pool2d avg_pool3d
@@ -68,28 +69,10 @@ def attention(
         raise Unsupported("this form of attention has no dropout")
     if known(query.size(-1) - value.size(-1)):
         raise Unsupported("this form of attention has one width for queries and values")
-    dtype, width = query.dtype, known(query.size(-1))
-    if scale is None and width is None:
-        query = widened(query) * tn.rsqrt(as_tensor(query.size(-1), compute_type(dtype)))
-        key, value, scale = widened(key), widened(value), 1.0
-        attn_mask = None if attn_mask is None else widened(attn_mask)
-    factor = max(width or 1, 1) ** -0.5 if scale is None else scale
     is_grouped = known(query.size(1) - key.size(1)) != 0
-
-    def logsumexp() -> tn.Tensor:
-        keys = tn.repeat_interleave(key, query.size(1) // key.size(1), 1) if is_grouped else key
-        scores = tn.matmul(widened(query), widened(keys).transpose(-2, -1)) * factor
-        if attn_mask is not None:
-            scores = scores + attn_mask
-        if is_causal:
-            scores = tn.masked_fill(
-                scores, tn.ones_like(scores, dtype=tn.bool).triu(1), float("-inf")
-            )
-        total = tn.logsumexp(scores, [-1])
-        total = tn.masked_fill(total, total == float("inf"), float("nan"))  # as its row is
-        return tn.masked_fill(total, total == float("-inf"), 0)  # a row with nothing to attend to
-
     result = tn.scaled_dot_product_attention(
-        query, key, value, attn_mask, 0.0, is_causal, scale=factor, enable_gqa=is_grouped
+        query, key, value, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=is_grouped
     )
-    return result.to(dtype), logsumexp
+    return result, lambda: _C.aten_attention_logsumexp(
+        query, key, attn_mask, is_causal, scale, is_grouped
+    )

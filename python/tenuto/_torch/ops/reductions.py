@@ -1,15 +1,13 @@
 """Reductions, scans, sorting and matrix products."""
 
-from typing import Any
-
 import tenuto as tn
-from tenuto._torch.ops.table import Function, add, add_same_named, aten, lowers
+from tenuto._torch.ops.table import Function, add, add_same_named, aten
 from tenuto._torch.ops.values import unless_one, widened
 
 add_same_named("""
     sum sum.dim_IntList mean mean.dim prod prod.dim_int amax amin argmax argmin
     max max.dim min min.dim any any.dim all all.dim count_nonzero
-    count_nonzero.dim_IntList logsumexp cumsum cumprod sort topk mm bmm mv dot
+    count_nonzero.dim_IntList logsumexp cumsum cumprod sort topk mm bmm mv dot _safe_softmax
 """)
 
 
@@ -32,16 +30,6 @@ def _weighted(product: Function) -> Function:
     )
 
 
-def _std_mean(*args: Any, **kwargs: Any) -> tuple[tn.Tensor, tn.Tensor]:
-    return tn.std(*args, **kwargs), tn.var_mean(*args, **kwargs)[1]
-
-
-@lowers(aten._safe_softmax.default)
-def _safe_softmax(x: tn.Tensor, dim: int, dtype: tn.dtype | None) -> tn.Tensor:
-    is_masked_out = tn.all(x == float("-inf"), [dim], True)
-    return tn.masked_fill(tn.softmax(x, dim, dtype), is_masked_out, 0)
-
-
 add(
     {
         aten.any.dims: _quantifier(tn.any),
@@ -49,7 +37,7 @@ add(
         aten.var.correction: _spread(tn.var),
         aten.std.correction: _spread(tn.std),
         aten.var_mean.correction: _spread(tn.var_mean),
-        aten.std_mean.correction: _spread(_std_mean),
+        aten.std_mean.correction: _spread(tn.std_mean),
         aten.sort.stable: lambda x, stable, dim, descending: tn.sort(x, dim, descending),
         aten._softmax.default: lambda x, dim, widen: tn.softmax(widened(x) if widen else x, dim),
         aten._log_softmax.default: lambda x, dim, widen: tn.log_softmax(

@@ -81,7 +81,7 @@ _RULES: dict[Rule, str] = {
     """,
     _has_one_dtype: """
         _log_softmax_backward_data _prelu_kernel _softmax_backward_data heaviside
-        huber_loss_backward linalg_cross soft_margin_loss vdot
+        huber_loss_backward linalg_cross vdot
     """,
     lambda x, *_: x.is_floating_point() or x.dtype == tn.bool: "col2im im2col",
     _can_convolve: "convolution",

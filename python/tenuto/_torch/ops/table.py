@@ -1,5 +1,7 @@
 """The table itself, and how a call's arguments reach an entry.
 
+An entry only adapts arguments. Whatever computes is C++, in lazy/ops or in aten.
+
 An entry takes the arguments of its overload's schema, with defaults filled in, except for those
 that say where and how a result is stored. Only keyword-only arguments come by name. Among several
 results it may give a function in place of one that is seldom used.
@@ -12,6 +14,7 @@ import torch
 from torch._ops import OpOverload
 
 import tenuto as tn
+from tenuto import _C
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.ops.values import LateNumber, dtype_of, pytorchs_default_dtype
 
@@ -34,7 +37,7 @@ def _default(formal: torch.Argument) -> Any:
     return formal.default_value
 
 
-class Lowering:
+class Entry:
     """An entry of the table. The device calls one for every op, so the schema is read only once."""
 
     def __init__(
@@ -98,12 +101,12 @@ class Lowering:
         return convert
 
 
-TABLE: dict[OpOverload, Lowering] = {}
+TABLE: dict[OpOverload, Entry] = {}
 # These depend on how eager would lay out a storage, which only the table's caller knows.
 STORAGE_OPS = (aten.as_strided.default, aten.as_strided_scatter.default)
 
 
-def find(op: object) -> Lowering:
+def find(op: object) -> Entry:
     if op not in TABLE:
         raise Unsupported("Tenuto has no such op")
     return TABLE[op]
@@ -113,14 +116,16 @@ def add(entries: Mapping[OpOverload, Function]) -> None:
     for op, function in entries.items():
         if op in TABLE:
             raise ValueError(f"{op} is in the table twice")
-        TABLE[op] = Lowering(op, function)
+        TABLE[op] = Entry(op, function)
 
 
 def add_same_named(names: str) -> None:
-    """Adds overloads, such as "abs max.dim", that are Tenuto's function of the same name."""
+    """Adds overloads, such as "abs max.dim", that are Tenuto's function of the same name, or where
+    only ATen has that form `_C.aten_NAME`."""
     for name in names.split():
         base, _, overload = name.partition(".")
-        add({getattr(getattr(aten, base), overload or "default"): getattr(tn, base)})
+        function = getattr(_C, f"aten_{base.lstrip('_')}", None) or getattr(tn, base)
+        add({getattr(getattr(aten, base), overload or "default"): function})
 
 
 def lowers(*ops: OpOverload) -> Callable[[AnyFunction], AnyFunction]:

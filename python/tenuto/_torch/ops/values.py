@@ -15,18 +15,7 @@ Size = int | tn.SymInt
 Number = bool | int | float | tn.SymInt
 Operand = tn.Tensor | Number
 
-DTYPES = {
-    torch.bool: tn.bool,
-    torch.uint8: tn.uint8,
-    torch.int8: tn.int8,
-    torch.int16: tn.int16,
-    torch.int32: tn.int32,
-    torch.int64: tn.int64,
-    torch.float16: tn.float16,
-    torch.bfloat16: tn.bfloat16,
-    torch.float32: tn.float32,
-    torch.float64: tn.float64,
-}
+DTYPES = {getattr(torch, dtype.name): dtype for dtype in tn.dtype}
 TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
@@ -53,12 +42,8 @@ def pytorchs_default_dtype() -> Iterator[None]:
         _C.set_default_float(tn.float32)
 
 
-def compute_type(dtype: tn.dtype) -> tn.dtype:
-    return tn.float32 if dtype in (tn.float16, tn.bfloat16) else dtype
-
-
 def widened(x: tn.Tensor) -> tn.Tensor:
-    return x.to(compute_type(x.dtype))
+    return x.float() if x.dtype in (tn.float16, tn.bfloat16) else x
 
 
 def require_supported(tensor: torch.Tensor) -> None:

@@ -1,7 +1,7 @@
 """Views, and ops that only move elements. Strides are the compiler's concern, not theirs."""
 
 import tenuto as tn
-from tenuto._torch.layout import inverse
+from tenuto import _C
 from tenuto._torch.ops.table import add, add_same_named, aten, lowers, prims
 from tenuto._torch.ops.values import Size, known, sizes_of, unless_one
 
@@ -61,34 +61,6 @@ def _broadcast_in_dim(x: tn.Tensor, sizes: list[Size], kept: list[int]) -> tn.Te
     return x.expand(sizes)
 
 
-def _diagonal_places(
-    x: tn.Tensor, offset: int, dim1: int, dim2: int
-) -> tuple[list[int], list[tn.Tensor | None]]:
-    """An order that puts the two dimensions last, and indices of the diagonal in that order.
-
-    The library's `diagonal` is a view by strides, which needs sizes that are not symbolic.
-    """
-    rows, columns = dim1 % x.dim(), dim2 % x.dim()
-    others = [dim for dim in range(x.dim()) if dim not in (rows, columns)]
-    top, left = max(-offset, 0), max(offset, 0)
-    steps = tn.arange(tn.sym_max(tn.sym_min(x.size(rows) - top, x.size(columns) - left), 0))
-    return [*others, rows, columns], [*(None for _ in others), steps + top, steps + left]
-
-
-@lowers(aten.diagonal.default)
-def _diagonal(x: tn.Tensor, offset: int, dim1: int, dim2: int) -> tn.Tensor:
-    order, indices = _diagonal_places(x, offset, dim1, dim2)
-    return tn.index(x.permute(order), indices)
-
-
-@lowers(aten.diagonal_scatter.default)
-def _diagonal_scatter(
-    x: tn.Tensor, source: tn.Tensor, offset: int, dim1: int, dim2: int
-) -> tn.Tensor:
-    order, indices = _diagonal_places(x, offset, dim1, dim2)
-    return tn.index_put(x.permute(order), indices, source.to(x.dtype)).permute(inverse(order))
-
-
 def _reshape(x: tn.Tensor, sizes: list[Size], _strides: object = None) -> tn.Tensor:
     own = sizes_of(x)
     is_same = len(own) == len(sizes) and all(
@@ -102,6 +74,9 @@ add(
         aten.view.default: _reshape,
         aten._unsafe_view.default: _reshape,
         aten._reshape_alias.default: _reshape,
+        aten.view.dtype: lambda x, dtype: x.contiguous().view(dtype),
+        aten.diagonal.default: _C.aten_diagonal_copy,
+        aten.diagonal_scatter.default: _C.aten_diagonal_put,
         aten.alias.default: lambda x: x,
         aten.detach.default: lambda x: x,
         aten.lift_fresh_copy.default: tn.clone,

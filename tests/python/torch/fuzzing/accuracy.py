@@ -1,5 +1,7 @@
 """Judges a result that need not have eager's bits. Each function gives the fault, or None."""
 
+import re
+
 import torch
 
 from fuzzing.program import Kind
@@ -42,6 +44,9 @@ def _allowed_error(statement, eager, want, truth):
         return TIMES_EAGERS_ERROR * eagers + sensitivity + own + limits.tiny
     # A result that is zero in theory is noise of the precision that it is computed in.
     noise = 16 * min(rounding, ROUNDING[torch.float32]) + limits.tiny * limits.eps
+    # Where its input is constant, a norm divides that noise by the root of its eps.
+    if "_norm(" in statement.code and _finite_or_zero(truth).abs().max() < noise:
+        noise /= 1e-5**0.5
     return TIMES_EAGERS_ERROR * eagers.max() + sensitivity.max() + own.max() + noise
 
 
@@ -52,6 +57,9 @@ def inexact_fault(statement, eager, got, want):
     error = (got.double() - truth).abs()
     is_right = error <= _allowed_error(statement, eager, want, truth)
     is_right |= same(got, want) | same(got, truth.to(got.dtype))
+    if re.search(r"\b(sinh|cosh)\b", statement.code):
+        # In eager's vector lanes these overflow with exp, at half of the largest float64.
+        is_right |= (got.double() * 2 == truth) & truth.isinf()
     if is_right.all():
         return None
     worst = error.nan_to_num(torch.inf).masked_fill(is_right, -1).argmax()

@@ -35,7 +35,7 @@ def _suits(template, route):
         return not re.search(r"borrowed|lent|array_like|operand", template) and (
             route == "device" or not re.search(r"uploaded|overwrite", template)
         )
-    is_pytorchs = re.search(r"\b(torch|F)\.|\.view\({|checkpoint", template)
+    is_pytorchs = re.search(r"\b(torch|F)\.|checkpoint", template)
     attributes = re.findall(r"(?<!\bm)\.([a-z]\w*)", template)
     return not is_pytorchs and all(hasattr(tn.Tensor, name) for name in attributes)
 

@@ -59,6 +59,10 @@ def _refusal_fault(statement, eager, ours, eagers):
     # docs/ops.md: an empty tensor gets the same checks as any other, where eager's differ.
     if (ours is None) == (eagers is None) or _has_empty_operand(statement, eager):
         return None
+    # No element is reached by the stride of a size of 1, so Tenuto does not keep eager's.
+    has_lone_column = any(eager.scope[name].shape[-1:] == (1,) for name in statement.operands)
+    if has_lone_column and "stride" in str(ours or eagers):
+        return None
     if eagers is None:
         return f"raises {_first_line(ours)}"
     return None if NO_KERNEL.search(str(eagers)) else f"does not raise {_first_line(eagers)}"
@@ -108,6 +112,9 @@ def _may_fall_back(program, call, tensors):
     # A compiled graph that writes to an input was not traced for this overlap.
     is_new_overlap = program.route == "compile" and call.inputs_overlap
     is_lacking = any(LACKING.search(statement.code) for statement in program.statements)
+    # A lazily negated view is PyTorch's to make.
+    is_negated = any("_neg_view" in statement.code for statement in program.statements)
+    is_lacking |= is_negated and program.route == "compile"
     return is_new_overlap or is_lacking or any(x.numel() == 0 for x in tensors)
 
 

@@ -54,14 +54,17 @@ EXACT = _split("""
     {x} * {x}.size({d}) | {x} / ({x}.size({d}) + 2) | m.full_like({x}, 1.1) | {x}.isclose({x} + 1)
     torch.full({x}.shape, 0.1, device={x}.device) | torch.ones({k}, device={x}.device) / 3
     torch.arange(0, {x}.size({d}), 0.5, device={x}.device)[:200]
-    whole({x}).view({i}) | {x}.nan_to_num().view({i}) | torch._neg_view({x})
+    whole({x}).view({i}) | {x}.nan_to_num().view({i})
+    torch._neg_view({x}) if {x}.dtype != b8 else {x}.clone()
 """)
 
-# Exact too: comparisons with a number that the dtype cannot hold, and their gradients.
+# Exact too: comparisons with a number that the dtype cannot hold, and their gradients. The sign
+# of a zero from softshrink depends on eager's lane, and adding 0 drops it.
 _BOUNDED = _split("""
     m.hardtanh(w, -0.3, 0.7) | F.threshold(w, 0.1, 5.0) | F.threshold(w, 0.3, -1.0) | m.relu(w)
-    w.clamp(-0.3, 0.7) | w.clamp_min(0.1) | F.hardshrink(w, 0.3) | F.softshrink(w, 0.3)
-    F.softshrink(w, 0.7) | m.where(w >= 0.3, w, 0.1) | m.relu6(w * 10) | w.masked_fill(w == 0.1, 2)
+    w.clamp(-0.3, 0.7) | w.clamp_min(0.1) | F.hardshrink(w, 0.3) | F.softshrink(w, 0.3) + 0
+    F.softshrink(w, 0.7) + 0 | m.where(w >= 0.3, w, 0.1) | m.relu6(w * 10)
+    w.masked_fill(w == 0.1, 2)
 """)
 EXACT += [f"(lambda w: {body})(tenths({{x}}, {{f}}))" for body in _BOUNDED[::2]]
 EXACT += [f"slope(lambda w: {body}, tenths({{x}}, {{f}}))" for body in _BOUNDED]

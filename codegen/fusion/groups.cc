@@ -1,0 +1,362 @@
+#include "codegen/fusion/groups.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "codegen/fusion/group_order.h"
+#include "ir/passes/canonicalize.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using ir::Dims;
+using ir::Node;
+using ir::NodeId;
+using ir::OpClass;
+using GroupId = int32_t;
+using Refusal = std::string_view;  // why a node cannot join a group, or empty if it has
+
+// Values in one kernel, past which nothing more joins it.
+constexpr int kMaxKernelSize = 256;
+constexpr size_t kMaxSearch = 64;
+
+bool Accumulates(const Node& node) {
+  return node.kind.is(OpClass::kReduction) || node.kind.is(OpClass::kScan);
+}
+
+bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind == prim::scatter; }
+
+bool StandsAlone(const Node& node) {
+  return IsUpdate(node) || IsFullReduction(node) || node.kind == aten::cat ||
+         node.kind == prim::argsort || node.kind.has(ir::kCounts);
+}
+
+// What a stored node reads, found by lowering it on trial.
+struct Survey {
+  std::vector<Access> accesses;
+  std::vector<NodeId> needs;  // stored nodes, and the sources of counts
+  std::vector<NodeId> inlined;
+  Expr written;  // the position that a prim::assign writes
+  int size = 0;
+};
+
+class Fuser {
+ public:
+  Fuser(const ir::Graph& graph, StoragePlan& storage)
+      : graph_(graph), storage_(storage), counts_(graph), group_of_(graph.size(), kNone) {}
+
+  std::vector<Group> Run() {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (IsUpdate(graph_[id]) && ReadsOwnTarget(id)) {
+        storage_.Store(graph_[id].operands[graph_[id].kind == prim::assign ? 2 : 1]);
+      }
+    }
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (storage_.IsStored(id) && graph_[id].kind != prim::input) Place(id);
+    }
+    return InOrder(graph_, std::move(groups_), users_);
+  }
+
+ private:
+  Survey SurveyAt(NodeId id, const Dims& at) const {
+    const Node& node = graph_[id];
+    Survey survey;
+    Stage stage;
+    std::vector<KernelFault> faults;
+    Lowering lowering(graph_, storage_, stage, faults, [&](Lowering& self, const Access& access) {
+      survey.accesses.push_back(access);
+      survey.needs.push_back(access.node);
+      return self.Load(access);
+    });
+    if (Accumulates(node)) {
+      lowering.Read(node.operands[0], at);
+    } else if (node.kind == aten::cat) {
+      for (const Piece& piece : PiecesOf(graph_, storage_, id)) {
+        lowering.Read(piece.node, ir::Axes(graph_[piece.node].type.dims));
+      }
+    } else if (node.kind == prim::assign) {
+      survey.written = lowering.AssignedPosition(id, at);
+      lowering.Read(node.operands[2], at);
+    } else if (node.kind == prim::scatter) {
+      lowering.Indexed(id, at);
+      lowering.Read(node.operands[1], at);
+    } else if (node.kind == aten::matmul) {
+      for (const NodeId operand : node.operands)
+        survey.needs.push_back(storage_.StridesOf(operand).buffer);
+    } else if (!StandsAlone(node)) {
+      lowering.Compute(id, at);
+    }
+    if (IsUpdate(node) || node.kind == prim::argsort || node.kind.has(ir::kCounts)) {
+      survey.needs.push_back(storage_.StorageOf(node.operands[0]));
+    }
+    if (!node.kind.has(ir::kCounts)) counts_.AppendTo(survey.needs, node);
+    for (const NodeId computed : lowering.computed())
+      counts_.AppendTo(survey.needs, graph_[computed]);
+    for (NodeId operand : node.operands) {
+      counts_.AppendTo(survey.needs, graph_[operand]);
+      while (graph_[operand].kind == prim::view) {
+        operand = graph_[operand].operands[0];
+        counts_.AppendTo(survey.needs, graph_[operand]);
+      }
+    }
+    survey.inlined = lowering.computed();
+    survey.size = static_cast<int>(stage.values.size());
+    return survey;
+  }
+
+  // Whether an update reads elements that it may have written by then.
+  bool ReadsOwnTarget(NodeId id) const {
+    const Survey survey = SurveyAt(id, ir::Axes(Domain(graph_, id)));
+    const NodeId target = storage_.StorageOf(graph_[id].operands[0]);
+    return std::ranges::any_of(survey.accesses, [&](const Access& access) {
+      return access.node == target &&
+             (graph_[id].kind == prim::scatter || Address(access) != survey.written);
+    });
+  }
+
+  Expr Address(const Access& access) const {
+    return symint::Linearize(access.index, graph_[access.node].type.dims);
+  }
+
+  void Place(NodeId id) {
+    Survey survey = SurveyAt(id, ir::Axes(Domain(graph_, id)));
+    std::vector<GroupId> needs;
+    for (const NodeId need : survey.needs) {
+      if (group_of_[need] != kNone) needs.push_back(group_of_[need]);
+    }
+    std::ranges::sort(needs, std::greater());
+    needs.erase(std::ranges::unique(needs).begin(), needs.end());
+
+    Member member = {.node = id,
+                     .accesses = std::move(survey.accesses),
+                     .reads = std::move(survey.needs),
+                     .inlined = std::move(survey.inlined)};
+    const auto joined = std::ranges::find_if(needs, [&](GroupId group) {
+      const Refusal refusal = sizes_[group] + survey.size > kMaxKernelSize
+                                  ? "the kernel would grow too long"
+                                  : Join(member, group, needs);
+      member.refusals.emplace_back(groups_[group].members.back().node, refusal);
+      return refusal.empty();
+    });
+    if (joined != needs.end()) member.refusals.clear();
+    const GroupId group = joined != needs.end() ? *joined : Open(member);
+    group_of_[id] = group;
+    sizes_[group] += survey.size;
+    for (const GroupId need : needs) {
+      if (need != group) users_[need].push_back(group);
+    }
+    groups_[group].members.push_back(std::move(member));
+  }
+
+  GroupId Open(Member& member) {
+    const Node& node = graph_[member.node];
+    const Dims& domain = Domain(graph_, member.node);
+    Group group = {.kind = Group::Kind::kPointwise};
+    for (int32_t axis = 0; axis < std::ssize(domain); ++axis) {
+      if (domain[axis] == 1 || (Accumulates(node) && IsReduced(node, axis))) continue;
+      member.row_axes.push_back(axis);
+      group.row_extents.push_back(domain[axis]);
+    }
+    if (Accumulates(node)) MakeRows(group, member);
+    if (StandsAlone(node)) group.kind = Group::Kind::kAlone;
+    if (node.kind == aten::matmul) group.kind = Group::Kind::kMatmul;
+    groups_.push_back(std::move(group));
+    users_.emplace_back();
+    sizes_.push_back(0);
+    return static_cast<GroupId>(groups_.size() - 1);
+  }
+
+  // The lanes go whichever way more of the loads are contiguous.
+  void MakeRows(Group& group, const Member& member) const {
+    const Node& node = graph_[member.node];
+    const Dims axes = ir::Axes(Domain(graph_, member.node));
+    std::pair<int, int32_t> votes[2] = {{-1, 0}, {-1, 0}};  // for a kept axis, and a reduced one
+    for (int32_t axis = 0; axis < std::ssize(axes); ++axis) {
+      if (axes[axis].is_constant()) continue;
+      const auto is_contiguous = [&](const Access& a) {
+        return Coefficient(Address(a), axes[axis]) == Expr(1);
+      };
+      votes[IsReduced(node, axis) ? 1 : 0] = {std::ranges::count_if(member.accesses, is_contiguous),
+                                              axis};
+    }
+    group.kind = Group::Kind::kRows;
+    group.lanes_span_rows = votes[0] > votes[1];
+  }
+
+  Refusal Join(Member& member, GroupId id, std::span<const GroupId> needs) {
+    Group& group = groups_[id];
+    const Node& node = graph_[member.node];
+    if (node.kind == aten::matmul) return "a matrix product reads its operands from memory";
+    if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
+      return "an update, a cat, a sort, a count or a sum to one number is a kernel of its own";
+    }
+    if (MustWait(id, needs)) return "another kernel has to run between them";
+    if (group.kind == Group::Kind::kMatmul) {
+      return FitsEpilogue(member, id) ? "" : "only elementwise work can follow a matrix product";
+    }
+
+    const Dims& domain = Domain(graph_, member.node);
+    const AxisList axes = SharedRows(member, id);
+    const auto shared = std::ranges::count_if(axes, [](int32_t axis) { return axis != kNone; });
+    int64_t free_axes = 0;
+    for (int32_t axis = 0; axis < std::ssize(domain); ++axis) {
+      if (domain[axis] != 1 && !(Accumulates(node) && IsReduced(node, axis))) ++free_axes;
+    }
+    // Only a reduction may turn rows of a pointwise kernel into its inner loops, and only a kernel
+    // with a reduction has loops inside its rows.
+    const bool narrows = Accumulates(node) && group.kind == Group::Kind::kPointwise;
+    const bool may_loop = !Accumulates(node) && group.kind == Group::Kind::kRows;
+    if ((shared != std::ssize(axes) && !narrows) || (shared != free_axes && !may_loop)) {
+      return "they do not run over the same rows";
+    }
+
+    for (size_t row = axes.size(); row-- > 0;) {
+      if (axes[row] != kNone) {
+        member.row_axes.insert(member.row_axes.begin(), axes[row]);
+        continue;
+      }
+      group.row_extents.erase(group.row_extents.begin() + row);
+      for (Member& other : group.members) other.row_axes.erase(other.row_axes.begin() + row);
+    }
+    if (narrows) MakeRows(group, member);
+    return {};
+  }
+
+  // For each row loop of the group, the member's axis that stays in step with it on every read.
+  AxisList SharedRows(const Member& member, GroupId id) const {
+    const Group& group = groups_[id];
+    const Node& node = graph_[member.node];
+    const Dims own_axes = ir::Axes(Domain(graph_, member.node));
+    AxisList axes;
+    for (size_t row = 0; row < group.row_extents.size(); ++row) {
+      absl::flat_hash_set<Expr> indices;
+      for (const Access& access : member.accesses) {
+        if (group_of_[access.node] != id) continue;
+        const Member& source = *std::ranges::find(group.members, access.node, &Member::node);
+        indices.insert(access.index[ResultDim(graph_[access.node], source.row_axes[row])]);
+      }
+      const auto axis = static_cast<int32_t>(
+          indices.size() == 1 ? std::ranges::find(own_axes, *indices.begin()) - own_axes.begin()
+                              : std::ssize(own_axes));
+      const bool is_shared = axis < std::ssize(own_axes) && !own_axes[axis].is_constant() &&
+                             own_axes[axis].lhs() == group.row_extents[row] &&
+                             !(Accumulates(node) && IsReduced(node, axis)) &&
+                             std::ranges::find(axes, axis) == axes.end();
+      axes.push_back(is_shared ? axis : kNone);
+    }
+    return axes;
+  }
+
+  bool FitsEpilogue(const Member& member, GroupId id) const {
+    const Node& node = graph_[member.node];
+    if (Accumulates(node)) return false;
+    const Expr own = symint::Linearize(ir::Axes(node.type.dims), node.type.dims);
+    for (const Access& access : member.accesses) {
+      if (group_of_[access.node] == id && (!access.is_one_to_one || Address(access) != own))
+        return false;
+    }
+    // Dividing in every lane would cost more than the pass over memory that it saves.
+    const Node& matmul = graph_[groups_[id].members[0].node];
+    const Expr column = ProductAxes(matmul).back();
+    return std::ranges::none_of(
+        SurveyAt(member.node, EpilogueIndex(matmul, node)).accesses,
+        [&](const Access& access) { return DividesVariable(Address(access), column); });
+  }
+
+  // Whether another of the groups that a node needs has to run after this one. The search goes
+  // forwards, where a recent group has few users, and gives up on the safe side.
+  bool MustWait(GroupId id, std::span<const GroupId> needs) const {
+    if (needs.size() == 1) return false;
+    std::vector<GroupId> work = {id};
+    absl::flat_hash_set<GroupId> seen;
+    while (!work.empty()) {
+      const GroupId group = work.back();
+      work.pop_back();
+      for (const GroupId user : users_[group]) {
+        if (std::ranges::find(needs, user) != needs.end() || seen.size() > kMaxSearch) return true;
+        if (seen.insert(user).second) work.push_back(user);
+      }
+    }
+    return false;
+  }
+
+  const ir::Graph& graph_;
+  StoragePlan& storage_;
+  ir::CountSources counts_;
+  std::vector<GroupId> group_of_;
+  std::vector<Group> groups_;
+  std::vector<std::vector<GroupId>> users_;
+  std::vector<int> sizes_;
+};
+
+}  // namespace
+
+std::vector<Group> Fuse(const ir::Graph& graph, StoragePlan& storage) {
+  return Fuser(graph, storage).Run();
+}
+
+bool IsReduced(const Node& node, int32_t axis) {
+  if (node.kind.is(OpClass::kScan)) return node.attrs.dim() == axis;
+  return std::ranges::count(node.attrs.reduction().dims, axis) > 0;
+}
+
+bool IsFullReduction(const Node& node) {
+  return node.kind.is(OpClass::kReduction) && node.type.rank() == 0 &&
+         !node.attrs.reduction().dims.empty();
+}
+
+int32_t ResultDim(const Node& node, int32_t axis) {
+  if (!node.kind.is(OpClass::kReduction)) return axis;
+  const auto [reduced, dims] = node.attrs.reduction();
+  if (reduced != ir::Reduced::kDropped) return axis;
+  return axis -
+         static_cast<int32_t>(std::ranges::count_if(dims, [&](int32_t dim) { return dim < axis; }));
+}
+
+Dims ProductAxes(const Node& matmul) {
+  const std::span<const Expr> dims = matmul.type.dims;
+  const Dims flat = {symint::Product(dims.first(dims.size() - 2)), dims[dims.size() - 2],
+                     dims.back()};
+  return ir::Axes(flat);
+}
+
+Dims EpilogueIndex(const Node& matmul, const Node& member) {
+  const Dims axes = ProductAxes(matmul);
+  const Dims& dims = matmul.type.dims;
+  const Expr position = (((axes[0] * dims[dims.size() - 2]) + axes[1]) * dims.back()) + axes[2];
+  const std::vector<Expr> index = symint::Delinearize(position, member.type.dims);
+  return {index.begin(), index.end()};
+}
+
+std::vector<Piece> PiecesOf(const ir::Graph& graph, const StoragePlan& storage, NodeId cat) {
+  const int32_t dim = graph[cat].attrs.dim();
+  std::vector<Piece> pieces, work = {{cat, 0}};
+  while (!work.empty()) {
+    Piece piece = std::move(work.back());
+    work.pop_back();
+    const Node& node = graph[piece.node];
+    if (piece.node != cat &&
+        (node.kind != aten::cat || node.attrs.dim() != dim || storage.IsStored(piece.node))) {
+      pieces.push_back(std::move(piece));
+      continue;
+    }
+    const auto first = std::ssize(work);
+    for (const NodeId part : node.operands) {
+      work.push_back({part, piece.offset});
+      piece.offset = piece.offset + graph[part].type.dims[dim];
+    }
+    std::reverse(work.begin() + first, work.end());
+  }
+  return pieces;
+}
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,219 @@
+#include "codegen/fusion/storage_plan.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
+#include "codegen/kernel/kernel.h"
+#include "ir/passes/compilable.h"
+#include "ir/passes/graph_builder.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+using ir::OpClass;
+
+// In simple operations: what is worth a store and a load.
+constexpr int kWorthStoring = 12;
+// Nodes inlined into one stored node. It bounds the lowering's recursion, and LLVM's time.
+constexpr int kMaxInlined = 96;
+constexpr size_t kMaxEvaluations = 8;
+// Of the index that reaches through a chain of views: see ir::DivisionDepth.
+constexpr int kMaxDivisionDepth = 4;
+// An inlined cat evaluates every piece for each element.
+constexpr size_t kMaxInlinedPieces = 4;
+
+bool IsInlinable(ir::OpKind kind) {
+  return kind.is(OpClass::kElementwise) || kind.is(OpClass::kView) || kind == prim::gather ||
+         kind == aten::cat || kind == aten::constant_pad_nd || kind == prim::reinterpret ||
+         (kind.is(OpClass::kLeaf) && kind != prim::input);
+}
+
+// What a node counts for against kMaxInlined. Offsets and predicates burden every load below it.
+int Bulk(const Node& node) {
+  constexpr int kPredicateBulk = 8;
+  if (node.kind == aten::cat || node.kind == aten::constant_pad_nd) return kPredicateBulk;
+  return 1 + std::max(ir::TermCount(node.index) - node.type.rank(), 0);
+}
+
+bool Broadcasts(const Node& view) {
+  return !view.attrs.one_to_one() &&
+         std::ranges::any_of(ir::Axes(view.type.dims), [&](const Expr& axis) {
+           return !axis.is_constant() && std::ranges::none_of(view.index, [&](const Expr& e) {
+             return Contains(e, axis);
+           });
+         });
+}
+
+// How a node is reached from the stored nodes that it would be inlined into.
+struct Uses {
+  struct Path {
+    NodeId root;
+    size_t route;  // equal routes reach the same element, and share its value
+    bool operator==(const Path&) const = default;
+  };
+
+  absl::InlinedVector<Path, 2> paths;
+  bool repeats = false;  // some element is read more than once on one path
+  bool skips = false;    // some element may not be read at all
+  int consumers = 0;
+  int division_depth = 0;  // at most, of the views on the way
+  bool is_piece = false;   // of a cat along the same dimension that is written piece by piece
+
+  void Add(const Path& path) {
+    if (paths.size() <= kMaxEvaluations && std::ranges::find(paths, path) == paths.end()) {
+      paths.push_back(path);
+    }
+  }
+};
+
+// What computing one element from memory costs, if only the nodes that must be are stored.
+std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is_stored) {
+  std::vector<int> costs(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.type.is_size || node.kind.is(OpClass::kLeaf)) continue;
+    int cost = node.kind == prim::view ? 0 : Cost(node.kind);
+    for (const NodeId operand : node.operands) cost += is_stored[operand] ? 1 : costs[operand];
+    costs[id] = std::min(cost, kWorthStoring);
+  }
+  return costs;
+}
+
+}  // namespace
+
+StoragePlan::StoragePlan(const ir::Graph& graph) : graph_(graph), is_stored_(graph.size()) {
+  RequireCompilable(graph);  // this is the first step of code generation
+  for (const NodeId output : graph.outputs) Store(output);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.type.is_size || IsInlinable(node.kind)) continue;
+    Store(id);
+    if (node.kind == aten::matmul) {
+      StoreOperands(node);
+    } else if (node.kind.is(OpClass::kOther)) {
+      Store(node.operands[0]);
+    }
+  }
+  DropNeedlessCopies();
+  ChooseByUse();
+  DropNeedlessCopies();
+}
+
+// The rows and columns of only one operand may be split.
+void StoragePlan::StoreOperands(const Node& matmul) {
+  Splitting most = Splitting::kAll;
+  for (const NodeId operand : matmul.operands) {
+    const std::optional<StridedAccess> access = FollowUpTo(operand, most);
+    Store(access ? access->buffer : operand);
+    if (access && access->is_split()) most = Splitting::kBatch;
+  }
+}
+
+void StoragePlan::ChooseByUse() {
+  const std::vector<int> costs = InlineCosts(graph_, is_stored_);
+  std::vector<Uses> uses(graph_.size());
+  std::vector<int> inlined(graph_.size());
+  for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+    const Node& node = graph_[id];
+    if (node.type.is_size || node.kind.is(OpClass::kLeaf)) continue;
+    Uses use = std::move(uses[id]);
+    const bool is_piece = use.is_piece && use.consumers == 1;
+    const bool is_crowded = std::ranges::any_of(
+        use.paths, [&](const Uses::Path& path) { return inlined[path.root] >= kMaxInlined; });
+    const int depth = ir::DivisionDepth(node.index);
+    if (node.kind == prim::view) {
+      const bool is_tangled = depth > 0 && use.division_depth + depth > kMaxDivisionDepth;
+      if (is_tangled || (is_crowded && graph_[node.operands[0]].kind == prim::view)) Store(id);
+    } else if (!is_piece) {
+      const bool is_repeated = use.paths.size() > 1 || use.repeats;
+      // Eager fails on a bad element whether or not it is used later.
+      const bool hides_faults = use.skips && ir::CanFail(node.kind, node.type.dtype);
+      if ((costs[id] >= kWorthStoring && (is_repeated || is_crowded)) || hides_faults ||
+          use.paths.size() > kMaxEvaluations ||
+          (node.kind == aten::cat && node.operands.size() > kMaxInlinedPieces)) {
+        Store(id);
+      }
+    }
+    if (IsStored(id) || is_piece) use = {.paths = {{id, 0}}};
+    for (const Uses::Path& path : use.paths) inlined[path.root] += Bulk(node);
+
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const Node& operand = graph_[node.operands[i]];
+      const bool is_view = node.kind == prim::view;
+      const bool is_gathered = node.kind == prim::gather && i == 0;
+      const bool is_placed = node.kind == aten::cat || node.kind == aten::constant_pad_nd;
+      const bool is_resized = node.kind == prim::reinterpret && node.type.dims != operand.type.dims;
+      Uses& next = uses[node.operands[i]];
+      ++next.consumers;
+      next.division_depth = std::max(next.division_depth, use.division_depth + depth);
+      next.repeats |=
+          use.repeats || is_resized || (is_view && operand.type.rank() > 0 && Broadcasts(node));
+      // A zero-dimensional operand broadcasts with no view, perhaps to no elements.
+      const bool is_spread = operand.type.rank() == 0 && node.type.rank() > 0;
+      next.skips |= use.skips || is_gathered || is_spread || node.kind == aten::constant_pad_nd ||
+                    (is_view && !node.attrs.one_to_one());
+      next.is_piece = node.kind == aten::cat && (IsStored(id) || is_piece) &&
+                      operand.kind == aten::cat && operand.attrs == node.attrs;
+      for (Uses::Path path : use.paths) {
+        if (is_view || is_gathered || is_placed || is_resized)
+          path.route = absl::HashOf(path.route, id, i);
+        next.Add(path);
+      }
+    }
+  }
+}
+
+void StoragePlan::DropNeedlessCopies() {
+  for (NodeId id = 0; id < graph_.size(); ++id) {
+    const Node& view = graph_[id];
+    if (!IsStored(id) || view.kind != prim::view || !view.attrs.one_to_one()) continue;
+    const NodeId operand = view.operands[0];
+    if (IsStored(operand) && symint::Linearize(view.index, graph_[operand].type.dims) ==
+                                 symint::Linearize(ir::Axes(view.type.dims), view.type.dims)) {
+      is_stored_[id] = false;
+    }
+  }
+}
+
+NodeId StoragePlan::StorageOf(NodeId id) const {
+  while (!IsStored(id)) id = graph_[id].operands[0];
+  return id;
+}
+
+std::optional<StridedAccess> StoragePlan::Follow(NodeId id, Splitting splitting) const {
+  const ir::Dims& dims = graph_[id].type.dims;
+  ir::Dims index = ir::Axes(dims);
+  for (;; id = graph_[id].operands[0]) {
+    const Node& node = graph_[id];
+    if (node.kind != prim::view || IsStored(id)) {
+      std::optional<StridedAccess> access =
+          AsStrides(id, symint::Linearize(index, node.type.dims), dims, splitting);
+      if (access || node.kind != prim::view) return access;
+    }
+    if (ir::DivisionDepth(index) > kMaxDivisionDepth) return std::nullopt;
+    index = IndexAt(node, index);
+  }
+}
+
+std::optional<StridedAccess> StoragePlan::FollowUpTo(NodeId id, Splitting most) const {
+  for (const Splitting splitting : {Splitting::kNone, Splitting::kBatch, Splitting::kAll}) {
+    std::optional<StridedAccess> access = Follow(id, splitting);
+    if (access || splitting == most) return access;
+  }
+  return std::nullopt;
+}
+
+StridedAccess StoragePlan::StridesOf(NodeId id) const {
+  return FollowUpTo(id, Splitting::kAll).value();
+}
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,42 @@
+#pragma once
+
+// The first half of fusion: which nodes get memory, and which are computed where they are read.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "codegen/fusion/strided_access.h"
+#include "ir/graph.h"
+
+namespace tenuto::codegen {
+
+// Stored are: outputs; what cannot be computed element by element; what matmul, sorting and
+// compaction read; a costly value that would be computed more than once; and enough of a long
+// run of elementwise ops to keep kernels small. A view is only stored if its elements have to move.
+class StoragePlan {
+ public:
+  explicit StoragePlan(const ir::Graph& graph);
+
+  bool IsStored(ir::NodeId id) const { return is_stored_[id]; }
+  void Store(ir::NodeId id) { is_stored_[id] = true; }
+  // The stored node that holds these elements in this order.
+  ir::NodeId StorageOf(ir::NodeId id) const;
+  // For an operand of a matmul.
+  StridedAccess StridesOf(ir::NodeId id) const;
+
+ private:
+  void StoreOperands(const ir::Node& matmul);
+  void ChooseByUse();
+  void DropNeedlessCopies();
+  // Looks through views for the first node, stored or no view, in which the address is linear in
+  // the axes. So storing another view on the way cannot spoil an answer.
+  std::optional<StridedAccess> Follow(ir::NodeId id, Splitting splitting) const;
+  // With as little splitting as will do.
+  std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
+
+  const ir::Graph& graph_;
+  std::vector<bool> is_stored_;
+};
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,43 @@
+# Loop nests, for no target in particular.
+
+load("//toolchain:rules.bzl", "cc_library")
+
+package(default_visibility = [
+    "//codegen:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "kernel",
+    srcs = ["kernel.cc"],
+    hdrs = ["kernel.h"],
+    deps = ["//ir:graph"],
+)
+
+cc_library(
+    name = "transforms",
+    srcs = [
+        "kernel_signature.cc",
+        "loop_transforms.cc",
+        "narrow_loops.cc",
+    ],
+    hdrs = [
+        "kernel_signature.h",
+        "loop_transforms.h",
+        "narrow_loops.h",
+    ],
+    deps = [
+        ":kernel",
+        "//codegen:target",
+    ],
+)
+
+cc_library(
+    name = "kernel_builder",
+    srcs = ["kernel_builder.cc"],
+    hdrs = ["kernel_builder.h"],
+    deps = [
+        ":transforms",
+        "//codegen/fusion",
+    ],
+)

@@ -1,0 +1,29 @@
+#pragma once
+
+// The way into the LLVM back ends, for code that includes no LLVM. All of it is safe across
+// threads.
+
+#include <cstdint>
+#include <string>
+
+#include "codegen/kernel/kernel.h"
+#include "codegen/target.h"
+#include "runtime/machine_code.h"
+
+namespace tenuto::codegen {
+
+enum class Language : uint8_t { kLlvmIr, kAssembly };
+
+class BackEnd {
+ public:
+  virtual runtime::CodeImage CompileKernel(const AbstractKernel& kernel,
+                                           const Target& target) const = 0;
+  virtual std::string PrintKernel(const AbstractKernel& kernel, const Target& target,
+                                  Language language) const = 0;
+  virtual const runtime::MatmulCode& MatmulCode(ir::DType dtype, const Target& target) const = 0;
+
+ protected:
+  ~BackEnd() = default;
+};
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,22 @@
+# The back end for x86-64.
+
+load("//toolchain:rules.bzl", "cc_library")
+
+package(default_visibility = [
+    "//codegen:__pkg__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "cpu",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//codegen/llvm:back_end",
+        "//codegen/llvm:code_generator",
+        "//codegen/llvm:stages",
+        "//runtime/cpu:kernel_abi",
+        "//runtime/cpu:loaded_code",
+        "//runtime/cpu/matmul",
+    ],
+)

@@ -1,0 +1,376 @@
+#include "codegen/llvm/cpu/matmul_tiles.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "base/locks.h"
+#include "codegen/llvm/cpu/x86.h"
+#include "codegen/llvm/elementwise.h"
+#include "ir/dtype.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/thread_pool.h"
+#include "tenuto/error.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using llvm::Value;
+using runtime::DotArguments;
+using runtime::MatmulTiles;
+using runtime::Strip;
+using runtime::TileArguments;
+using runtime::TransposeArguments;
+using Values = std::vector<Value*>;
+
+// Writes the functions that runtime/cpu/matmul/tiles.h describes.
+class TileEmitter {
+ public:
+  TileEmitter(llvm::Module& module, ir::DType dtype, const Target& target)
+      : module_(module),
+        builder_(module.getContext()),
+        has_fma_(target.features.fma),
+        element_(MemoryType(module.getContext(), dtype)),
+        alignment_(ir::ByteSize(dtype)),
+        lanes_(target.vector_bytes / ir::ByteSize(dtype)),
+        vector_(llvm::FixedVectorType::get(element_, lanes_)) {}
+
+  void EmitTile(const std::string& name, int rows, int vectors) {
+    Begin(name);
+    const auto addresses = [&](Value* base) {
+      return TileAddresses(base, Integer(offsetof(TileArguments, c_row_stride)), rows, vectors);
+    };
+    Value* initial = Pointer(offsetof(TileArguments, initial));
+    Values sums = ReplaceIf(builder_.CreateIsNotNull(initial), Zeros(rows * vectors), [&] {
+      Values loaded = addresses(initial);
+      for (Value*& value : loaded) value = LoadVector(value);
+      return loaded;
+    });
+    sums = AddProducts(sums, rows, vectors);
+    Finish(sums, Pointer(offsetof(TileArguments, addend)), Pointer(offsetof(TileArguments, c)),
+           addresses);
+  }
+
+  void EmitTranspose(const std::string& name) {
+    Begin(name);
+    const StripReader strip = ReadStrip(lanes_);
+    Value* to = Pointer(offsetof(TransposeArguments, to));
+    Value* to_stride = Integer(offsetof(TransposeArguments, to_depth_stride));
+    Value* last_square = builder_.CreateSub(strip.depth, Constant(lanes_));
+    Loop({Constant(0)}, [&](Values& carried) {
+      // The last square overlaps the one before it, so that no load runs past the end.
+      Value* position = Min(carried[0], last_square);
+      Value* target = builder_.CreatePtrAdd(to, builder_.CreateMul(position, to_stride));
+      for (Value* vector : LoadSquare(strip, position, 0)) {
+        builder_.CreateAlignedStore(vector, target, alignment_);
+        target = builder_.CreatePtrAdd(target, to_stride);
+      }
+      carried[0] = builder_.CreateAdd(carried[0], Constant(lanes_));
+      return builder_.CreateICmpSLT(carried[0], strip.depth);
+    });
+    builder_.CreateRetVoid();
+  }
+
+  void EmitDot(const std::string& name, int vectors) {
+    Begin(name);
+    const StripReader strip = ReadStrip(vectors * lanes_);
+    Value* row = Pointer(offsetof(DotArguments, a));
+    Value* depth_offsets = Pointer(offsetof(DotArguments, a_depth_offsets));
+    enum : uint8_t { kPosition, kSums };
+    Values state = Zeros(vectors);
+    state.insert(state.begin(), Constant(0));
+    state = Loop(state, [&](Values& carried) {
+      std::vector<Values> squares(vectors);
+      for (int i = 0; i < vectors; ++i)
+        squares[i] = LoadSquare(strip, carried[kPosition], i * lanes_);
+      for (int step = 0; step < lanes_; ++step) {
+        Value* offset =
+            Entry(depth_offsets, builder_.CreateAdd(carried[kPosition], Constant(step)));
+        Value* a = LoadBroadcast(builder_.CreatePtrAdd(row, offset));
+        for (int i = 0; i < vectors; ++i) {
+          carried[kSums + i] = MulAdd(a, squares[i][step], carried[kSums + i]);
+        }
+      }
+      carried[kPosition] = builder_.CreateAdd(carried[kPosition], Constant(lanes_));
+      return builder_.CreateICmpSLT(carried[kPosition], strip.depth);
+    });
+    Finish({state.begin() + kSums, state.end()}, Pointer(offsetof(DotArguments, addend)),
+           Pointer(offsetof(DotArguments, c)),
+           [&](Value* base) { return TileAddresses(base, Constant(0), 1, vectors); });
+  }
+
+ private:
+  struct StripReader {
+    Value* data;
+    Value* depth;
+    Values column_offsets;
+    Value* next_strip_offset;
+  };
+
+  StripReader ReadStrip(int columns) {
+    static_assert(offsetof(TransposeArguments, b) == 0 && offsetof(DotArguments, b) == 0);
+    Value* stride = Integer(offsetof(Strip, column_stride));
+    Value* last_column = builder_.CreateSub(Integer(offsetof(Strip, columns)), Constant(1));
+    Values offsets;
+    for (int column = 0; column < columns; ++column) {
+      offsets.push_back(Opaque(builder_.CreateMul(Min(Constant(column), last_column), stride)));
+    }
+    return {Pointer(offsetof(Strip, data)), Integer(offsetof(Strip, depth)), offsets,
+            builder_.CreateMul(stride, Constant(columns))};
+  }
+
+  // One vector of columns for each of the next steps of depth.
+  Values LoadSquare(const StripReader& strip, Value* position, int first_column) {
+    Value* source = Opaque(builder_.CreateGEP(element_, strip.data, position));
+    Value* ahead = Opaque(builder_.CreatePtrAdd(source, strip.next_strip_offset));
+    Values square;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      Value* offset = strip.column_offsets[first_column + lane];
+      square.push_back(LoadVector(builder_.CreatePtrAdd(source, offset)));
+      Prefetch(builder_.CreatePtrAdd(ahead, offset));
+    }
+    return Transposed(square);
+  }
+
+  // Adds the addend, if there is one, stores the sums and returns.
+  void Finish(const Values& sums, Value* addend, Value* c,
+              llvm::function_ref<Values(Value*)> addresses) {
+    const Values totals = ReplaceIf(builder_.CreateIsNotNull(addend), sums, [&] {
+      Values added = addresses(addend);
+      for (size_t i = 0; i < sums.size(); ++i)
+        added[i] = builder_.CreateFAdd(LoadVector(added[i]), sums[i]);
+      return added;
+    });
+    const Values targets = addresses(c);
+    for (size_t i = 0; i < totals.size(); ++i)
+      builder_.CreateAlignedStore(totals[i], targets[i], alignment_);
+    builder_.CreateRetVoid();
+  }
+
+  // The inner loop, with the whole tile in registers.
+  Values AddProducts(Values sums, int rows, int vectors) {
+    Values a_rows;
+    for (int row = 0; row < rows; ++row) {
+      Value* offset = Entry(Pointer(offsetof(TileArguments, a_row_offsets)), Constant(row));
+      a_rows.push_back(Opaque(builder_.CreatePtrAdd(Pointer(offsetof(TileArguments, a)), offset)));
+    }
+    Value* depth_offsets = Pointer(offsetof(TileArguments, a_depth_offsets));
+    Value* depth = Integer(offsetof(TileArguments, depth));
+    Value* b_stride = Integer(offsetof(TileArguments, b_depth_stride));
+    Value* prefetch_stride = Integer(offsetof(TileArguments, prefetch_stride));
+
+    enum : uint8_t { kStep, kB, kPrefetch, kSums };
+    sums.insert(sums.begin(), {Constant(0), Pointer(offsetof(TileArguments, b)),
+                               Pointer(offsetof(TileArguments, prefetch))});
+    const Values results = Loop(sums, [&](Values& carried) {
+      Values b;
+      for (Value* address : TileAddresses(carried[kB], Constant(0), 1, vectors)) {
+        b.push_back(LoadVector(address));
+      }
+      Prefetch(carried[kPrefetch]);
+      Value* offset = Entry(depth_offsets, carried[kStep]);
+      for (int row = 0; row < rows; ++row) {
+        Value* a = LoadBroadcast(builder_.CreatePtrAdd(a_rows[row], offset));
+        for (int i = 0; i < vectors; ++i) {
+          Value*& sum = carried[kSums + (row * vectors) + i];
+          sum = MulAdd(a, b[i], sum);
+        }
+      }
+      carried[kB] = builder_.CreatePtrAdd(carried[kB], b_stride);
+      carried[kPrefetch] = builder_.CreatePtrAdd(carried[kPrefetch], prefetch_stride);
+      carried[kStep] = builder_.CreateAdd(carried[kStep], Constant(1));
+      return builder_.CreateICmpNE(carried[kStep], depth);
+    });
+    return {results.begin() + kSums, results.end()};
+  }
+
+  // Each stage swaps one bit of the vector's number with one bit of the lane's.
+  Values Transposed(Values square) {
+    for (int bit = 1; bit < lanes_; bit *= 2) {
+      std::vector<int> low_lanes;
+      std::vector<int> high_lanes;
+      for (int lane = 0; lane < lanes_; ++lane) {
+        const int source = (lane & bit) == 0 ? 0 : lanes_;
+        low_lanes.push_back(source + (lane & ~bit));
+        high_lanes.push_back(source + (lane | bit));
+      }
+      for (int i = 0; i < lanes_; ++i) {
+        if ((i & bit) != 0) continue;
+        Value* low = square[i];
+        Value* high = square[i | bit];
+        square[i] = builder_.CreateShuffleVector(low, high, low_lanes);
+        square[i | bit] = builder_.CreateShuffleVector(low, high, high_lanes);
+      }
+    }
+    return square;
+  }
+
+  Values TileAddresses(Value* row_start, Value* stride, int rows, int vectors) {
+    Values addresses;
+    for (int row = 0; row < rows; ++row) {
+      if (row > 0) row_start = builder_.CreatePtrAdd(row_start, stride);
+      for (int i = 0; i < vectors; ++i) {
+        addresses.push_back(builder_.CreateConstGEP1_64(vector_, row_start, i));
+      }
+    }
+    return addresses;
+  }
+
+  // Runs `body` at least once. It updates the carried values, and returns whether to go on.
+  Values Loop(const Values& initial, llvm::function_ref<Value*(Values&)> body) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* loop = NewBlock("loop");
+    builder_.CreateBr(loop);
+    builder_.SetInsertPoint(loop);
+    const Values phis = Phis(initial, before);
+    Values carried = phis;
+    Value* again = body(carried);
+    AddIncoming(phis, carried, loop);
+    llvm::BasicBlock* after = NewBlock("after");
+    builder_.CreateCondBr(again, loop, after);
+    builder_.SetInsertPoint(after);
+    return carried;
+  }
+
+  Values ReplaceIf(Value* condition, const Values& values, llvm::function_ref<Values()> replace) {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* then = NewBlock("then");
+    llvm::BasicBlock* after = NewBlock("after");
+    builder_.CreateCondBr(condition, then, after);
+    builder_.SetInsertPoint(then);
+    const Values replacements = replace();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+    Values phis = Phis(values, before);
+    AddIncoming(phis, replacements, then);
+    return phis;
+  }
+
+  Values Phis(const Values& values, llvm::BasicBlock* from) {
+    Values phis;
+    for (Value* value : values) phis.push_back(builder_.CreatePHI(value->getType(), 2));
+    AddIncoming(phis, values, from);
+    return phis;
+  }
+
+  static void AddIncoming(const Values& phis, const Values& values, llvm::BasicBlock* from) {
+    for (size_t i = 0; i < phis.size(); ++i) {
+      llvm::cast<llvm::PHINode>(phis[i])->addIncoming(values[i], from);
+    }
+  }
+
+  void Begin(const std::string& name) {
+    auto* type = llvm::FunctionType::get(builder_.getVoidTy(), {builder_.getPtrTy()}, false);
+    function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module_);
+    builder_.SetInsertPoint(NewBlock("entry"));
+  }
+
+  llvm::BasicBlock* NewBlock(const char* name) {
+    return llvm::BasicBlock::Create(module_.getContext(), name, function_);
+  }
+
+  Value* Argument(llvm::Type* type, size_t offset) {
+    return builder_.CreateLoad(
+        type, builder_.CreatePtrAdd(function_->getArg(0), builder_.getInt64(offset)));
+  }
+  Value* Pointer(size_t offset) { return Argument(builder_.getPtrTy(), offset); }
+  Value* Integer(size_t offset) { return Argument(builder_.getInt64Ty(), offset); }
+  Value* Entry(Value* table, Value* index) {
+    llvm::Type* word = builder_.getInt64Ty();
+    return builder_.CreateLoad(word, builder_.CreateGEP(word, table, index));
+  }
+  Value* Constant(int value) { return builder_.getInt64(value); }
+  Value* Min(Value* a, Value* b) {
+    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
+  }
+  Value* LoadVector(Value* address) {
+    return builder_.CreateAlignedLoad(vector_, address, alignment_);
+  }
+
+  Value* LoadBroadcast(Value* address) {
+    return builder_.CreateVectorSplat(lanes_, builder_.CreateLoad(element_, address));
+  }
+  Values Zeros(int count) { return Values(count, llvm::Constant::getNullValue(vector_)); }
+  // Hides how a value was made. LLVM would otherwise chain each address onto the one before.
+  Value* Opaque(Value* value) { return builder_.CreateFreeze(value); }
+
+  Value* MulAdd(Value* a, Value* b, Value* sum) {
+    if (!has_fma_) return builder_.CreateFAdd(builder_.CreateFMul(a, b), sum);
+    return builder_.CreateFMA(a, b, sum);
+  }
+
+  // Into the L2 cache, since the L1 cache is full of the present panel.
+  void Prefetch(Value* address) {
+    constexpr int kRead = 0, kLocality = 2, kData = 1;
+    builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+                             {address, builder_.getInt32(kRead), builder_.getInt32(kLocality),
+                              builder_.getInt32(kData)});
+  }
+
+  llvm::Module& module_;
+  llvm::IRBuilder<> builder_;
+  const bool has_fma_;
+  llvm::Type* const element_;
+  const llvm::Align alignment_;
+  const int lanes_;
+  llvm::Type* const vector_;
+  llvm::Function* function_ = nullptr;
+};
+
+runtime::MatmulCode Generate(ir::DType dtype, const Target& target) {
+  // The sums take three quarters of the registers, and the rest hold b and one element of a.
+  const int vectors = target.vector_registers * 3 / 4 / static_cast<int>(MatmulTiles::kMaxRows);
+  // Narrow vectors need two chains of sums to keep up with memory.
+  const int dot_vectors = target.vector_bytes >= 64 ? 1 : 2;
+  const int64_t lanes = target.vector_bytes / ir::ByteSize(dtype);
+  runtime::MatmulCode code = {
+      .images = {nullptr, nullptr},
+      .parameters = {ir::ByteSize(dtype), lanes, lanes * vectors, lanes * dot_vectors}};
+
+  // The two halves take about as long to compile.
+  runtime::ParallelFor(2, runtime::NumThreads(), [&](int64_t half, int /*thread*/) {
+    llvm::LLVMContext context;
+    llvm::Module module("matmul_tiles", context);
+    TileEmitter emitter(module, dtype, target);
+    if (half == 0) {
+      for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
+        emitter.EmitTile(MatmulTiles::TileName(true, rows), rows, vectors);
+        emitter.EmitTile(MatmulTiles::TileName(false, rows), rows, vectors / 2);
+      }
+    } else {
+      emitter.EmitTranspose(MatmulTiles::kTransposeName);
+      emitter.EmitDot(MatmulTiles::kDotName, dot_vectors);
+    }
+    code.images[half] = std::make_shared<runtime::CodeImage>(X86Image(module, target));
+  });
+  return code;
+}
+
+}  // namespace
+
+const runtime::MatmulCode& CpuMatmulCode(ir::DType dtype, const Target& target) {
+  if (dtype != kFloat32 && dtype != kFloat64) {
+    throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
+  }
+  static absl::NoDestructor<std::map<std::pair<std::string_view, ir::DType>, runtime::MatmulCode>>
+      known;
+  std::unique_lock lock(base::MutexOf(base::Lock::kKernelCache));
+  if (const auto found = known->find({target.name, dtype}); found != known->end())
+    return found->second;
+  // Two threads may both get here. The code is the same, and the first one's stays.
+  lock.unlock();
+  runtime::MatmulCode code = Generate(dtype, target);
+  lock.lock();
+  return known->try_emplace({target.name, dtype}, std::move(code)).first->second;
+}
+
+}  // namespace tenuto::codegen

@@ -1,0 +1,62 @@
+#include "codegen/target.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+#include "runtime/cpu/kernel_abi.h"
+#include "tenuto/error.h"
+
+namespace tenuto::codegen {
+namespace {
+
+constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
+constexpr Target::Tuning kCpuTuning = {.chain_rows = runtime::kMaxChainRows,
+                                       .narrow_extent = runtime::kNarrowExtent,
+                                       .serial_penalty = 12};
+
+constexpr Target kTargets[] = {
+    {.name = "sse2",
+     .kind = Target::Kind::kCpu,
+     .triple = kX86,
+     .processor = "x86-64",
+     .vector_bytes = 16,
+     .vector_registers = 16,
+     .features = {},
+     .math_library_suffix = "sse2",
+     .tuning = kCpuTuning},
+    {.name = "avx2",
+     .kind = Target::Kind::kCpu,
+     .triple = kX86,
+     .processor = "x86-64-v3",
+     .vector_bytes = 32,
+     .vector_registers = 16,
+     .features = {.fma = true, .rounding = true, .float16_casts = true, .least_masked_bytes = 4},
+     .math_library_suffix = "avx2",
+     .tuning = kCpuTuning},
+    {.name = "avx512",
+     .kind = Target::Kind::kCpu,
+     .triple = kX86,
+     .processor = "x86-64-v4",
+     .vector_bytes = 64,
+     .vector_registers = 32,
+     .features = {.fma = true,
+                  .rounding = true,
+                  .float16_casts = true,
+                  .mask_registers = true,
+                  .gathers = true,
+                  .least_masked_bytes = 1},
+     .math_library_suffix = "avx512f",
+     .tuning = kCpuTuning},
+};
+
+}  // namespace
+
+const Target& TargetNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kTargets, name, &Target::name);
+  if (found == std::end(kTargets)) throw Error("compile: there is no target " + std::string(name));
+  return *found;
+}
+
+}  // namespace tenuto::codegen

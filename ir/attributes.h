@@ -1,0 +1,100 @@
+#pragma once
+
+// A node's attributes: the dimensions and options that are part of the program. They are stored as
+// words, whose order is part of the text form and so of exported files. Only this class knows that
+// order. Use the maker and the reader that ops.def names for the node's kind.
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+
+namespace tenuto::ir {
+
+using DimSpan = absl::Span<const int32_t>;
+
+// What a reduction does with the dimensions that it reduces.
+enum class Reduced : uint8_t {
+  kDropped,
+  kKept,             // with size 1
+  kKeptEvenIfEmpty,  // and amax or amin of no elements gives its identity, not an error
+};
+struct ReductionAttrs {
+  Reduced reduced;
+  DimSpan dims;  // ascending
+};
+
+// How a scatter joins a value with what is already there.
+enum class Combine : uint8_t { kReplace, kSum, kProd, kMax, kMin };
+inline constexpr int32_t kIndexed = -1;
+struct IndexingAttrs {
+  bool wraps;  // a negative index counts from the end
+  // What indexes each dimension of the source: that dimension of the indices' shape, or if it is
+  // kIndexed the next tensor of indices.
+  DimSpan axes;
+  Combine combine = Combine::kReplace;  // of a scatter
+};
+
+class Attrs {
+ public:
+  Attrs() = default;
+
+  static Attrs Dim(int32_t dim) { return FromWords({dim}); }
+  int32_t dim() const { return words_[0]; }
+  // For the kinds whose dimension is optional.
+  std::optional<int32_t> dim_if_any() const {
+    return words_.empty() ? std::nullopt : std::optional(dim());
+  }
+
+  static Attrs Dims(DimSpan dims) { return Attrs(dims); }
+  DimSpan dims() const { return words_; }
+
+  // Which of the graph's inputs, or of its scalars, a leaf is.
+  static Attrs Number(int32_t number) { return FromWords({number}); }
+  int32_t number() const { return words_[0]; }
+
+  static Attrs Reduction(ReductionAttrs given) {
+    return Attrs({static_cast<int32_t>(given.reduced)}, given.dims);
+  }
+  ReductionAttrs reduction() const { return {static_cast<Reduced>(words_[0]), words().subspan(1)}; }
+
+  static Attrs Gather(IndexingAttrs given) { return Attrs({given.wraps ? 1 : 0}, given.axes); }
+  IndexingAttrs gather() const { return {words_[0] != 0, words().subspan(1)}; }
+
+  static Attrs Scatter(IndexingAttrs given) {
+    return Attrs({given.wraps ? 1 : 0, static_cast<int32_t>(given.combine)}, given.axes);
+  }
+  IndexingAttrs scatter() const {
+    return {words_[0] != 0, words().subspan(2), static_cast<Combine>(words_[1])};
+  }
+
+  static Attrs Descending(bool descending) { return FromWords({descending ? 1 : 0}); }
+  bool descending() const { return words_[0] != 0; }
+
+  // Whether a prim::view is known to read each element of its operand exactly once.
+  static Attrs OneToOne(bool one_to_one) { return one_to_one ? FromWords({1}) : Attrs(); }
+  bool one_to_one() const { return !words_.empty(); }
+
+  // For the text form, cache keys and the verifier.
+  static Attrs FromWords(absl::Span<const int32_t> words) { return Attrs(words); }
+  absl::Span<const int32_t> words() const { return words_; }
+
+  void clear() { words_.clear(); }
+  bool operator==(const Attrs&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const Attrs& attrs) {
+    return H::combine(std::move(state), attrs.words_);
+  }
+
+ private:
+  explicit Attrs(DimSpan first, DimSpan rest = {}) {
+    for (const int32_t word : first) words_.push_back(word);
+    for (const int32_t word : rest) words_.push_back(word);
+  }
+
+  absl::InlinedVector<int32_t, 4> words_;
+};
+
+}  // namespace tenuto::ir

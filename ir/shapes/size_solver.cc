@@ -1,0 +1,171 @@
+#include "ir/shapes/size_solver.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "symint/compare.h"
+
+namespace tenuto::ir {
+namespace {
+
+using Kind = Check::Kind;
+using symint::AtomKind;
+using symint::Truth;
+
+// A longer sum, or a product of more sizes, is abbreviated.
+constexpr size_t kMaxPlainTerms = 6;
+constexpr size_t kMaxPlainFactors = kMaxRank;
+
+bool IsProved(Kind kind, const Expr& a, const Expr& b) {
+  switch (kind) {
+    case Kind::kAtMost:
+      return LessEqual(a, b) == Truth::kTrue;
+    case Kind::kInRange:
+      return LessEqual(-b, a) == Truth::kTrue && Less(a, b) == Truth::kTrue;
+    case Kind::kNonZero:
+      return Equal(a, 0) == Truth::kFalse;
+    default:
+      return a == b;
+  }
+}
+
+// Sums of products of symbols are what the index simplifier reasons with best.
+bool IsPlain(const Expr& size) {
+  if (size.is(AtomKind::kInteger)) return false;  // its abbreviation is known to be at least 0
+  const std::vector<symint::Term> terms = size.terms();
+  return terms.size() <= kMaxPlainTerms && std::ranges::all_of(terms, [](const auto& term) {
+           return term.factors.size() <= kMaxPlainFactors &&
+                  std::ranges::all_of(term.factors, &Expr::is_symbol);
+         });
+}
+
+}  // namespace
+
+Expr SizeSolver::NewSize(int64_t hint) {
+  return hints_.emplace(Expr::Size(std::ssize(hints_)), hint).first->first;
+}
+
+Expr SizeSolver::NewInteger(int64_t hint) {
+  return hints_.emplace(Expr::Integer(std::ssize(hints_)), hint).first->first;
+}
+
+std::optional<int64_t> SizeSolver::Hint(const Expr& e) const {
+  if (ContainsKind(e, AtomKind::kCount)) return std::nullopt;
+  return Substitute(e, hints_).constant();
+}
+
+Expr SizeSolver::Find(const Expr& e) {
+  if (e.is_constant()) return e;
+  if (!e.is_symbol()) {
+    symint::Substitution found;
+    ForEachAtom(e, [&](const Expr& atom) {
+      if (solution_.contains(atom)) found.emplace(atom, Find(atom));
+    });
+    return found.empty() ? e : Substitute(e, found);
+  }
+  std::vector<Expr> path = {e};
+  for (auto next = solution_.find(e); next != solution_.end(); next = solution_.find(path.back())) {
+    path.push_back(next->second);
+  }
+  const Expr root = path.back().is_symbol() ? path.back() : Find(path.back());
+  path.pop_back();
+  for (const Expr& symbol : path) solution_[symbol] = root;
+  return root;
+}
+
+const symint::Substitution& SizeSolver::Solution() {
+  for (const auto& [symbol, value] : solution_) Find(symbol);
+  return solution_;
+}
+
+// Eliminates one symbol, if a == b can be solved for it.
+void SizeSolver::Equate(const Expr& a, const Expr& b) {
+  const Expr difference = a - b;
+  std::optional<Expr> best;
+  // A lone symbol is the natural one to replace, and an integer is less well known than a size.
+  const auto rank = [&](const Expr& symbol) {
+    return std::tuple(symbol == a || symbol == b, symbol.is(AtomKind::kInteger), symbol.id());
+  };
+  ForEachAtom(difference, [&](const Expr& atom) {
+    if (!atom.is_symbol() || (best && rank(atom) < rank(*best))) return;
+    const std::optional<Expr> coefficient = Coefficient(difference, atom);
+    if (coefficient == Expr(1) || coefficient == Expr(-1)) best = atom;
+  });
+  if (!best) return;
+  solution_.emplace(*best, *best - (difference * Coefficient(difference, *best).value_or(0)));
+}
+
+void SizeSolver::Require(Check::Kind kind, const Expr& raw_a, const Expr& raw_b,
+                         std::string_view message) {
+  const Expr a = Find(raw_a), b = Find(raw_b);
+  if (IsProved(kind, a, b) || !demanded_.emplace(kind, a, b).second) return;
+  Check check = {kind, a, b, origin_, std::string(message)};
+  const std::optional<int64_t> hint_a = Hint(a), hint_b = Hint(b);
+  if (!hint_a || !hint_b) {
+    checks.push_back(std::move(check));
+    return;
+  }
+  if (!Holds(kind, *hint_a, *hint_b)) ThrowFailedCheck(check, *hint_a, *hint_b);
+  guards.push_back(std::move(check));
+  if (kind == Kind::kEqual) Equate(a, b);
+}
+
+Expr SizeSolver::Define(const Expr& value) {
+  if (auto found = abbreviations_.find(value); found != abbreviations_.end()) {
+    return Find(found->second);
+  }
+  const std::optional<int64_t> hint = Hint(value);
+  Expr symbol = hint ? NewSize(*hint) : NewCount();
+  (hint ? launch_definitions : count_definitions).push_back({symbol, value});
+  abbreviations_.emplace(value, symbol);
+  if (value.is(AtomKind::kInteger)) solution_.emplace(value, symbol);
+  return symbol;
+}
+
+Expr SizeSolver::Abbreviate(const Expr& size) {
+  const Expr found = Find(size);
+  return IsPlain(found) ? found : Define(found);
+}
+
+Expr SizeSolver::Broadcast(const Expr& raw_a, const Expr& raw_b) {
+  Expr a = Find(raw_a), b = Find(raw_b);
+  if (a == b || b == 1 || covers_.contains({a, b})) return a;
+  if (a == 1 || covers_.contains({b, a})) return b;
+  const std::optional<int64_t> hint_a = Hint(a), hint_b = Hint(b);
+  if (hint_a && hint_b && (hint_a != 1 || hint_b != 1)) {
+    if (hint_a == 1 || hint_b == 1) {
+      Require(Kind::kEqual, hint_a == 1 ? a : b, 1, kBroadcastFailure);
+    } else {
+      Require(Kind::kEqual, a, b, kBroadcastFailure);
+    }
+    return Find(hint_a == 1 ? b : a);
+  }
+  // Both are 1 today, or one is data-dependent, so either may turn out to broadcast.
+  Require(Kind::kBroadcasts, a, b, kBroadcastFailure);
+  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
+  left_broadcast_open_ |= hint_a && hint_b;
+  Expr result = Define(Max(a, b) * Min(Min(a, b), 1));
+  covers_.insert({{result, a}, {result, b}});
+  return result;
+}
+
+Expr SizeSolver::ExpansionStep(const Expr& raw_from, const Expr& raw_to) {
+  const Expr from = Find(raw_from), to = Find(raw_to);
+  if (from == to) return 1;
+  if (from == 1) return 0;
+  const std::optional<int64_t> hint_from = Hint(from), hint_to = Hint(to);
+  if (hint_from && hint_to && (hint_from != 1 || hint_to != 1 || to == 1)) {
+    Require(Kind::kEqual, from, hint_from == 1 ? Expr(1) : to, kExpansionFailure);
+    return hint_from == 1 ? 0 : 1;
+  }
+  left_broadcast_open_ |= hint_from && hint_to;
+  if (!covers_.contains({to, from})) Require(Kind::kExpands, from, to, kExpansionFailure);
+  return Abbreviate(Min(Max(from - 1, 0), 1));
+}
+
+}  // namespace tenuto::ir

@@ -1,0 +1,19 @@
+#pragma once
+
+// The variants of the recorded graphs that were used last, by key. The caller holds the execution
+// lock.
+
+#include <cstdint>
+#include <vector>
+
+#include "lazy/compile/recorded_call.h"
+#include "lazy/compile/variant.h"
+
+namespace tenuto::lazy {
+
+// The variant that suits the call on the default device, compiled if need be, with `symbols` bound.
+const Variant& FindOrCompile(const RecordedCall& call, std::vector<int64_t>& symbols);
+
+void ForgetCompiledGraphs();
+
+}  // namespace tenuto::lazy

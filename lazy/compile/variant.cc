@@ -1,0 +1,111 @@
+#include "lazy/compile/variant.h"
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+#include "absl/base/no_destructor.h"
+#include "codegen/compile.h"
+#include "ir/text/text.h"
+#include "lazy/compile/disk_cache.h"
+#include "lazy/debug/counters.h"
+#include "lazy/debug/dumps.h"
+#include "lazy/debug/explain.h"
+#include "runtime/devices.h"
+#include "tenuto/error.h"
+
+namespace tenuto::lazy {
+
+namespace {
+
+// The graphs that some variant still holds, by their canonical text. Programs that differ only in
+// their spelling meet here.
+class EqualGraphs {
+ public:
+  static std::weak_ptr<const CompiledGraph>& Entry(const Destination& destination,
+                                                   const std::string& text) {
+    static absl::NoDestructor<EqualGraphs> table;
+    auto& graphs = table->graphs_;
+    if (graphs.size() >= table->sweep_at_) {
+      absl::erase_if(graphs, [](const auto& item) { return item.second.expired(); });
+      table->sweep_at_ = graphs.size() + (graphs.size() / 4) + 1;
+    }
+    return graphs[{destination.device, destination.target, text}];
+  }
+
+ private:
+  using Key = std::tuple<runtime::Device*, std::string_view, std::string>;
+
+  absl::flat_hash_map<Key, std::weak_ptr<const CompiledGraph>> graphs_;
+  size_t sweep_at_ = 0;
+};
+
+runtime::Specialiser SpecialiserFor(std::shared_ptr<const ir::Graph> graph,
+                                    const codegen::Target& target) {
+  return [graph = std::move(graph), &target](uint64_t fingerprint,
+                                             std::span<const runtime::PinnedSize> pins) {
+    std::optional<runtime::CodeImage> image = CompileSpecialised(*graph, target, fingerprint, pins);
+    if (image) ++counters.specializations;
+    return image;
+  };
+}
+
+std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
+                                             const Destination& destination) {
+  const std::string text = ir::Print(canonical.graph);
+  std::weak_ptr<const CompiledGraph>& known = EqualGraphs::Entry(destination, text);
+  if (auto compiled = known.lock()) {
+    Explain("  not compiled: an equal graph has been");
+    return compiled;
+  }
+  const codegen::Target& target = codegen::TargetNamed(destination.target);
+  const auto graph = std::make_shared<const ir::Graph>(std::move(canonical.graph));
+  const auto load = [&](std::shared_ptr<const runtime::CompiledProgram> compiled) {
+    return destination.device->Load(std::move(compiled), SpecialiserFor(graph, target));
+  };
+  std::unique_ptr<runtime::Executable> executable = LoadFromDisk(text, target.name, load);
+  if (executable != nullptr) {
+    Explain("  loaded from the disk cache");
+    ++counters.cache_loads;
+  } else {
+    const codegen::Compilation compilation = codegen::Compile(*graph, canonical.origins, target);
+    executable = load(compilation.compiled);
+    SaveToDisk(text, target.name, *compilation.compiled);
+    Explain("  compiled; new kernels: ", compilation.new_kernels);
+    ++counters.compiles;
+    counters.kernels_compiled += compilation.new_kernels;
+  }
+  ExplainFusion(*graph, canonical.origins);
+  auto compiled = std::make_shared<CompiledGraph>(graph, destination, std::move(executable));
+  known = compiled;
+  return compiled;
+}
+
+}  // namespace
+
+Destination Destination::Current() {
+  runtime::Device& device = runtime::DefaultDevice();
+  return {&device, device.target()};
+}
+
+Variant CompileVariant(const RecordedCall& call, const Assumptions& assumptions,
+                       const Destination& destination, std::vector<int64_t>& symbols) {
+  const auto start = std::chrono::steady_clock::now();
+  auto [canonical, binding, recorded_nodes] = Generalise(call.ToGraph(), assumptions);
+  if (IsDumping()) DumpAllStages(call.ToGraph(), canonical);
+  Variant variant = {CodeFor(std::move(canonical), destination), std::move(binding),
+                     std::move(recorded_nodes)};
+  if (!variant.binding.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");
+  counters.compile_seconds +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return variant;
+}
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,73 @@
+#include "lazy/debug/dumps.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/settings.h"
+#include "codegen/describe.h"
+#include "files/file.h"
+#include "files/output_file.h"
+#include "ir/text/text.h"
+#include "runtime/devices.h"
+
+namespace tenuto {
+namespace lazy {
+
+std::string Dump(const ir::Canonical& canonical, Stage stage) {
+  const ir::Graph& graph = canonical.graph;
+  const codegen::Target& target = codegen::TargetNamed(runtime::DefaultDevice().target());
+  switch (stage) {
+    case Stage::kKernels:
+      return codegen::PrintLoops(graph, target);
+    case Stage::kLlvmIr:
+    case Stage::kAssembly:
+      return codegen::PrintCode(
+          graph, canonical.origins, target,
+          stage == Stage::kLlvmIr ? codegen::Language::kLlvmIr : codegen::Language::kAssembly);
+    case Stage::kGraphviz:
+      return codegen::PrintGraphviz(graph, canonical.origins);
+    default:
+      return ir::Print(graph);
+  }
+}
+
+bool IsDumping() {
+  const std::string_view folder = base::Setting("TENUTO_DUMP_DIR");
+  return !folder.empty() && !base::SaysOff(folder);
+}
+
+void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical) {
+  const std::filesystem::path folder = base::Setting("TENUTO_DUMP_DIR");
+  static int count = 0;
+  const auto path_of = [&](std::string_view stage) {
+    return folder / absl::StrCat(getpid(), "-", count, ".", stage);
+  };
+  const auto is_taken = [&](const auto& stage) {
+    std::error_code is_missing;
+    return exists(symlink_status(path_of(stage.second), is_missing));
+  };
+  // In a container every run has the same process id.
+  ++count;
+  while (std::ranges::any_of(kStageNames, is_taken)) ++count;
+  for (const auto& [stage, name] : kStageNames) {
+    const std::filesystem::path path = path_of(name);
+    const std::string text =
+        stage == Stage::kRecorded ? ir::Print(recorded) : Dump(canonical, stage);
+    files::Naming(path, [&] {
+      create_directories(folder);
+      files::WriteNew(path, {{text}}, std::nullopt);
+    });
+  }
+}
+
+}  // namespace lazy
+
+}  // namespace tenuto

@@ -1,0 +1,31 @@
+#pragma once
+
+// The contents of a storage. Everything here needs a TENUTO_OP in scope.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "lazy/tensor/layout.h"
+#include "lazy/tensor/node.h"
+#include "lazy/tensor/tensor_impl.h"
+#include "runtime/buffer.h"
+
+namespace tenuto::lazy {
+
+// A buffer on the default device. `fill` writes all of its bytes. Names the op if there is no
+// memory.
+runtime::BufferPtr NewBuffer(int64_t bytes, absl::FunctionRef<void(std::span<std::byte>)> fill);
+// The same for a copy.
+runtime::BufferPtr NewCopy(runtime::Device& device, const runtime::Buffer& source);
+
+// A computed tensor, as the host can read it.
+struct Contents {
+  const std::byte* first;
+  Layout layout;
+  runtime::BufferPtr keep_alive;
+};
+Contents ReadContents(TensorImpl& tensor);
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,78 @@
+#include "lazy/eval/foreign_arrays.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "lazy/eval/contents.h"
+#include "lazy/eval/materialize.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/layout.h"
+#include "lazy/tensor/record.h"
+#include "lazy/tensor/shared_memory.h"
+#include "lazy/tensor/views.h"
+#include "tenuto/data.h"
+
+namespace tenuto::lazy {
+
+Tensor FromForeign(ForeignArray array) {
+  TENUTO_OP("from_dlpack");
+  if (array.strides.size() != array.sizes.size())
+    Fail("the sizes and the strides differ in number");
+  const int64_t unit = ir::ByteSize(array.dtype);
+  const Layout layout = {.dims = {array.sizes.begin(), array.sizes.end()},
+                         .strides = {array.strides.begin(), array.strides.end()}};
+  std::byte* lowest =
+      static_cast<std::byte*>(array.first) + (layout.span() > 0 ? layout.lowest() * unit : 0);
+  std::vector<int32_t> reversed;
+  for (size_t d = 0; d < array.strides.size(); ++d) {
+    if (array.strides[d] < 0) reversed.push_back(static_cast<int32_t>(d));
+    array.strides[d] = std::abs(array.strides[d]);
+  }
+  const bool is_plain = layout.is_contiguous();
+  const auto keep_owner = [owner = std::move(array.owner)](void* /*data*/) {};
+  Tensor tensor = is_plain ? from_blob(lowest, array.sizes, keep_owner, array.dtype)
+                           : from_blob(lowest, array.sizes, array.strides, keep_owner, array.dtype);
+  Access::Impl(tensor).base().shared->is_read_only = array.is_read_only;
+  return is_plain || reversed.empty()
+             ? tensor
+             : RecordView(aten::flip, tensor, {}, ir::Attrs::Dims(reversed));
+}
+
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes) {
+  const GraphLock lock;
+  return Access::NewBase(NewInput(std::move(buffer), dtype, {sizes.begin(), sizes.end()}));
+}
+
+ForeignArray ToForeign(const Tensor& tensor) {
+  TENUTO_QUERY("to_dlpack");
+  TensorImpl& impl = Access::Impl(tensor);
+  std::shared_ptr<void> loan = Share(impl, /*for_good=*/false);
+  return {const_cast<std::byte*>(ReadContents(impl).first),
+          tensor.dtype(),
+          tensor.sizes(),
+          tensor.strides(),
+          std::move(loan),
+          impl.base().shared->is_read_only};
+}
+
+ForeignArray Peek(const Tensor& tensor) {
+  TENUTO_QUERY("to_dlpack");
+  Contents contents = ReadContents(Access::Impl(tensor));
+  return {const_cast<std::byte*>(contents.first), tensor.dtype(), tensor.sizes(), tensor.strides(),
+          std::move(contents.keep_alive)};
+}
+
+Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype) {
+  TENUTO_QUERY("view");
+  const NodeRef value(Use(Access::Impl(tensor)));
+  Materialize(value);
+  ReturnBorrowed();
+  const int64_t bytes = value->type.numel().constant() * ir::ByteSize(tensor.dtype());
+  return TensorOver(value->buffer, dtype, bytes / ir::ByteSize(dtype));
+}
+
+}  // namespace tenuto::lazy

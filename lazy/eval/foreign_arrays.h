@@ -1,0 +1,39 @@
+#pragma once
+
+// Arrays that cross to and from other libraries with no copy.
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "ir/dtype.h"
+#include "runtime/buffer.h"
+#include "tenuto/tensor.h"
+
+namespace tenuto::lazy {
+
+struct ForeignArray {
+  void* first;  // the element at index 0
+  ir::DType dtype;
+  std::vector<int64_t> sizes, strides;  // strides count elements, and may be zero or negative
+  std::shared_ptr<void> owner;          // keeps the memory alive; may be released on any thread
+  bool is_read_only = false;
+};
+
+// As from_blob, but the strides may be negative, and writing to a read-only array throws.
+Tensor FromForeign(ForeignArray array);
+
+// A contiguous tensor whose present value is the buffer, which Tenuto only writes if it owns it.
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes);
+
+// Computes the tensor and shares its storage, for as long as the result's owner is held.
+ForeignArray ToForeign(const Tensor& tensor);
+// Computes the tensor and shows its present values, which the caller must not write. No later
+// write reaches them, unless the storage is shared already.
+ForeignArray Peek(const Tensor& tensor);
+
+// Computes the tensor, and gives the same bytes as a vector of `dtype` in a storage of its own. It
+// leaves out the bytes of a last, partial element.
+Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype);
+
+}  // namespace tenuto::lazy

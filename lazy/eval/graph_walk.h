@@ -1,0 +1,70 @@
+#pragma once
+
+// The walk that turns pending nodes into a cache key and the numbers of one call.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+#include "lazy/compile/recorded_call.h"
+#include "lazy/debug/call_site.h"
+#include "lazy/tensor/node.h"
+
+namespace tenuto::lazy {
+
+// Needs the GraphLock. One object serves many walks, and keeps its memory between them.
+class GraphWalk {
+ public:
+  enum class Purpose : uint8_t {
+    kRun,      // also stores the held tensors on the way that should not be computed again
+    kInspect,  // has exactly the roots for outputs, and shows the tensor behind every size
+  };
+
+  // Throws the error of any failed value that the roots need.
+  void Build(std::span<const NodeRef> roots, Purpose purpose);
+  // Notes, in the nodes that stay pending, that they were computed once and not stored.
+  void AgeSurvivors();
+  // The op to name if memory runs out.
+  ir::OpKind LargestOp() const;
+  std::vector<SitedNode> Sites() const;
+
+  RecordedCall call;
+  std::vector<Node*> inputs, outputs;
+  // With kInspect, the slots as they were recorded. They may hold a function's parameters.
+  std::vector<ir::Expr> slot_values;
+  // For each input, whether nothing can read it once the outputs are stored.
+  std::vector<uint8_t> is_dead_after;
+
+ private:
+  struct Entry {
+    Node* node;
+    bool is_slot = false;  // a size that is passed as a number, so its arithmetic is not in the key
+    bool is_root = false;
+    bool is_held = false;  // something outside the graph refers to it
+    bool is_costly = false;
+    bool is_output = false;
+    bool survives = false;
+    int16_t depth = 0;
+    int32_t uses = 0;
+  };
+  struct Frame {
+    Node* node;
+    uint32_t next_operand;
+  };
+
+  void Walk(std::span<const NodeRef> roots);
+  void Enter(Node* node);
+  void Leave(Node* node, bool is_slot);
+  bool DependsOnGraph(const Node& size);
+  void ChooseOutputs();
+  void WriteCall(Purpose purpose);
+
+  std::vector<Entry> entries_;
+  std::vector<Frame> stack_;
+  std::vector<Node*> unseen_measured_;
+  uint64_t walk_ = 0;
+  uint64_t in_graph_since_ = 0;
+};
+
+}  // namespace tenuto::lazy

@@ -1,0 +1,210 @@
+// Convolution as a matrix product: the weight times a column for each window. The product is
+// already [batch, channels, positions], so a bias and what follows join its epilogue.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "lazy/ops/nn/windows.h"
+#include "lazy/ops/support/common.h"
+
+namespace tenuto {
+namespace {
+
+SymInt KernelElements(const WindowAxes& axes) {
+  SymInt elements = ConstantSize(1);
+  for (const WindowAxis& axis : axes) elements *= axis.kernel;
+  return Fixed(elements);
+}
+
+// [batch, channels, kernel..., positions...] as [batch, groups, rows, positions].
+Tensor Columns(const Tensor& windows, const WindowAxes& axes, const SymInt& groups,
+               const SymInt& channels_per_group) {
+  const SymInt positions = CountOf(windows, DimRange(2 + std::ssize(axes), windows.dim()));
+  return Reshaped(windows,
+                  {windows.size(0), groups, channels_per_group * KernelElements(axes), positions});
+}
+
+// With one input channel to a group, a matrix product would use one row of its tile.
+Tensor Depthwise(const Tensor& windows, const Tensor& weight, const WindowAxes& axes,
+                 int64_t taps) {
+  const SymInt channels = windows.size(1);
+  const SymInt multiplier = weight.size(0) / channels;
+  const Tensor filters = WithTrailingDims(
+      Reshaped(weight, {channels, multiplier, ConstantSize(taps)}), std::ssize(axes));
+  Tensor total = Constant(0, weight);
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const Tensor term =
+        Unsqueezed(Tap(windows, 2, axes, tap), 2) * select(filters, 2, ConstantSize(tap));
+    total = total + term;
+  }
+  return total;
+}
+
+Tensor Forward(const Tensor& input, const Tensor& weight, const WindowAxes& axes, int64_t groups) {
+  const SymInt group_count = ConstantSize(groups);
+  const SymInt per_group = weight.size(1);
+  const Tensor x = RequireSize(input, 1, per_group * group_count, "the input");
+  const Tensor windows = Windows(x, axes, Constant(0, x));
+  Sizes sizes = SizesOf(windows, x.dim(), windows.dim());
+  sizes.insert(sizes.begin(), {x.size(0), weight.size(0)});
+
+  const std::optional<int64_t> taps = UnrolledTaps(axes);
+  if (groups > 1 && KnownSize(weight, 1) == 1 && taps) {
+    return Reshaped(Depthwise(windows, weight, axes, *taps), sizes);
+  }
+  const Tensor filters = Reshaped(
+      weight, {group_count, weight.size(0) / group_count, per_group * KernelElements(axes)});
+  return Reshaped(matmul(filters, Columns(windows, axes, group_count, per_group)), sizes);
+}
+
+// Each input position gives a whole window, and the windows are added where they overlap.
+Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const WindowAxes& axes,
+                             IntArrayRef output_padding, int64_t groups) {
+  const Tensor x = RequireSize(input, 1, weight.size(0), "the input");
+  const SymInt group_count = ConstantSize(groups);
+  const SymInt per_group = weight.size(0) / group_count;
+  const Tensor filters =
+      Reshaped(weight, {group_count, per_group, weight.size(1) * KernelElements(axes)});
+  const Tensor columns =
+      Reshaped(x, {x.size(0), group_count, per_group, CountOf(x, DimRange(2, x.dim()))});
+  Tensor product = matmul(Transposed(filters, 1, 2), columns);
+
+  Sizes window_sizes = {x.size(0), weight.size(1) * group_count};
+  Sizes sizes;
+  for (const WindowAxis& axis : axes) window_sizes.push_back(axis.kernel);
+  for (int64_t d = 0; d < std::ssize(axes); ++d) {
+    const WindowAxis& axis = axes[d];
+    const int64_t extra = EntryFor(output_padding, d, std::ssize(axes), 0, "the output padding");
+    if (extra >= axis.stride && extra >= axis.dilation) {
+      Fail("the output padding must be less than the stride or the dilation");
+    }
+    window_sizes.push_back(x.size(2 + d));
+    sizes.push_back((x.size(2 + d) * ConstantSize(axis.stride)) + axis.Span() +
+                    ConstantSize(extra - axis.stride - (2 * axis.padding)));
+    product = RequireAtMost(product, ConstantSize(1), sizes[d], "the padding leaves no output");
+  }
+  return Overlapped(Reshaped(product, window_sizes), axes, sizes);
+}
+
+// With a stride of 1, the transpose is a convolution with the kernel turned round.
+Tensor Spread(const Tensor& x, const Tensor& weight, WindowAxes axes, int64_t groups) {
+  for (WindowAxis& axis : axes) axis.padding = axis.Span() - 1 - axis.padding;
+  const Tensor turned =
+      Record(aten::flip, x.dtype(), {&weight}, {}, Attrs::Dims(DimRange(2, x.dim())));
+  const Tensor filters = unflatten(turned, 0, {ConstantSize(groups), -1});
+  return Forward(x, flatten(Transposed(filters, 1, 2), 0, 1), axes, groups);
+}
+
+bool CanSpread(const WindowAxes& axes) {
+  return std::ranges::all_of(axes, [](const WindowAxis& axis) {
+    return axis.stride == 1 && axis.padding < KnownValue(axis.Span()).value_or(0);
+  });
+}
+
+// The input's gradient by way of the windows would be a scatter of each of their elements.
+Tensor DifferentiableForward(const Tensor& x, const Tensor& weight, const WindowAxes& axes,
+                             int64_t groups) {
+  if (!lazy::NeedsGradient(x) || !CanSpread(axes)) return Forward(x, weight, axes, groups);
+  const Tensor by_weight = Forward(Detached(x), weight, axes, groups);
+  return lazy::WithRule(by_weight, {&x, &weight, &by_weight},
+                        [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
+                          return {Spread(g, op.Value(1), axes, groups), {}, g};
+                        });
+}
+
+// For the ops that take an input with or without a batch.
+Tensor Convolve(int64_t count, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                IntArrayRef output_padding, int64_t groups) {
+  RequireSpatialRank(input, count);
+  const bool has_batch = input.dim() == count + 2;
+  const Tensor result = convolution(has_batch ? input : Unsqueezed(input, 0), weight, bias, stride,
+                                    padding, dilation, transposed, output_padding, groups);
+  return has_batch ? result : Squeezed(result, 0);
+}
+
+}  // namespace
+
+Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                   IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                   IntArrayRef output_padding, int64_t groups) {
+  TENUTO_OP("convolution");
+  RequireDtype(input.dtype(), ir::kNumbers);
+  RequireSameDtype(input, weight);
+  if (input.dim() < 3 || input.dim() > 5) {
+    Fail("the input must have rank 3, 4 or 5, but its shape is ", ShapeString(input));
+  }
+  RequireRank(weight, input.dim(), "the weight");
+  if (groups < 1) Fail("the number of groups must be positive, but is ", groups);
+  Tensor filters = RequireAtMost(weight, weight.size(0) % ConstantSize(groups), ConstantSize(0),
+                                 "the groups must divide the weight's first dimension");
+  WindowAxes axes = ParseAxes(input.dim() - 2, stride, padding, dilation);
+  for (int64_t d = 0; d < std::ssize(axes); ++d) {
+    axes[d].kernel = Fixed(weight.size(2 + d));
+    filters = RequireAtMost(filters, ConstantSize(1), axes[d].kernel, "the kernel is empty");
+  }
+  Tensor result =
+      transposed ? TransposedConvolution(Widen(input), Widen(filters), axes, output_padding, groups)
+                 : DifferentiableForward(Widen(input), Widen(filters), axes, groups);
+  if (bias.defined()) {
+    RequireSameDtype(input, bias);
+    result = result + PerChannel(Widen(bias), result, "the bias");
+  }
+  return Cast(std::move(result), input.dtype());
+}
+
+#define TENUTO_CONVOLUTIONS(n)                                                                     \
+  Tensor conv##n##d(const Tensor& input, const Tensor& weight, const Tensor& bias,                 \
+                    IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,                 \
+                    int64_t groups) {                                                              \
+    TENUTO_OP("conv" #n "d");                                                                      \
+    return Convolve(n, input, weight, bias, stride, padding, dilation, false, {}, groups);         \
+  }                                                                                                \
+  Tensor conv_transpose##n##d(const Tensor& input, const Tensor& weight, const Tensor& bias,       \
+                              IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding, \
+                              int64_t groups, IntArrayRef dilation) {                              \
+    TENUTO_OP("conv_transpose" #n "d");                                                            \
+    return Convolve(n, input, weight, bias, stride, padding, dilation, true, output_padding,       \
+                    groups);                                                                       \
+  }
+TENUTO_CONVOLUTIONS(1)
+TENUTO_CONVOLUTIONS(2)
+TENUTO_CONVOLUTIONS(3)
+#undef TENUTO_CONVOLUTIONS
+
+Tensor im2col(const Tensor& self, IntArrayRef kernel_size, IntArrayRef dilation,
+              IntArrayRef padding, IntArrayRef stride) {
+  TENUTO_OP("im2col");
+  RequireSpatialRank(self, 2);
+  const WindowAxes axes = ParseAxes(2, kernel_size, stride, padding, dilation);
+  const Tensor windows = Windows(self, axes, Constant(0, self));
+  Sizes sizes = SizesOf(self, 0, self.dim() - 3);
+  sizes.push_back(self.size(-3) * KernelElements(axes));
+  sizes.push_back(windows.size(-2) * windows.size(-1));
+  return Reshaped(windows, sizes);
+}
+
+Tensor col2im(const Tensor& self, SymIntArrayRef output_size, IntArrayRef kernel_size,
+              IntArrayRef dilation, IntArrayRef padding, IntArrayRef stride) {
+  TENUTO_OP("col2im");
+  RequireSpatialRank(self, 1);
+  if (output_size.size() != 2) Fail("the output size must be 2 numbers, not ", output_size.size());
+  const WindowAxes axes = ParseAxes(2, kernel_size, stride, padding, dilation);
+  const SymInt elements = KernelElements(axes);
+  Tensor columns = RequireAtMost(self, self.size(-2) % elements, ConstantSize(0),
+                                 "the rows must be a multiple of the kernel's elements");
+  Sizes sizes = SizesOf(self, 0, self.dim() - 2);
+  sizes.insert(sizes.end(), {self.size(-2) / elements, axes[0].kernel, axes[1].kernel});
+  for (int64_t d = 0; d < 2; ++d) {
+    const SymInt room = output_size[d] + ConstantSize(2 * axes[d].padding) - axes[d].Span();
+    columns = RequireAtMost(columns, ConstantSize(0), room, "the kernel is larger than the output");
+    sizes.push_back((room / ConstantSize(axes[d].stride)) + ConstantSize(1));
+  }
+  columns =
+      RequireSize(columns, self.dim() - 1, sizes.back() * sizes[sizes.size() - 2], "the input");
+  return Overlapped(Reshaped(columns, sizes), axes, {output_size[0], output_size[1]});
+}
+
+}  // namespace tenuto

@@ -1,0 +1,286 @@
+// Resizing and sampling images. Source positions are computed as eager computes them, rounding
+// included, since a rounding there chooses another element.
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+
+#include "lazy/ops/indexing.h"
+#include "lazy/ops/support/common.h"
+
+namespace tenuto {
+namespace {
+
+// The numbers are those of grid_sampler_2d's arguments.
+enum class Filter : uint8_t { kLinear, kNearest, kCubic, kNearestExact };
+enum class Outside : uint8_t { kZeros, kBorder, kReflection };
+
+// Eager's nearest resizing to at most this height plus width has rules of its own.
+constexpr int64_t kSmallImage = 128;
+
+Tensor Plus(const Tensor& x, double number) { return x + Constant(number, x); }
+Tensor Times(const Tensor& x, double number) { return x * Constant(number, x); }
+
+// The weights of the neighbours of a point that lies `t` past one of them, and the offset of the
+// first.
+struct Stencil {
+  Tensors weights;
+  int64_t first;
+};
+
+Stencil StencilAt(Filter filter, const Tensor& t) {
+  const Tensor rest = Constant(1, t) - t;
+  if (filter == Filter::kLinear) return {{rest, t}, 0};
+  // Keys' cubic convolution.
+  constexpr double kA = -0.75;
+  const auto near = [](const Tensor& x) {
+    return Plus(Plus(Times(x, kA + 2), -kA - 3) * x * x, 1);
+  };
+  const auto far = [](const Tensor& x) {
+    return Plus(Plus(Plus(Times(x, kA), -5 * kA) * x, 8 * kA) * x, -4 * kA);
+  };
+  return {{far(Plus(t, 1)), near(t), near(rest), far(Plus(rest, 1))}, -1};
+}
+
+// The sum of each weight times what `read` gives for its offset.
+template <typename Read>
+Tensor Blend(const Stencil& stencil, const Read& read) {
+  Tensor total;
+  for (int64_t i = 0; i < std::ssize(stencil.weights); ++i) {
+    const Tensor term = read(stencil.first + i) * stencil.weights[i];
+    total = i == 0 ? term : total + term;
+  }
+  return total;
+}
+
+// The resizing of one dimension.
+struct Stretch {
+  SymInt from, to;
+  std::optional<double> scale;
+
+  Tensor Ratio(DType dtype) const {
+    Tensor of_sizes = ScalarTensor(from, dtype) / ScalarTensor(to, dtype);
+    if (!scale) return of_sizes;
+    return where(ScalarTensor(*scale > 0, kBool), ScalarTensor(1 / *scale, dtype), of_sizes);
+  }
+
+  Tensor RatioOfCorners(DType dtype) const {
+    const SymInt one = ConstantSize(1);
+    return ScalarTensor(from - one, dtype) / ScalarTensor((to - one).max(one), dtype);
+  }
+
+  Tensor IsBy(int64_t factor) const {
+    return ScalarTensor(from * ConstantSize(factor), kInt64) == to;
+  }
+
+  Tensor Clamped(const Tensor& index) const {
+    return clamp(index, ConstantSize(0), from - ConstantSize(1));
+  }
+};
+
+// Eager rounds a position to float32 before it takes the floor.
+Tensor IndexBelow(const Tensor& position) { return Cast(floor(Cast(position, kFloat32)), kInt64); }
+
+// `is_small` is undefined where there is no rule for small images.
+Tensor Nearest(const Tensor& x, int64_t dim, const Stretch& stretch, Filter filter,
+               const Tensor& is_small) {
+  const DType dtype = x.dtype() == kFloat64 ? kFloat64 : kFloat32;
+  Tensor ratio = stretch.Ratio(dtype);
+  if (is_small.defined()) {
+    Tensor small_ratio = stretch.Ratio(kFloat32);
+    if (filter == Filter::kNearest && stretch.scale) {
+      const Tensor ignoring_scale = Stretch{stretch.from, stretch.to}.Ratio(kFloat32);
+      small_ratio = where(stretch.IsBy(1) | stretch.IsBy(2), ignoring_scale, small_ratio);
+    }
+    ratio = where(is_small, small_ratio, ratio);
+  }
+  Tensor targets = Cast(Positions(stretch.to), dtype);
+  if (filter == Filter::kNearestExact) targets = Plus(targets, 0.5);
+  return index_select(x, dim, stretch.Clamped(IndexBelow(targets * ratio)));
+}
+
+Tensor Interpolated(const Tensor& x, int64_t dim, const Stretch& stretch, Filter filter,
+                    bool align_corners) {
+  const DType dtype = x.dtype();
+  const Tensor targets = Cast(Positions(stretch.to), dtype);
+  Tensor sources = align_corners ? targets * stretch.RatioOfCorners(dtype)
+                                 : Plus(Plus(targets, 0.5) * stretch.Ratio(dtype), -0.5);
+  // Linear resizing to the same size reads no neighbour, whatever the scale.
+  const Tensor copies = filter == Filter::kLinear ? stretch.IsBy(1) : ConstantTensor(false, kBool);
+  if (filter == Filter::kLinear) sources = where(copies, targets, relu(sources));
+  const Tensor below = clamp_max(IndexBelow(sources), stretch.from - ConstantSize(1));
+  const Tensor past = clamp(sources - Cast(below, dtype), Constant(0, x), Constant(1, x));
+  return Blend(StencilAt(filter, WithTrailingDims(past, x.dim() - 1 - dim)), [&](int64_t offset) {
+    const Tensor neighbours = where(copies, below, below + ConstantSize(offset));
+    return index_select(x, dim, stretch.Clamped(neighbours));
+  });
+}
+
+Tensor Resized(const Tensor& self, SymIntArrayRef output_size,
+               std::initializer_list<std::optional<double>> scales, Filter filter,
+               bool align_corners = false) {
+  const int64_t count = std::ssize(scales);
+  const bool is_nearest = filter == Filter::kNearest || filter == Filter::kNearestExact;
+  RequireRank(self, count + 2, "the input");
+  if (!is_nearest || self.dtype() != kUInt8) RequireDtype(self.dtype(), ir::kFloats);
+  if (std::ssize(output_size) != count) {
+    Fail("the output size must be ", count, " numbers, not ", output_size.size());
+  }
+  Tensor is_small;
+  if (is_nearest && count == 2) {
+    is_small = ScalarTensor(output_size[0] + output_size[1], kInt64) <= ConstantSize(kSmallImage);
+  }
+  Tensor x = is_nearest ? self : Widen(self);
+  for (int64_t d = count - 1; d >= 0; --d) {
+    const Stretch stretch = {self.size(2 + d), output_size[d], std::data(scales)[d]};
+    x = RequireAtMost(x, ConstantSize(1), stretch.from.min(stretch.to),
+                      "the spatial sizes of the input and the output must be positive");
+    x = is_nearest ? Nearest(x, 2 + d, stretch, filter, is_small)
+                   : Interpolated(x, 2 + d, stretch, filter, align_corners);
+  }
+  return Cast(x, self.dtype());
+}
+
+// One dimension of an image that is read at arbitrary points.
+class SampledAxis {
+ public:
+  SampledAxis(const Tensor& image, int64_t dim, Outside outside, bool align_corners)
+      : size_(image.size(dim)),
+        last_(ScalarTensor(size_ - ConstantSize(1), image.dtype())),
+        extent_(align_corners ? last_ : ScalarTensor(size_, image.dtype())),
+        edge_(align_corners ? 0 : -0.5),
+        outside_(outside) {}
+
+  // From [-1, 1] to positions.
+  Tensor Position(const Tensor& coordinate) const {
+    return Plus(Plus(coordinate, 1) * Times(extent_, 0.5), edge_);
+  }
+
+  // Brings a position inside, unless zeros lie outside.
+  Tensor Folded(Tensor position) const {
+    if (outside_ == Outside::kZeros) return position;
+    const Tensor zero = Constant(0, position);
+    if (outside_ == Outside::kReflection) {
+      const Tensor period = Times(extent_, 2);
+      const Tensor distance = abs(Plus(position, -edge_));
+      const Tensor phase = distance - (trunc(distance / period) * period);
+      position = Plus(minimum(phase, period - phase), edge_);
+    }
+    return minimum(where(position > zero, position, zero), last_);
+  }
+
+  Tensor Holds(const Tensor& position) const {
+    return (position >= Constant(0, position)) & (position <= last_);
+  }
+
+  Tensor Index(const Tensor& position) const {
+    return clamp(Cast(position, kInt64), ConstantSize(0), size_ - ConstantSize(1));
+  }
+
+ private:
+  SymInt size_;
+  Tensor last_, extent_;
+  double edge_;
+  Outside outside_;
+};
+
+// `grid` is [batch, 1, height, width, 2].
+Tensor Sampled(const Tensor& image, const Tensor& grid, Filter filter, Outside outside,
+               bool align_corners) {
+  const SampledAxis rows(image, 2, outside, align_corners);
+  const SampledAxis columns(image, 3, outside, align_corners);
+  const Sizes sizes = {image.size(0), image.size(1), grid.size(2), grid.size(3)};
+  const auto read = [&](const Tensor& y, const Tensor& x) {
+    const Places places = {{Expanded(rows.Index(y), sizes), Expanded(columns.Index(x), sizes)},
+                           {0, 1, ir::kIndexed, ir::kIndexed}};
+    return where(rows.Holds(y) & columns.Holds(x), Gather(image, places), Constant(0, image));
+  };
+  Tensor x = columns.Position(select(grid, -1, ConstantSize(0)));
+  Tensor y = rows.Position(select(grid, -1, ConstantSize(1)));
+  // The cubic filter folds each neighbour, and the others fold the point.
+  const bool folds_neighbours = filter == Filter::kCubic;
+  if (!folds_neighbours) {
+    x = columns.Folded(x);
+    y = rows.Folded(y);
+  }
+  if (filter == Filter::kNearest) return read(round(y), round(x));
+  const Tensor left = floor(x);
+  const Tensor top = floor(y);
+  const auto neighbour = [&](const SampledAxis& axis, const Tensor& base, int64_t offset) {
+    const Tensor position = base + ConstantTensor(offset, base.dtype());
+    return folds_neighbours ? axis.Folded(position) : position;
+  };
+  const Stencil across = StencilAt(filter, x - left);
+  return Blend(StencilAt(filter, y - top), [&](int64_t down) {
+    const Tensor row = neighbour(rows, top, down);
+    return Blend(across, [&](int64_t right) { return read(row, neighbour(columns, left, right)); });
+  });
+}
+
+}  // namespace
+
+#define TENUTO_NEAREST(name, filter)                                                              \
+  Tensor name##1d(const Tensor& self, SymIntArrayRef output_size, std::optional<double> scales) { \
+    TENUTO_OP(#name "1d");                                                                        \
+    return Resized(self, output_size, {scales}, filter);                                          \
+  }                                                                                               \
+  Tensor name##2d(const Tensor& self, SymIntArrayRef output_size, std::optional<double> scales_h, \
+                  std::optional<double> scales_w) {                                               \
+    TENUTO_OP(#name "2d");                                                                        \
+    return Resized(self, output_size, {scales_h, scales_w}, filter);                              \
+  }                                                                                               \
+  Tensor name##3d(const Tensor& self, SymIntArrayRef output_size, std::optional<double> scales_d, \
+                  std::optional<double> scales_h, std::optional<double> scales_w) {               \
+    TENUTO_OP(#name "3d");                                                                        \
+    return Resized(self, output_size, {scales_d, scales_h, scales_w}, filter);                    \
+  }
+TENUTO_NEAREST(upsample_nearest, Filter::kNearest)
+TENUTO_NEAREST(upsample_nearest_exact, Filter::kNearestExact)
+#undef TENUTO_NEAREST
+
+Tensor upsample_linear1d(const Tensor& self, SymIntArrayRef output_size, bool align_corners,
+                         std::optional<double> scales) {
+  TENUTO_OP("upsample_linear1d");
+  return Resized(self, output_size, {scales}, Filter::kLinear, align_corners);
+}
+
+Tensor upsample_bilinear2d(const Tensor& self, SymIntArrayRef output_size, bool align_corners,
+                           std::optional<double> scales_h, std::optional<double> scales_w) {
+  TENUTO_OP("upsample_bilinear2d");
+  return Resized(self, output_size, {scales_h, scales_w}, Filter::kLinear, align_corners);
+}
+
+Tensor upsample_bicubic2d(const Tensor& self, SymIntArrayRef output_size, bool align_corners,
+                          std::optional<double> scales_h, std::optional<double> scales_w) {
+  TENUTO_OP("upsample_bicubic2d");
+  return Resized(self, output_size, {scales_h, scales_w}, Filter::kCubic, align_corners);
+}
+
+Tensor upsample_trilinear3d(const Tensor& self, SymIntArrayRef output_size, bool align_corners,
+                            std::optional<double> scales_d, std::optional<double> scales_h,
+                            std::optional<double> scales_w) {
+  TENUTO_OP("upsample_trilinear3d");
+  return Resized(self, output_size, {scales_d, scales_h, scales_w}, Filter::kLinear, align_corners);
+}
+
+Tensor grid_sampler_2d(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
+                       int64_t padding_mode, bool align_corners) {
+  TENUTO_OP("grid_sampler_2d");
+  RequireDtype(input.dtype(), ir::kFloats);
+  RequireSameDtype(input, grid);
+  RequireRank(input, 4, "the input");
+  RequireRank(grid, 4, "the grid");
+  for (const int64_t mode : {interpolation_mode, padding_mode}) {
+    if (mode < 0 || mode > 2) Fail("a mode must be 0, 1 or 2, not ", mode);
+  }
+  const Tensor image = RequireAtMost(input, ConstantSize(1), input.size(2).min(input.size(3)),
+                                     "a spatial dimension is empty");
+  const Tensor points =
+      RequireShape(grid, {input.size(0), grid.size(1), grid.size(2), ConstantSize(2)}, "the grid");
+  return Cast(
+      Sampled(Widen(image), Unsqueezed(Widen(points), 1), static_cast<Filter>(interpolation_mode),
+              static_cast<Outside>(padding_mode), align_corners),
+      input.dtype());
+}
+
+}  // namespace tenuto

@@ -1,0 +1,13 @@
+# Nodes, storages, views and writes. Part of //lazy:core.
+
+package(default_visibility = ["//lazy:__pkg__"])
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*.cc"]),
+)
+
+filegroup(
+    name = "headers",
+    srcs = glob(["*.h"]),
+)

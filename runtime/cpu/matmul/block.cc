@@ -1,0 +1,210 @@
+#include "runtime/cpu/matmul/block.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "runtime/cpu/matmul/packing.h"
+#include "runtime/cpu/matmul/partition.h"
+#include "runtime/cpu/matmul/tiles.h"
+
+namespace tenuto::runtime {
+namespace {
+
+// A chunk of a panel stays in the L1 cache while all the rows pass over it.
+constexpr int64_t kChunkDepth = 128;
+// A span of a stays in the L2 cache while all the panels pass over it.
+constexpr int64_t kSpanBytes = 256 << 10;
+constexpr int64_t kMaxRows = MatmulTiles::kMaxRows;
+constexpr int64_t kCacheLine = 64;
+
+class BlockComputation {
+ public:
+  BlockComputation(const MatmulTiles& tiles, const BlockProblem& block)
+      : tiles_(tiles), block_(block), row_tiles_(CeilDivide(block.rows, kMaxRows)) {}
+
+  void Run() {
+    if (block_.a_depth->is_plain()) {
+      block_.a_depth->WriteOffsets(0, std::min(block_.depth, kChunkDepth), depth_offsets_);
+    }
+    if (block_.depth == 0) {
+      std::memset(block_.c, 0, block_.rows * block_.c_row_stride);
+    } else if (block_.panels != nullptr) {
+      MultiplyKeptPanels();
+    } else if (SuitsDotProducts()) {
+      MultiplyOneRow();
+    } else {
+      // Reading in place stops where a tile would run past the last column.
+      const int64_t half = tiles_.width / 2;
+      const int64_t in_place = ReadsInPlace() ? block_.columns / half * half : 0;
+      if (in_place > 0) MultiplyInPlace(in_place);
+      if (in_place < block_.columns) PackAndMultiply(in_place);
+    }
+  }
+
+ private:
+  bool HasContiguousRows() const { return block_.b.column_stride == tiles_.element_bytes; }
+  bool IsAlmostAPanel() const { return std::abs(block_.b.row_stride) <= tiles_.width_bytes(); }
+  // Packing pays only when many tiles read b again.
+  bool ReadsInPlace() const { return HasContiguousRows() && (row_tiles_ <= 2 || IsAlmostAPanel()); }
+
+  bool SuitsDotProducts() const {
+    return block_.rows == 1 && block_.b.row_stride == tiles_.element_bytes &&
+           block_.depth % tiles_.lanes == 0;
+  }
+
+  // Sets up the tiles for a stretch of depth within one chunk. The caller gives b.
+  TileArguments Arguments(int64_t first_depth, int64_t depth, int64_t column) {
+    const std::byte* a = block_.a;
+    if (block_.a_depth->is_plain()) {
+      a += first_depth * block_.a_depth->stride();
+    } else if (std::exchange(offsets_hold_, {first_depth, depth}) !=
+               std::pair(first_depth, depth)) {
+      block_.a_depth->WriteOffsets(first_depth, depth, depth_offsets_);
+    }
+    std::byte* c = block_.c + (column * tiles_.element_bytes);
+    return {.a = a,
+            .a_row_offsets = block_.a_row_offsets,
+            .a_depth_offsets = depth_offsets_,
+            .depth = depth,
+            .addend = first_depth >= kChunkDepth ? c : nullptr,
+            .c = c,
+            .c_row_stride = block_.c_row_stride};
+  }
+
+  void RunTiles(TileArguments& arguments, int64_t columns) const {
+    const auto& tiles = 2 * columns > tiles_.width ? tiles_.full : tiles_.half;
+    int64_t remaining = block_.rows;
+    while (remaining > kMaxRows) {
+      // Two middling tiles are faster than a full one and a thin one.
+      const int64_t rows = std::min(kMaxRows, (remaining + 1) / 2);
+      tiles[rows - 1](&arguments);
+      remaining -= rows;
+      const int64_t c_step = rows * arguments.c_row_stride;
+      arguments.a_row_offsets += rows;
+      arguments.c += c_step;
+      if (arguments.initial != nullptr) arguments.initial += c_step;
+      if (arguments.addend != nullptr) arguments.addend += c_step;
+      arguments.prefetch += arguments.depth * arguments.prefetch_stride;
+    }
+    tiles[remaining - 1](&arguments);
+  }
+
+  // One panel's stretch of depth. Each chunk is fetched during the one before, and `next` during
+  // the last.
+  void MultiplyPanel(const std::byte* panel, const std::byte* next, int64_t first_depth,
+                     int64_t end_depth, int64_t column, int64_t end_column) {
+    const int64_t width_bytes = tiles_.width_bytes();
+    const int64_t prefetch_stride = std::min(kCacheLine, CeilDivide(width_bytes, row_tiles_));
+    for (int64_t chunk = first_depth; chunk < end_depth; chunk += kChunkDepth) {
+      TileArguments arguments = Arguments(chunk, std::min(kChunkDepth, end_depth - chunk), column);
+      arguments.b = panel;
+      arguments.b_depth_stride = width_bytes;
+      panel += arguments.depth * width_bytes;
+      arguments.prefetch =
+          reinterpret_cast<uintptr_t>(chunk + kChunkDepth < end_depth ? panel : next);
+      arguments.prefetch_stride = prefetch_stride;
+      RunTiles(arguments, end_column - column);
+    }
+  }
+
+  void MultiplyKeptPanels() {
+    const Partition spans(block_.depth, kChunkDepth,
+                          std::max(kSpanBytes / (block_.rows * tiles_.element_bytes), kChunkDepth));
+    const auto at = [&](int64_t depth, int64_t column) {
+      return block_.panels +
+             (((column * block_.depth) + (depth * tiles_.width)) * tiles_.element_bytes);
+    };
+    for (int64_t span = 0; span < spans.parts(); ++span) {
+      const auto [first, depth] = spans[span];
+      const int64_t end = first + depth;
+      for (int64_t column = 0; column < block_.columns; column += tiles_.width) {
+        const int64_t beside = column + tiles_.width;
+        const std::byte* next = at(first, beside);
+        if (beside >= block_.columns) next = end < block_.depth ? at(end, 0) : at(0, beside);
+        MultiplyPanel(at(first, column), next, first, end, column, block_.columns);
+      }
+    }
+  }
+
+  // Packs a part of b at a time, which is long in the direction that b is contiguous in.
+  void PackAndMultiply(int64_t first_column) {
+    const int64_t chunks = kBlockScratchBytes / (kChunkDepth * tiles_.width_bytes());
+    const int64_t part_depth = kChunkDepth * (HasContiguousRows() ? 1 : chunks);
+    const int64_t part_columns = tiles_.width * (HasContiguousRows() ? chunks : 1);
+    for (int64_t column = first_column; column < block_.columns; column += part_columns) {
+      const int64_t columns = std::min(part_columns, block_.columns - column);
+      for (int64_t first = 0; first < block_.depth; first += part_depth) {
+        const int64_t depth = std::min(part_depth, block_.depth - first);
+        PackPanels(tiles_, block_.b.From(first, column), depth, columns, block_.scratch);
+        const int64_t panel_bytes = depth * tiles_.width_bytes();
+        const std::byte* panel = block_.scratch;
+        for (int64_t done = 0; done < columns; done += tiles_.width, panel += panel_bytes) {
+          MultiplyPanel(panel, panel + panel_bytes, first, first + depth, column + done,
+                        column + columns);
+        }
+      }
+    }
+  }
+
+  // Sweeps a few rows of b at a time across the columns. A chunk's sums wait in the scratch memory
+  // between sweeps.
+  void MultiplyInPlace(int64_t columns) {
+    // Few enough rows for the hardware to prefetch. It divides the depth of a chunk.
+    const int64_t streams = std::max<int64_t>(tiles_.lanes, 8);
+    const bool short_rows = columns * tiles_.element_bytes <= 8 * kCacheLine;
+    const int64_t sweep_depth = short_rows ? kChunkDepth : streams;
+    for (int64_t first = 0; first < block_.depth; first += sweep_depth) {
+      const int64_t end = std::min(block_.depth, first + sweep_depth);
+      for (int64_t column = 0; column < columns; column += tiles_.width) {
+        TileArguments arguments = Arguments(first, end - first, column);
+        arguments.b = block_.b.From(first, column).data;
+        arguments.b_depth_stride = block_.b.row_stride;
+        arguments.prefetch =
+            reinterpret_cast<uintptr_t>(arguments.b) + (streams * block_.b.row_stride);
+        arguments.prefetch_stride = block_.b.row_stride;
+        std::byte* partial_sums = block_.scratch + (column * tiles_.element_bytes);
+        if (first % kChunkDepth != 0) arguments.initial = partial_sums;
+        if (end % kChunkDepth != 0 && end != block_.depth) {
+          arguments.addend = nullptr;
+          arguments.c = partial_sums;
+        }
+        RunTiles(arguments, columns - column);
+      }
+    }
+  }
+
+  // With one row, nothing would read a packed b twice.
+  void MultiplyOneRow() {
+    for (int64_t column = 0; column < block_.columns; column += tiles_.dot_width) {
+      for (int64_t chunk = 0; chunk < block_.depth; chunk += kChunkDepth) {
+        const TileArguments tile =
+            Arguments(chunk, std::min(kChunkDepth, block_.depth - chunk), column);
+        const Strip strip = {block_.b.From(chunk, column).data, block_.b.column_stride,
+                             block_.columns - column, tile.depth};
+        const DotArguments arguments = {strip, tile.a + block_.a_row_offsets[0], depth_offsets_,
+                                        tile.addend, tile.c};
+        tiles_.dot(&arguments);
+      }
+    }
+  }
+
+  const MatmulTiles& tiles_;
+  const BlockProblem& block_;
+  const int64_t row_tiles_;
+  int64_t depth_offsets_[kChunkDepth];
+  std::pair<int64_t, int64_t> offsets_hold_;  // which stretch, if the depth of a is not plain
+};
+
+static_assert(kBlockScratchBytes >= kMaxBlockBytes);
+
+}  // namespace
+
+void ComputeBlock(const MatmulTiles& tiles, const BlockProblem& block) {
+  BlockComputation(tiles, block).Run();
+}
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,232 @@
+#include "runtime/cpu/matmul/matmul.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/buffer.h"
+#include "runtime/cpu/matmul/block.h"
+#include "runtime/cpu/matmul/packing.h"
+#include "runtime/cpu/matmul/partition.h"
+#include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/thread_pool.h"
+
+namespace tenuto::runtime {
+namespace {
+
+using Epilogue = absl::FunctionRef<void(const MatmulBlock&)>;
+
+// One row reads b in place almost as fast as packed, so it takes this many uses to repay a copy.
+constexpr int kOneRowUses = 80;
+
+// Costs, in multiplications. First a few microseconds' worth, which repays another thread.
+constexpr double kWorkPerThread = 1 << 18;
+constexpr double kLoadCost = 6;       // of an element of b
+constexpr double kTransposeCost = 8;  // of an element of the result
+constexpr double kFinishCost = 16;    // likewise
+
+struct alignas(64) ThreadMemory {
+  std::byte block[kMaxBlockBytes];
+  std::byte scratch[kBlockScratchBytes];
+};
+
+ThreadMemory& OwnMemory() {
+  thread_local const auto kMemory = std::make_unique_for_overwrite<ThreadMemory>();
+  return *kMemory;
+}
+
+Matrix MatrixAt(const MatrixView& view, int64_t batch) {
+  return {view.data + view.batch.Offset(batch), view.rows.stride(), view.columns.stride()};
+}
+
+// Whether an operand of [depth, width] is worth a packed copy in its buffer. A part of a buffer,
+// such as a KV cache's filled rows, is likely to differ next time. A copy much larger than the
+// buffer would be mostly padding or repeats.
+bool KeepsPanels(const MatmulTiles& tiles, const MatrixView& view, int64_t depth, int64_t width) {
+  const Buffer* keeper = view.keeper.buffer;
+  if (keeper == nullptr || !keeper->may_pack() || !view.batch.is_constant()) return false;
+  const auto size = static_cast<double>(keeper->size());
+  const auto column_bytes = static_cast<double>(depth * tiles.element_bytes);
+  return depth > 0 && column_bytes * static_cast<double>(width) >= 0.9 * size &&
+         column_bytes * static_cast<double>(CeilDivide(width, tiles.width) * tiles.width) <=
+             2 * size;
+}
+
+// The packed copy that b's buffer keeps, or null.
+const std::byte* KeptPanels(const MatmulTiles& tiles, const MatmulProblem& problem, int threads) {
+  if (!KeepsPanels(tiles, problem.b, problem.k, problem.n)) return nullptr;
+  const int64_t panel_bytes = problem.k * tiles.width_bytes();
+  const int64_t panels = CeilDivide(problem.n, tiles.width);
+  const Buffer& keeper = *problem.b.keeper.buffer;
+  const Matrix b = MatrixAt(problem.b, 0);
+  const Buffer::Layout layout = {b.data - problem.b.keeper.start,
+                                 b.row_stride,
+                                 b.column_stride,
+                                 problem.k,
+                                 problem.n,
+                                 tiles.element_bytes,
+                                 tiles.width};
+  const auto pack = [&](std::byte* copy) {
+    const int64_t step = CeilDivide(panels, threads * kTasksPerThread);
+    ParallelFor(CeilDivide(panels, step), threads, [&](int64_t task, int /*thread*/) {
+      const int64_t column = task * step * tiles.width;
+      PackPanels(tiles, b.From(0, column), problem.k,
+                 std::min(step * tiles.width, problem.n - column),
+                 copy + (task * step * panel_bytes));
+    });
+  };
+  return keeper.PackedCopy(layout, panels * panel_bytes, pack, problem.m == 1 ? kOneRowUses : 1);
+}
+
+struct Blocking {
+  Partition rows, columns;
+};
+
+// Blocks as large as the cache allows, cut further if the threads could not share them evenly.
+Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                      bool is_packed) {
+  Partition rows(problem.m, MatmulTiles::kMaxRows, kMaxBlockRows);
+  const int64_t column_bytes = rows.longest() * tiles.element_bytes;
+  Partition columns(problem.n, tiles.width, kMaxBlockBytes / column_bytes);
+  const int64_t row_blocks = problem.batches * rows.parts();
+  const int64_t plenty = threads * kTasksPerThread;
+  if (threads == 1 || row_blocks >= plenty) return {rows, columns};
+
+  // Columns are cut first, since then no thread reads another's part of b. But the rows of an
+  // unpacked b are best read in long runs.
+  const bool streams_rows = !is_packed && problem.b.columns.stride() == tiles.element_bytes;
+  const int64_t parts =
+      std::max(columns.parts(), CeilDivide(streams_rows ? threads : plenty, row_blocks));
+  const int64_t step = threads / std::gcd<int64_t>(row_blocks, threads);
+  columns.Refine(CeilDivide(parts, step) * step);
+  const int64_t tasks = row_blocks * columns.parts();
+  if (tasks < plenty) rows.Refine(rows.parts() * threads / std::gcd<int64_t>(tasks, threads));
+  return {rows, columns};
+}
+
+void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+               Epilogue epilogue) {
+  threads = UsefulThreads(Work(problem), threads);
+  const std::byte* kept = KeptPanels(tiles, problem, threads);
+  const auto [rows, columns] = ChooseBlocks(tiles, problem, threads, kept != nullptr);
+  const int64_t c_row_stride = columns.longest();
+  const auto run = [&](int64_t batch, Partition::Part row, Partition::Part column) {
+    ThreadMemory& memory = OwnMemory();
+    int64_t row_offsets[kMaxBlockRows];
+    problem.a.rows.WriteOffsets(row.first, row.size, row_offsets);
+    const int64_t column_bytes = problem.k * tiles.element_bytes;
+    ComputeBlock(tiles, {.rows = row.size,
+                         .columns = column.size,
+                         .depth = problem.k,
+                         .a = problem.a.data + problem.a.batch.Offset(batch),
+                         .a_row_offsets = row_offsets,
+                         .a_depth = &problem.a.columns,
+                         .b = MatrixAt(problem.b, batch).From(0, column.first),
+                         .panels = kept == nullptr ? nullptr : kept + (column.first * column_bytes),
+                         .c = memory.block,
+                         .c_row_stride = c_row_stride * tiles.element_bytes,
+                         .scratch = memory.scratch});
+    epilogue({batch, row.first, row.size, column.first, column.size, memory.block, c_row_stride});
+  };
+  const int64_t blocks = rows.parts() * columns.parts();
+  if (problem.batches * blocks == 1) return run(0, rows[0], columns[0]);
+  ParallelFor(problem.batches * blocks, threads, [&](int64_t task, int /*thread*/) {
+    run(task / blocks, rows[task % rows.parts()], columns[task % blocks / rows.parts()]);
+  });
+}
+
+// Batches that share b become one tall matrix, so that a pass over b serves many of them.
+void RunBatches(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                Epilogue epilogue) {
+  if (problem.batches == 1 || !problem.b.batch.is_constant()) {
+    return RunBlocks(tiles, problem, threads, epilogue);
+  }
+  MatmulProblem tall = {1,
+                        problem.batches * problem.m,
+                        problem.n,
+                        problem.k,
+                        {problem.a.data, {}, problem.a.batch, problem.a.columns},
+                        problem.b};
+  tall.a.rows.Append(problem.a.rows);
+  RunBlocks(tiles, tall, threads, [&](const MatmulBlock& block) {
+    MatmulBlock part = block;
+    for (int64_t done = 0; done < block.rows; done += part.rows) {
+      part.batch = (block.row + done) / problem.m;
+      part.row = (block.row + done) % problem.m;
+      part.rows = std::min(block.rows - done, problem.m - part.row);
+      part.data = block.data + (done * block.row_stride * tiles.element_bytes);
+      epilogue(part);
+    }
+  });
+}
+
+// Lanes run along the columns of b, which must be plain. So it may be better to swap the operands:
+// where b has few columns, or where only a has a packed copy.
+bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
+  if (!problem.a.is_plain() || !problem.b.is_plain()) return problem.a.is_plain();
+  if (problem.m <= MatmulTiles::kMaxRows) return false;
+  const auto cost = [&](int64_t rows, int64_t columns, const MatrixView& packed) {
+    const int64_t half = tiles.width / 2;
+    const int64_t packings =
+        KeepsPanels(tiles, packed, problem.k, columns) ? 0 : CeilDivide(rows, kMaxBlockRows);
+    return static_cast<double>(problem.k) *
+           (static_cast<double>(rows * CeilDivide(columns, half) * half) +
+            (kLoadCost * static_cast<double>(columns * packings)));
+  };
+  const double transposing = kTransposeCost * static_cast<double>(problem.m * problem.n);
+  return cost(problem.n, problem.m, problem.a) + transposing <
+         cost(problem.m, problem.n, problem.b);
+}
+
+// Hands over the transpose of a block, a panel at a time.
+void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, Epilogue epilogue) {
+  if (block.rows == 1) {
+    return epilogue({block.batch, block.column, block.columns, block.row, 1, block.data, 1});
+  }
+  std::byte* const turned = OwnMemory().scratch;
+  const int64_t bytes = tiles.element_bytes;
+  const int64_t stride = CeilDivide(block.rows, tiles.lanes) * tiles.lanes;
+  const Matrix from = {block.data, block.row_stride * bytes, bytes};
+  for (int64_t column = 0; column < block.columns; column += tiles.width) {
+    const int64_t columns = std::min(tiles.width, block.columns - column);
+    for (int64_t row = 0; row < block.rows; row += tiles.lanes) {
+      const TransposeArguments arguments = {.b = {from.From(row, column).data, from.row_stride,
+                                                  block.rows - row, std::max(columns, tiles.lanes)},
+                                            .to = turned + (row * bytes),
+                                            .to_depth_stride = stride * bytes};
+      tiles.transpose(&arguments);
+    }
+    epilogue({block.batch, block.column + column, columns, block.row, block.rows, turned, stride});
+  }
+}
+
+}  // namespace
+
+void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+               Epilogue epilogue) {
+  if (problem.batches == 0 || problem.m == 0 || problem.n == 0) return;
+  if (!RunsTransposed(tiles, problem)) return RunBatches(tiles, problem, threads, epilogue);
+  const auto transpose = [](const MatrixView& view) {
+    return MatrixView{view.data, view.batch, view.columns, view.rows, view.keeper};
+  };
+  RunBatches(tiles,
+             {problem.batches, problem.n, problem.m, problem.k, transpose(problem.b),
+              transpose(problem.a)},
+             threads, [&](const MatmulBlock& block) { Untranspose(tiles, block, epilogue); });
+}
+
+double Work(const MatmulProblem& problem) {
+  const auto rows = static_cast<double>(problem.m);
+  const double per_column =
+      ((rows + kLoadCost) * static_cast<double>(problem.k)) + (rows * kFinishCost);
+  return static_cast<double>(problem.batches * problem.n) * per_column;
+}
+
+int UsefulThreads(double work, int threads) {
+  return static_cast<int>(std::max(1.0, std::min<double>(work / kWorkPerThread, threads)));
+}
+
+}  // namespace tenuto::runtime

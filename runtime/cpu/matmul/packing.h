@@ -1,0 +1,19 @@
+#pragma once
+
+// Rearranges the right operand of a product into panels: runs of a tile's width of columns, stored
+// one step of depth after another.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/cpu/matmul/matrix.h"
+#include "runtime/cpu/matmul/tiles.h"
+
+namespace tenuto::runtime {
+
+// Writes the panels of the first `depth` rows and `columns` columns, one after another. The last is
+// padded to the width of the tile that will read it, half or full.
+void PackPanels(const MatmulTiles& tiles, const Matrix& b, int64_t depth, int64_t columns,
+                std::byte* panels);
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,203 @@
+// Sorting. Elements become unsigned keys in the wanted order, so one algorithm serves every dtype.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "ir/dtype.h"
+#include "runtime/cpu/selection.h"
+#include "runtime/host/allocator.h"
+#include "runtime/host/thread_pool.h"
+#include "tenuto/dtype.h"
+#include "tenuto/error.h"
+
+namespace tenuto::runtime {
+namespace {
+
+constexpr int64_t kChunk = 64;  // elements turned into keys at a time
+constexpr int64_t kShortestRadixSort = 96;
+constexpr int64_t kElementsPerTask = 4096;
+
+template <typename Integer>
+struct IntegerOrder {
+  using Stored = Integer;
+  using Key = std::conditional_t<sizeof(Stored) == 8, uint64_t, uint32_t>;
+  static Key KeyOf(Stored value) {
+    return static_cast<Key>(value) - static_cast<Key>(std::numeric_limits<Stored>::min());
+  }
+};
+
+// The two zeros are equal, and so are all NaNs, which come last.
+template <typename Unsigned, Unsigned kInfinity>
+struct FloatOrder {
+  using Stored = Unsigned;
+  using Key = IntegerOrder<Stored>::Key;
+  static Key KeyOf(Stored bits) {
+    constexpr Key kSign = Key{1} << ((8 * sizeof(Stored)) - 1);
+    const Key magnitude = bits & (kSign - 1);
+    const Key number = (bits & kSign) != 0 ? kSign - magnitude : kSign + magnitude;
+    return magnitude > kInfinity ? kSign + kInfinity + 1 : number;
+  }
+};
+
+// How to read one dtype in one direction.
+template <typename Key>
+struct KeyReader {
+  // Writes the keys of `count` elements, and returns the least.
+  Key (*read)(const std::byte* data, int64_t count, Key flip, Key* keys);
+  int64_t element_bytes;
+  Key flip;
+
+  Key Read(const std::byte* row, int64_t start, int64_t count, Key* keys) const {
+    return read(row + (start * element_bytes), count, flip, keys);
+  }
+};
+
+template <typename Order, typename Key = Order::Key>
+Key ReadKeys(const std::byte* data, int64_t count, Key flip, Key* keys) {
+  Key least = std::numeric_limits<Key>::max();
+  for (int64_t i = 0; i < count; ++i) {
+    typename Order::Stored value;
+    std::memcpy(&value, data + (i * sizeof(value)), sizeof(value));
+    const Key key = Order::KeyOf(value) ^ flip;
+    keys[i] = key;
+    least = std::min(least, key);
+  }
+  return least;
+}
+
+// Compares by key and then by index, which makes any sort stable.
+using Entry = unsigned __int128;
+
+Entry MakeEntry(uint64_t key, int64_t index) { return Entry{key} << 64 | index; }
+uint64_t KeyOf(Entry entry) { return static_cast<uint64_t>(entry >> 64); }
+
+// Sorts entries that are in order of index. The result is in `entries` or in `spare`.
+Entry* RadixSort(Entry* entries, Entry* spare, int64_t count, int64_t key_bytes) {
+  for (int64_t byte = 0; byte < key_bytes; ++byte) {
+    const auto digit = [byte](Entry entry) { return KeyOf(entry) >> (8 * byte) & 0xff; };
+    std::array<int64_t, 256> starts = {};
+    for (int64_t i = 0; i < count; ++i) ++starts[digit(entries[i])];
+    if (starts[digit(entries[0])] == count) continue;
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});
+    for (int64_t i = 0; i < count; ++i) spare[starts[digit(entries[i])]++] = entries[i];
+    std::swap(entries, spare);
+  }
+  return entries;
+}
+
+template <typename Key>
+const Entry* SortRow(const KeyReader<Key>& reader, const std::byte* row, int64_t length,
+                     Entry* entries) {
+  Key keys[kChunk];
+  for (int64_t start = 0; start < length; start += kChunk) {
+    const int64_t count = std::min(kChunk, length - start);
+    reader.Read(row, start, count, keys);
+    for (int64_t i = 0; i < count; ++i) entries[start + i] = MakeEntry(keys[i], start + i);
+  }
+  if (length >= kShortestRadixSort) {
+    return RadixSort(entries, entries + length, length, reader.element_bytes);
+  }
+  std::sort(entries, entries + length);
+  return entries;
+}
+
+int64_t CandidateLimit(int64_t k) { return (2 * k) + 8; }
+
+// Gathers the elements that beat the kth best so far, and prunes them whenever they pile up. Most
+// chunks of a long row hold none, and are dismissed by their least key.
+template <typename Key>
+const Entry* SelectFromRow(const KeyReader<Key>& reader, const std::byte* row, int64_t length,
+                           int64_t k, Entry* candidates) {
+  Key keys[kChunk];
+  int64_t held = 0;
+  Key worst_admitted = std::numeric_limits<Key>::max();
+  for (int64_t start = 0; start < length; start += kChunk) {
+    const int64_t count = std::min(kChunk, length - start);
+    if (reader.Read(row, start, count, keys) > worst_admitted) continue;
+    for (int64_t i = 0; i < count; ++i) {
+      if (keys[i] > worst_admitted) continue;
+      candidates[held++] = MakeEntry(keys[i], start + i);
+      if (held < CandidateLimit(k)) continue;
+      std::nth_element(candidates, candidates + k - 1, candidates + held);
+      held = k;
+      // A later equal loses on its index. Nothing beats a key of zero.
+      worst_admitted = static_cast<Key>(std::max<uint64_t>(KeyOf(candidates[k - 1]), 1) - 1);
+    }
+  }
+  std::sort(candidates, candidates + held);
+  return candidates;
+}
+
+struct SortProblem {
+  const std::byte* data;
+  int64_t rows, length, k;
+  bool descending;
+  int64_t* indices;
+};
+
+template <typename Key>
+void SortRows(const KeyReader<Key>& reader, const SortProblem& problem) {
+  const int64_t length = problem.length;
+  const int64_t k = problem.k;
+  const bool selects = 16 * k <= length;
+  const int64_t entries = selects ? CandidateLimit(k) : 2 * length;
+  const int64_t rows_per_task = std::max<int64_t>(kElementsPerTask / length, 1);
+  const int64_t tasks = (problem.rows + rows_per_task - 1) / rows_per_task;
+  ParallelFor(tasks, NumThreads(), [&](int64_t task, int /*thread*/) {
+    const HostBlock memory(entries * static_cast<int64_t>(sizeof(Entry)));
+    auto* scratch = reinterpret_cast<Entry*>(memory.data());
+    const int64_t end = std::min(problem.rows, (task + 1) * rows_per_task);
+    for (int64_t row = task * rows_per_task; row < end; ++row) {
+      const std::byte* data = problem.data + (row * length * reader.element_bytes);
+      const Entry* sorted = selects ? SelectFromRow(reader, data, length, k, scratch)
+                                    : SortRow(reader, data, length, scratch);
+      std::transform(sorted, sorted + k, problem.indices + (row * k),
+                     [](Entry entry) { return static_cast<int64_t>(entry); });
+    }
+  });
+}
+
+template <typename Order>
+void SortAs(const SortProblem& problem) {
+  using Key = Order::Key;
+  const Key flip = problem.descending ? ~Key{0} : 0;
+  SortRows<Key>({ReadKeys<Order>, sizeof(typename Order::Stored), flip}, problem);
+}
+
+}  // namespace
+
+void ArgSort(const std::byte* data, ScalarType dtype, int64_t rows, int64_t length, int64_t k,
+             bool descending, int64_t* indices) {
+  // In the order of ScalarType.
+  constexpr void (*kSorters[])(const SortProblem&) = {
+      SortAs<IntegerOrder<uint8_t>>,
+      SortAs<IntegerOrder<uint8_t>>,
+      SortAs<IntegerOrder<int8_t>>,
+      SortAs<IntegerOrder<int16_t>>,
+      SortAs<IntegerOrder<int32_t>>,
+      SortAs<IntegerOrder<int64_t>>,
+      SortAs<FloatOrder<uint16_t, 0x7c00>>,
+      SortAs<FloatOrder<uint16_t, 0x7f80>>,
+      SortAs<FloatOrder<uint32_t, 0x7f800000>>,
+      SortAs<FloatOrder<uint64_t, 0x7ff0000000000000>>,
+  };
+  static_assert(std::size(kSorters) == std::size(ir::kDTypes));
+  if (k > length) {
+    throw Error("argsort: k is " + std::to_string(k) + " but a row has only " +
+                std::to_string(length) + " elements");
+  }
+  if (rows > 0 && k > 0) {
+    kSorters[static_cast<int>(dtype)]({data, rows, length, k, descending, indices});
+  }
+}
+
+}  // namespace tenuto::runtime

@@ -1,0 +1,153 @@
+#include "runtime/debug/profiler.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_map.h"
+#include "base/locks.h"
+#include "tenuto/error.h"
+
+namespace tenuto::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Work {
+  double bytes = 0, flops = 0;
+};
+
+// Counts what a step moves and computes.
+class Meter {
+ public:
+  explicit Meter(const Frame& frame) : frame_(frame) {}
+
+  Work Measure(const Step& step) {
+    std::visit([&](const auto& particular) { Add(particular); }, step);
+    return work_;
+  }
+
+ private:
+  double Size(Register size) const { return static_cast<double>(frame_.Size(size)); }
+
+  // A step may read only a part of a buffer, such as a few rows of an embedding.
+  void Touch(BufferId id, double at_most = ir::kMaxElements) {
+    const PlannedBuffer& buffer = frame_.Plan(id);
+    if (buffer.is_per_thread) return;
+    work_.bytes += std::min(Size(buffer.elements), at_most) * ir::ByteSize(buffer.dtype);
+  }
+
+  void Add(const KernelCall& call, double elements) {
+    for (const BufferId id : call.buffers) Touch(id, elements);
+    work_.flops += elements * call.operations;
+  }
+  void Add(const LoopStep& step) { Add(step.call, Size(step.elements)); }
+  void Add(const MatmulStep& step) {
+    const double batches = Size(step.batches), m = Size(step.m), n = Size(step.n), k = Size(step.k);
+    Touch(step.a.buffer, batches * m * k);
+    Touch(step.b.buffer, batches * k * n);
+    work_.flops += 2 * batches * m * n * k;
+    Add(step.epilogue, batches * m * n);
+  }
+  void Add(const ChainStep& step) {
+    Add(step.first);
+    Add(step.middle);
+    Add(step.second);
+  }
+  void Add(const CopyStep& step) {
+    if (frame_.AddressOf(step.from) == frame_.AddressOf(step.to)) return;
+    work_.bytes += 2 * static_cast<double>(frame_.Bytes(step.from));
+  }
+  void Add(const SortStep& step) {
+    Touch(step.from);
+    Touch(step.to);
+  }
+  void Add(const CountStep& step) { Touch(step.from); }
+  void Add(const NonzeroStep& step) {
+    Touch(step.mask);
+    Touch(step.to);
+  }
+
+  const Frame& frame_;
+  Work work_;
+};
+
+constinit std::atomic<bool> is_profiling = false;
+
+struct Session {
+  static Session& Get() {
+    static absl::NoDestructor<Session> session;
+    return *session;
+  }
+
+  std::mutex& mutex = base::MutexOf(base::Lock::kProfiler);
+  Clock::time_point start;
+  Recording recording;
+  absl::flat_hash_map<std::string, int32_t> numbers;
+};
+
+void Record(const StepLabel& label, Clock::time_point start, Clock::time_point end, Work work) {
+  Session& session = Session::Get();
+  const std::scoped_lock lock(session.mutex);
+  if (!is_profiling || start < session.start) return;
+  auto& [kernels, events] = session.recording;
+  const auto [entry, is_new] = session.numbers.try_emplace(label.name, kernels.size());
+  if (is_new) kernels.push_back({.name = label.name});
+  KernelProfile& kernel = kernels[entry->second];
+  for (const ir::OpKind op : label.ops) {
+    if (std::ranges::find(kernel.ops, op.short_name()) == kernel.ops.end()) {
+      kernel.ops.emplace_back(op.short_name());
+    }
+  }
+  const double seconds = std::chrono::duration<double>(end - start).count();
+  ++kernel.launches;
+  kernel.seconds += seconds;
+  kernel.bytes += work.bytes;
+  kernel.flops += work.flops;
+  if (events.size() == Recording::kMaxEvents) return;
+  thread_local const auto kThread = static_cast<int32_t>(syscall(SYS_gettid));
+  events.push_back({entry->second, kThread,
+                    std::chrono::duration<double>(start - session.start).count(), seconds,
+                    work.bytes, work.flops});
+}
+
+}  // namespace
+
+void StartProfiling() {
+  Session& session = Session::Get();
+  const std::scoped_lock lock(session.mutex);
+  if (is_profiling.exchange(true)) throw Error("start_profile: a profile is already running");
+  session.start = Clock::now();
+}
+
+Recording StopProfiling() {
+  Session& session = Session::Get();
+  const std::scoped_lock lock(session.mutex);
+  if (!is_profiling.exchange(false)) throw Error("stop_profile: no profile is running");
+  session.numbers.clear();
+  return std::exchange(session.recording, {});
+}
+
+bool IsProfiling() { return is_profiling.load(std::memory_order_relaxed); }
+
+void LaunchProfiled(const Executable& executable, const Segment& segment, Frame& frame) {
+  for (size_t i = 0; i < segment.steps.size(); ++i) {
+    const Clock::time_point start = Clock::now();
+    executable.Launch(segment.steps[i], frame);
+    executable.Wait(frame);
+    const Clock::time_point end = Clock::now();
+    Record(segment.labels[i], start, end, Meter(frame).Measure(segment.steps[i]));
+  }
+}
+
+}  // namespace tenuto::runtime

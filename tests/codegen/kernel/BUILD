@@ -1,0 +1,8 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(name = "fast_paths_test")
+
+tenuto_test(
+    name = "loops_test",
+    deps = ["//tests/support:guarded_buffers"],
+)

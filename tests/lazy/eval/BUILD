@@ -1,0 +1,9 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(name = "devices_test")
+
+tenuto_test(name = "errors_test")
+
+tenuto_test(name = "function_test")
+
+tenuto_test(name = "long_graph_test")

@@ -1,0 +1,16 @@
+load("//tests/support:tenuto_test.bzl", "tenuto_test")
+
+tenuto_test(
+    name = "convolution_test",
+    deps = ["//tests/lazy/ops:samples"],
+)
+
+tenuto_test(
+    name = "layers_test",
+    deps = ["//tests/lazy/ops:samples"],
+)
+
+tenuto_test(
+    name = "losses_test",
+    deps = ["//tests/support:guarded_buffers"],
+)
