@@ -91,6 +91,9 @@ Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
 // The same with `bmm`.
 Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
                const std::optional<Scalar>& beta = {}, const std::optional<Scalar>& alpha = {});
+// The same, with the products summed over the batch.
+Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+              const std::optional<Scalar>& beta = {}, const std::optional<Scalar>& alpha = {});
 // Einstein's notation, such as "bij,bjk->bik". The operands are joined from left to right.
 Tensor einsum(std::string_view equation, ArrayRef<Tensor> tensors);
 

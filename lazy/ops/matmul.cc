@@ -119,6 +119,17 @@ Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
   return WeightedSum(self, bmm(Widen(batch1), Widen(batch2)), beta, alpha);
 }
 
+Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+              const std::optional<Scalar>& beta, const std::optional<Scalar>& alpha) {
+  TENUTO_OP("addbmm");
+  RequireRank(batch1, 3, "batch1");
+  RequireRank(batch2, 3, "batch2");
+  const Tensor right =
+      RequireShape(batch2, {batch1.size(0), batch1.size(2), batch2.size(2)}, "batch2");
+  // A sum of products is one deeper product.
+  return addmm(self, flatten(Transposed(batch1, 0, 1), 1, 2), flatten(right, 0, 1), beta, alpha);
+}
+
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   TENUTO_OP("linear");
   if (weight.dim() != 1) RequireRank(weight, 2, "the weight");

@@ -390,6 +390,7 @@ TEST_F(OpsTest, CompositesAndDistributions) {
   SHAPE(bernoulli(x.sigmoid()) + bernoulli(x, 0.5), 2, 2);
   SHAPE(x.clone().bernoulli_(0.5).exponential_(2).random_().random_(5).random_(1, 5), 2, 2);
   SHAPE(x.view(kUInt8), 2, 8);
+  SHAPE(addbmm(x, x.unsqueeze(0), y.unsqueeze(0), 1, 2), 2, 2);
 }
 
 }  // namespace

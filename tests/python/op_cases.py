@@ -19,4 +19,5 @@ CASES = [
     "m.lstm_cell(x, [y, p], w.repeat(4, 1), w.t().repeat(4, 1), w.flatten(), -w.t().flatten())",
     "m.gru_cell(x, y, m.cat([w, -w, w.t()]), w.t().repeat(3, 1), w[:3].flatten(), w[1:].flatten())",
     "x.detach().view(m.int32) >> 3, (k * 999).view(m.uint8) + 1, (k * 257).short().view(m.half)",
+    "m.addbmm(w[:2, :2], x.view(-1, 2, 2), y.view(-1, 2, 2), beta=0.5, alpha=2)",
 ]

@@ -56,6 +56,8 @@ void BindProducts(Binder& bind) {
                     nb::sig("def einsum(equation: str, /, *operands: Tensor) -> Tensor"));
   bind.Op("baddbmm", baddbmm, kInput, "batch1"_a, "batch2"_a, kKeywordsOnly, Optional("beta"),
           Optional("alpha"));
+  bind.Op("addbmm", addbmm, kInput, "batch1"_a, "batch2"_a, kKeywordsOnly, Optional("beta"),
+          Optional("alpha"));
   bind.Op("matmul", matmul, kInput, kOther);
   bind.Op("mm", mm, kInput, "mat2"_a);
   bind.Op("bmm", bmm, kInput, "mat2"_a);

@@ -44,6 +44,7 @@ add(
             widened(x) if widen else x, dim
         ),
         aten.addmm.default: _weighted(tn.addmm),
+        aten.addbmm.default: _weighted(tn.addbmm),
         aten.baddbmm.default: _weighted(tn.baddbmm),
         aten._cdist_forward.default: tn.cdist,
         aten._euclidean_dist.default: tn.cdist,
