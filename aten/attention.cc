@@ -2,23 +2,39 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <tuple>
 #include "lazy/ops/nn/attention.h"
 
 namespace tenuto::aten_ops {
 
-Tensor attention_logsumexp(const Tensor& query, const Tensor& key, const Tensor& mask,
-                           bool is_causal, std::optional<double> scale, bool enable_gqa) {
-  TENUTO_OP("attention_logsumexp");
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const Tensor total =
-      logsumexp(AttentionScores(query, key, mask, is_causal, scale, enable_gqa), -1);
-  // A row with an infinite score is NaN, and one with nothing to attend to is zeros.
-  const Tensor spoilt =
-      masked_fill(total, total == kInfinity, std::numeric_limits<double>::quiet_NaN());
-  return masked_fill(spoilt, total == -kInfinity, 0);
+std::tuple<Tensor, Tensor> fused_attention(const Tensor& query, const Tensor& key,
+                                           const Tensor& value, const Tensor& mask, bool is_causal,
+                                           std::optional<double> scale) {
+  TENUTO_OP("scaled_dot_product_attention");
+  const Tensor rows =
+      AttentionRows(CheckAttention(query, key, value, mask, is_causal, scale, /*enable_gqa=*/true));
+  const SymInt width = value.size(-1);
+  return {Cast(Shortened(rows, static_cast<int32_t>(rows.dim() - 1), width), query.dtype()),
+          select(rows, -1, width) + log(select(rows, -1, width + ConstantSize(1)))};
+}
+
+std::vector<Tensor> fused_attention_backward(const Tensor& gradient, const Tensor& query,
+                                             const Tensor& key, const Tensor& value,
+                                             const Tensor& result, const Tensor& logsumexp,
+                                             const Tensor& mask, bool is_causal,
+                                             std::optional<double> scale) {
+  TENUTO_OP("scaled_dot_product_attention_backward");
+  // Weights that are taken relative to the logarithm of their sum add up to 1.
+  const Tensor offset = Unsqueezed(logsumexp, -1);
+  const Tensor rows = cat({Widen(result), offset, ones_like(offset)}, -1);
+  std::vector<Tensor> gradients;
+  for (const Tensor& wide : AttentionGradients(
+           CheckAttention(query, key, value, mask, is_causal, scale, /*enable_gqa=*/true), rows,
+           Cast(gradient, query.dtype()))) {
+    gradients.push_back(Cast(wide, query.dtype()));
+  }
+  return gradients;
 }
 
 Tensor transformer_encoder_layer(const Tensor& source, int64_t width, int64_t heads,

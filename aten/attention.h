@@ -4,13 +4,22 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
+#include <vector>
 #include "tenuto/tensor.h"
 
 namespace tenuto::aten_ops {
 
-// The second result of the fused attention, for each query.
-Tensor attention_logsumexp(const Tensor& query, const Tensor& key, const Tensor& mask,
-                           bool is_causal, std::optional<double> scale, bool enable_gqa);
+// The result, and for each query the logarithm of the sum of its weights. Heads may be grouped.
+std::tuple<Tensor, Tensor> fused_attention(const Tensor& query, const Tensor& key,
+                                           const Tensor& value, const Tensor& mask, bool is_causal,
+                                           std::optional<double> scale);
+// The gradients of the query, the key and the value.
+std::vector<Tensor> fused_attention_backward(const Tensor& gradient, const Tensor& query,
+                                             const Tensor& key, const Tensor& value,
+                                             const Tensor& result, const Tensor& logsumexp,
+                                             const Tensor& mask, bool is_causal,
+                                             std::optional<double> scale);
 
 // `attention` is the weights and biases of native_multi_head_attention. `norms` and `feed_forward`
 // each hold a weight, a bias, a weight and a bias.

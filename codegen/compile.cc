@@ -6,7 +6,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,29 +60,27 @@ Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins,
                     const Target& target) {
   const BackEnd& back_end = BackEndFor(target);
   Schedule schedule = MakeSchedule(graph, origins, target);
-  std::set<ir::DType> matmul_dtypes;
-  ForEachMatmul(schedule.program, [&](const auto& step) { matmul_dtypes.insert(step.dtype); });
-
   runtime::MachineCode code;
   std::vector<size_t> missing;
   for (const std::shared_ptr<const AbstractKernel>& kernel : schedule.kernels) {
     code.kernels.push_back(KernelCache::Get().Find(target, kernel->text));
     if (code.kernels.back() == nullptr) missing.push_back(code.kernels.size() - 1);
   }
-  // The code for matmuls, which may have to be generated, is one more task.
-  const int64_t matmul_tasks = matmul_dtypes.empty() ? 0 : 1;
+  // Each routine, which may have to be generated, is one more task.
+  std::vector<runtime::Routine> routines;
+  for (const runtime::Routine& routine : RoutinesOf(schedule.program))
+    code.routines[routines.emplace_back(routine)];
   const auto compile = [&](int64_t task, int /*thread*/) {
-    if (task < matmul_tasks) {
-      for (const ir::DType dtype : matmul_dtypes)
-        code.matmuls[dtype] = back_end.MatmulCode(dtype, target);
+    if (task < std::ssize(routines)) {
+      code.routines.at(routines[task]) = back_end.CompileRoutine(routines[task], target);
       return;
     }
-    const size_t i = missing[task - matmul_tasks];
+    const size_t i = missing[task - routines.size()];
     const AbstractKernel& kernel = *schedule.kernels[i];
     code.kernels[i] = std::make_shared<runtime::CodeImage>(back_end.CompileKernel(kernel, target));
     KernelCache::Get().Add(target, kernel.text, code.kernels[i]);
   };
-  runtime::ParallelFor(matmul_tasks + std::ssize(missing), runtime::NumThreads(), compile);
+  runtime::ParallelFor(std::ssize(routines) + std::ssize(missing), runtime::NumThreads(), compile);
   return {std::make_shared<runtime::CompiledProgram>(std::move(schedule.program), std::move(code)),
           std::ssize(missing)};
 }

@@ -16,6 +16,30 @@ constexpr Target::Tuning kCpuTuning = {.chain_rows = runtime::kMaxChainRows,
                                        .narrow_extent = runtime::kNarrowExtent,
                                        .serial_penalty = 12};
 
+constexpr Target kAvx512 = {.name = "avx512",
+                            .kind = Target::Kind::kCpu,
+                            .triple = kX86,
+                            .processor = "x86-64-v4",
+                            .vector_bytes = 64,
+                            .vector_registers = 32,
+                            .features = {.fma = true,
+                                         .rounding = true,
+                                         .float16_casts = true,
+                                         .mask_registers = true,
+                                         .gathers = true,
+                                         .least_masked_bytes = 1},
+                            .math_library_suffix = "avx512f",
+                            .tuning = kCpuTuning};
+
+constexpr Target WithDots(std::string_view name, bool has_bfloat16) {
+  Target target = kAvx512;
+  target.name = name;
+  target.name_without_dots = kAvx512.name;
+  target.features.int8_dots = true;
+  target.features.bfloat16_dots = has_bfloat16;
+  return target;
+}
+
 constexpr Target kTargets[] = {
     {.name = "sse2",
      .kind = Target::Kind::kCpu,
@@ -35,20 +59,9 @@ constexpr Target kTargets[] = {
      .features = {.fma = true, .rounding = true, .float16_casts = true, .least_masked_bytes = 4},
      .math_library_suffix = "avx2",
      .tuning = kCpuTuning},
-    {.name = "avx512",
-     .kind = Target::Kind::kCpu,
-     .triple = kX86,
-     .processor = "x86-64-v4",
-     .vector_bytes = 64,
-     .vector_registers = 32,
-     .features = {.fma = true,
-                  .rounding = true,
-                  .float16_casts = true,
-                  .mask_registers = true,
-                  .gathers = true,
-                  .least_masked_bytes = 1},
-     .math_library_suffix = "avx512f",
-     .tuning = kCpuTuning},
+    kAvx512,
+    WithDots("avx512_vnni", /*has_bfloat16=*/false),
+    WithDots("avx512_bf16", /*has_bfloat16=*/true),
 };
 
 }  // namespace

@@ -19,6 +19,8 @@ struct Target {
     bool mask_registers = false;  // with a bit for each lane
     bool gathers = false;         // that beat loading lane by lane, for elements of 4 or 8 bytes
     int least_masked_bytes = 0;   // the narrowest element of a masked load or store; 0 for none
+    bool int8_dots = false;       // one instruction adds four products of bytes to each lane
+    bool bfloat16_dots = false;   // or two products of bfloat16
   };
 
   struct Tuning {
@@ -28,6 +30,8 @@ struct Target {
   };
 
   std::string_view name;  // devices and caches know a target by it
+  // Code without dot products also runs on this target. It is empty if that is this one.
+  std::string_view name_without_dots;
   Kind kind;
   std::string_view triple, processor;  // as LLVM spells them
   int vector_bytes;

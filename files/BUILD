@@ -34,12 +34,14 @@ cc_library(
     name = "arrays",
     srcs = [
         "checkpoint.cc",
+        "gguf.cc",
         "npy.cc",
         "safetensors.cc",
         "stored_array.cc",
     ],
     hdrs = [
         "checkpoint.h",
+        "gguf.h",
         "npy.h",
         "safetensors.h",
         "stored_array.h",

@@ -8,6 +8,7 @@ cc_library(
     hdrs = [
         "tenuto/dtype.h",
         "tenuto/error.h",
+        "tenuto/gguf_value.h",
         "tenuto/profile.h",
         "tenuto/random.h",
         "tenuto/runtime.h",

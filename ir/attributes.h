@@ -37,6 +37,13 @@ struct IndexingAttrs {
   Combine combine = Combine::kReplace;  // of a scatter
 };
 
+struct AttentionAttrs {
+  bool is_causal;  // a query sees no key at a later position than its own
+  // The dimension before the last two counts heads, and does not broadcast. Each head of the keys,
+  // and of the values, serves an equal run of the queries' heads.
+  bool is_grouped;
+};
+
 class Attrs {
  public:
   Attrs() = default;
@@ -69,6 +76,11 @@ class Attrs {
   IndexingAttrs scatter() const {
     return {words_[0] != 0, words().subspan(2), static_cast<Combine>(words_[1])};
   }
+
+  static Attrs Attention(AttentionAttrs given) {
+    return FromWords({given.is_causal ? 1 : 0, given.is_grouped ? 1 : 0});
+  }
+  AttentionAttrs attention() const { return {words_[0] != 0, words_[1] != 0}; }
 
   static Attrs Descending(bool descending) { return FromWords({descending ? 1 : 0}); }
   bool descending() const { return words_[0] != 0; }

@@ -118,6 +118,16 @@ constexpr OpKind CombiningOp(Combine combine) {
   return kOps[static_cast<int>(combine)];
 }
 
+constexpr bool IsAttention(OpKind kind) {
+  return kind == prim::attention || kind == prim::attention_backward;
+}
+
+// The places of attention's operands. The forward pass has its mask in the place of the result.
+enum AttentionOperand : uint8_t { kQuery, kKey, kValue, kScale, kForwardResult, kGradient };
+constexpr size_t MaskOperand(OpKind attention) {
+  return attention == prim::attention ? kScale + 1 : kGradient + 1;
+}
+
 // Whether running the node can fail on its data: a bad index, or an integer division by zero.
 bool CanFail(OpKind kind, DType dtype);
 

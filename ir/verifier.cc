@@ -100,6 +100,21 @@ class SignatureVerifier {
            std::ssize(tensors_) - leading, " indices");
   }
 
+  void DemandAttention() const {
+    const size_t mask = MaskOperand(node_.kind);
+    Demand(tensors_.size() == mask || tensors_.size() == mask + 1, "expected ", mask,
+           " tensor operands, or one more");
+    DemandCounts(0, 2);
+    DemandAttribute(0, 2);
+    DemandAttribute(1, 2);
+    Demand(rank() >= (node_.attrs.attention().is_grouped ? 3 : 2),
+           "the operands have too few dimensions");
+    for (size_t i = 0; i < tensors_.size(); ++i) {
+      Demand(tensors_[i]->rank() == (i == kScale ? 0 : rank()), "operand ", i,
+             " has the wrong rank");
+    }
+  }
+
   void DemandReduction() const {
     const bool has_identity_mode = node_.kind == aten::amax || node_.kind == aten::amin;
     DemandCounts(0, std::ssize(attrs_));
@@ -180,6 +195,9 @@ class SignatureVerifier {
         DemandEqualRanks(tensors_);
         Demand(rank() >= 2, "the operands must have at least 2 dimensions");
         return DemandCounts(0, 0);
+      case prim::attention:
+      case prim::attention_backward:
+        return DemandAttention();
       case prim::gather:
         return DemandIndexing(1);
       case prim::scatter:
@@ -205,6 +223,12 @@ class SignatureVerifier {
   std::optional<DType> FixedDType(size_t operand) const {
     const OpKind kind = node_.kind;
     if (kind == aten::where && operand == 0) return kBool;
+    if (IsAttention(kind) && operand == MaskOperand(kind)) {
+      const DType dtype = tensors_[operand]->dtype;
+      if (dtype == kBool || dtype == kFloat32) return dtype;
+    } else if (IsAttention(kind) && (operand == kScale || operand == kForwardResult)) {
+      return ComputeType(tensors_[0]->dtype);
+    }
     const bool is_index = (kind == prim::gather && operand >= 1) ||
                           (kind == prim::scatter && operand >= 2) ||
                           (kind == prim::assign && operand == 1);
@@ -214,6 +238,7 @@ class SignatureVerifier {
   DType ResultDType(DType data) const {
     const OpKind kind = node_.kind;
     if (kind == aten::to || kind == prim::reinterpret) return node_.type.dtype;
+    if (IsAttention(kind)) return ComputeType(data);
     if (kind == prim::normal_from_bits) return node_.type.dtype == kFloat64 ? kFloat64 : kFloat32;
     if (kind == aten::size || kind == prim::argsort || kind.has(kCounts)) return kInt64;
     return kind.has(kCompares) ? kBool : data;

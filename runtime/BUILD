@@ -12,6 +12,7 @@ package(default_visibility = [
 
 cc_library(
     name = "program",
+    srcs = ["machine_code.cc"],
     hdrs = [
         "machine_code.h",
         "program.h",

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,24 +27,39 @@ struct CodeImage {
 // Programs with equal kernels share their images.
 using CodeImagePtr = std::shared_ptr<const CodeImage>;
 
-// What all the matmuls of one dtype call.
-struct MatmulCode {
+// Code that depends on a dtype and not on a program, such as the tiles of a matrix product.
+struct Routine {
+  enum class Kind : uint8_t {
+    kPanelTiles,
+    kDotTiles,
+    kWiden,    // rows of a half type to float32
+    kSoftmax,  // rows of attention's scores
+    kMaskedSoftmax,
+  };
+
+  Kind kind;
+  ir::DType dtype;
+  ir::DType mask_dtype = {};
+
+  auto operator<=>(const Routine&) const = default;
+};
+
+Routine TilesOf(const MatmulStep& step);
+Routine SoftmaxOf(const AttentionStep& step, const Program& program);
+// All that the program's steps call.
+std::set<Routine> RoutinesOf(const Program& program);
+
+struct RoutineCode {
   std::vector<CodeImagePtr> images;
   std::vector<int64_t> parameters;  // their meaning is the target's own
 };
 
 struct MachineCode {
   std::vector<CodeImagePtr> kernels;  // by KernelCall::kernel, each with one function
-  std::map<ir::DType, MatmulCode> matmuls;
+  std::map<Routine, RoutineCode> routines;
 
-  int64_t bytes() const {
-    int64_t total = 0;
-    for (const CodeImagePtr& image : kernels) total += std::ssize(image->bytes);
-    for (const auto& [dtype, matmul] : matmuls) {
-      for (const CodeImagePtr& image : matmul.images) total += std::ssize(image->bytes);
-    }
-    return total;
-  }
+  std::vector<CodeImagePtr> images() const;
+  int64_t bytes() const;
 };
 
 struct CompiledProgram {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -50,20 +51,50 @@ struct LoopStep {
   Register lane_extent = -1;
 };
 
-struct MatmulStep {
+// A batch of matrices that is read where it lies, or else computed a block at a time.
+struct MatrixOperand {
   struct Digit {
     Register size, stride;
   };
-  struct Operand {
-    BufferId buffer;
-    Register offset;
-    std::array<std::vector<Digit>, 3> axes;  // batch, rows and columns: see Axis
+
+  BufferId buffer = -1;
+  Register offset = 0;
+  std::array<std::vector<Digit>, 3> axes;  // batch, rows and columns: see Axis
+  KernelCall prologue;                     // computes a block, if there is no buffer
+
+  bool is_computed() const { return buffer < 0; }
+};
+
+struct MatmulStep {
+  enum class Form : uint8_t {
+    kPanels,  // lanes run along the columns of b, and only b may be computed
+    kDots,    // lanes run along the depth, and b is given transposed, as [n, k]
+  };
+
+  ir::DType dtype;  // of the operands. Sums have at least 32 bits.
+  Register batches, m, n, k;
+  MatrixOperand a, b;
+  KernelCall epilogue;
+  Form form = Form::kPanels;
+};
+
+// prim::attention, or with `backward` prim::attention_backward. The batch axis of each operand
+// counts its heads too.
+struct AttentionStep {
+  struct Backward {
+    BufferId forward_result;
+    MatrixOperand gradient;
   };
 
   ir::DType dtype;
-  Register batches, m, n, k;
-  Operand a, b;
-  KernelCall epilogue;
+  Register heads;                   // of the queries, in the whole batch
+  Register key_group, value_group;  // how many of those share a head of the keys, and of the values
+  Register queries, keys, width, value_width;
+  MatrixOperand query, key, value;
+  std::optional<MatrixOperand> mask;
+  bool is_causal;
+  BufferId scale, result;
+  std::optional<Backward> backward;
 };
 
 // A product, a kernel over its rows, and a product of those rows, as in attention. A thread takes a
@@ -99,8 +130,9 @@ struct NonzeroStep {
   std::vector<Register> sizes;
 };
 
-using Step =
-    std::variant<LoopStep, MatmulStep, ChainStep, CopyStep, SortStep, CountStep, NonzeroStep>;
+// A stored program names a step by its place here, so a new kind goes last.
+using Step = std::variant<LoopStep, MatmulStep, ChainStep, CopyStep, SortStep, CountStep,
+                          NonzeroStep, AttentionStep>;
 
 // What a profile calls a step.
 struct StepLabel {
@@ -144,17 +176,5 @@ struct Program {
   std::vector<BufferId> outputs;
   std::vector<Register> output_sizes;  // of each output in turn
 };
-
-void ForEachMatmul(const Program& program, const auto& visit) {
-  for (const auto& segment : program.segments) {
-    for (const auto& step : segment.steps) {
-      if (const auto* matmul = std::get_if<MatmulStep>(&step)) visit(*matmul);
-      if (const auto* chain = std::get_if<ChainStep>(&step)) {
-        visit(chain->first);
-        visit(chain->second);
-      }
-    }
-  }
-}
 
 }  // namespace tenuto::runtime

@@ -10,3 +10,4 @@ dependencies:
   - pip
   - pip:
       - expecttest==0.3.0  # PyTorch's op database imports it
+      - gguf==0.19.0  # the reference for that format

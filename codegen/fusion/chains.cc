@@ -58,6 +58,10 @@ class ChainFinder {
         groups_[last].kind != Group::Kind::kMatmul) {
       return std::nullopt;
     }
+    for (const GroupId end : {first, last}) {
+      if (storage_.FormOf(groups_[end].members[0].node) != ProductForm::kStored)
+        return std::nullopt;
+    }
     const Node& product = graph_[groups_[first].members[0].node];
     const Dims axes = ProductAxes(product);
     const Node& second = graph_[groups_[last].members[0].node];

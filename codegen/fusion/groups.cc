@@ -37,7 +37,7 @@ bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind 
 
 bool StandsAlone(const Node& node) {
   return IsUpdate(node) || IsFullReduction(node) || node.kind == aten::cat ||
-         node.kind == prim::argsort || node.kind.has(ir::kCounts);
+         node.kind == prim::argsort || node.kind.has(ir::kCounts) || ir::IsAttention(node.kind);
 }
 
 // What a stored node reads, found by lowering it on trial.
@@ -90,8 +90,20 @@ class Fuser {
       lowering.Indexed(id, at);
       lowering.Read(node.operands[1], at);
     } else if (node.kind == aten::matmul) {
-      for (const NodeId operand : node.operands)
-        survey.needs.push_back(storage_.StridesOf(operand).buffer);
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        const NodeId operand = node.operands[i];
+        if (storage_.HasPrologue(id, i)) {
+          lowering.Read(operand, ir::Axes(graph_[operand].type.dims));
+        } else {
+          survey.needs.push_back(storage_.StridesOf(operand).buffer);
+        }
+      }
+    } else if (ir::IsAttention(node.kind)) {
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        const NodeId operand = node.operands[i];
+        survey.needs.push_back(IsReadWhole(node.kind, i) ? storage_.StorageOf(operand)
+                                                         : storage_.StridesOf(operand).buffer);
+      }
     } else if (!StandsAlone(node)) {
       lowering.Compute(id, at);
     }
@@ -109,7 +121,8 @@ class Fuser {
       }
     }
     survey.inlined = lowering.computed();
-    survey.size = static_cast<int>(stage.values.size());
+    // A prologue is a kernel of its own.
+    survey.size = node.kind == aten::matmul ? 0 : static_cast<int>(stage.values.size());
     return survey;
   }
 
@@ -197,7 +210,8 @@ class Fuser {
     const Node& node = graph_[member.node];
     if (node.kind == aten::matmul) return "a matrix product reads its operands from memory";
     if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
-      return "an update, a cat, a sort, a count or a sum to one number is a kernel of its own";
+      return "attention, an update, a cat, a sort, a count or a sum to one number is a kernel of "
+             "its own";
     }
     if (MustWait(id, needs)) return "another kernel has to run between them";
     if (group.kind == Group::Kind::kMatmul) {

@@ -88,17 +88,35 @@ std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is
   return costs;
 }
 
+// This is the first step of code generation.
+const ir::Graph& Compilable(const ir::Graph& graph) {
+  RequireCompilable(graph);
+  return graph;
+}
+
 }  // namespace
 
-StoragePlan::StoragePlan(const ir::Graph& graph) : graph_(graph), is_stored_(graph.size()) {
-  RequireCompilable(graph);  // this is the first step of code generation
+StoragePlan::StoragePlan(const ir::Graph& graph)
+    : graph_(Compilable(graph)),
+      narrow_(graph),
+      is_stored_(graph.size()),
+      is_in_weight_(graph.size()),
+      forms_(graph.size()) {
   for (const NodeId output : graph.outputs) Store(output);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.type.is_size || IsInlinable(node.kind)) continue;
     Store(id);
     if (node.kind == aten::matmul) {
-      StoreOperands(node);
+      StoreOperandsOfMatmul(id);
+    } else if (ir::IsAttention(node.kind)) {
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        if (IsReadWhole(node.kind, i)) {
+          Store(node.operands[i]);
+        } else {
+          StoreMatrices(node.operands[i], Splitting::kBatch);
+        }
+      }
     } else if (node.kind.is(OpClass::kOther)) {
       Store(node.operands[0]);
     }
@@ -108,14 +126,27 @@ StoragePlan::StoragePlan(const ir::Graph& graph) : graph_(graph), is_stored_(gra
   DropNeedlessCopies();
 }
 
-// The rows and columns of only one operand may be split.
-void StoragePlan::StoreOperands(const Node& matmul) {
+void StoragePlan::StoreOperandsOfMatmul(NodeId id) {
+  const Node& matmul = graph_[id];
+  forms_[id] = narrow_.FormOf(matmul);
+  // The rows and columns of only one operand may be split.
   Splitting most = Splitting::kAll;
-  for (const NodeId operand : matmul.operands) {
-    const std::optional<StridedAccess> access = FollowUpTo(operand, most);
-    Store(access ? access->buffer : operand);
-    if (access && access->is_split()) most = Splitting::kBatch;
+  for (size_t i = 0; i < matmul.operands.size(); ++i) {
+    const NodeId operand = matmul.operands[i];
+    if (!HasPrologue(id, i)) {
+      if (StoreMatrices(operand, most)) most = Splitting::kBatch;
+    } else if (const std::optional<NodeId> source = narrow_.SourceOf(operand)) {
+      Store(*source);
+    } else {
+      is_in_weight_[operand] = true;
+    }
   }
+}
+
+bool StoragePlan::StoreMatrices(NodeId operand, Splitting most) {
+  const std::optional<StridedAccess> access = FollowUpTo(operand, most);
+  Store(access ? access->buffer : operand);
+  return access && access->is_split();
 }
 
 void StoragePlan::ChooseByUse() {
@@ -130,7 +161,9 @@ void StoragePlan::ChooseByUse() {
     const bool is_crowded = std::ranges::any_of(
         use.paths, [&](const Uses::Path& path) { return inlined[path.root] >= kMaxInlined; });
     const int depth = ir::DivisionDepth(node.index);
-    if (node.kind == prim::view) {
+    if (is_in_weight_[id]) {
+      for (const NodeId operand : node.operands) is_in_weight_[operand] = true;
+    } else if (node.kind == prim::view) {
       const bool is_tangled = depth > 0 && use.division_depth + depth > kMaxDivisionDepth;
       if (is_tangled || (is_crowded && graph_[node.operands[0]].kind == prim::view)) Store(id);
     } else if (!is_piece) {

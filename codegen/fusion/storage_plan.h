@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "codegen/fusion/narrow_operands.h"
 #include "codegen/fusion/strided_access.h"
 #include "ir/graph.h"
 
@@ -22,11 +23,20 @@ class StoragePlan {
   void Store(ir::NodeId id) { is_stored_[id] = true; }
   // The stored node that holds these elements in this order.
   ir::NodeId StorageOf(ir::NodeId id) const;
-  // For an operand of a matmul.
+  ProductForm FormOf(ir::NodeId matmul) const { return forms_[matmul]; }
+  // Whether an operand of a matmul is read through its prologue. If not, it has strides.
+  bool HasPrologue(ir::NodeId matmul, size_t operand) const {
+    return forms_[matmul] == ProductForm::kDots ||
+           (forms_[matmul] == ProductForm::kComputedPanels && operand == 1);
+  }
+  ir::DType NarrowType(ir::NodeId operand) const { return narrow_.NarrowType(operand); }
+  // For an operand of a matmul or of attention.
   StridedAccess StridesOf(ir::NodeId id) const;
 
  private:
-  void StoreOperands(const ir::Node& matmul);
+  void StoreOperandsOfMatmul(ir::NodeId id);
+  // Returns whether its rows or columns are split.
+  bool StoreMatrices(ir::NodeId operand, Splitting most);
   void ChooseByUse();
   void DropNeedlessCopies();
   // Looks through views for the first node, stored or no view, in which the address is linear in
@@ -36,7 +46,15 @@ class StoragePlan {
   std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
 
   const ir::Graph& graph_;
+  const NarrowOperands narrow_;
   std::vector<bool> is_stored_;
+  std::vector<bool> is_in_weight_;  // that a prologue computes, so it is not stored to save work
+  std::vector<ProductForm> forms_;
 };
+
+// Whether attention takes this operand as a contiguous buffer, and not through strides.
+inline bool IsReadWhole(ir::OpKind attention, size_t operand) {
+  return operand == ir::kScale || (operand == ir::kForwardResult && attention != prim::attention);
+}
 
 }  // namespace tenuto::codegen

@@ -34,8 +34,14 @@ cc_library(
 
 cc_library(
     name = "kernel_builder",
-    srcs = ["kernel_builder.cc"],
-    hdrs = ["kernel_builder.h"],
+    srcs = [
+        "kernel_builder.cc",
+        "prologue.cc",
+    ],
+    hdrs = [
+        "kernel_builder.h",
+        "prologue.h",
+    ],
     deps = [
         ":transforms",
         "//codegen/fusion",

@@ -19,7 +19,7 @@ namespace {
 using absl::StrCat;
 
 std::string Element(StorageId buffer, const Expr& address) {
-  return StrCat(buffer == kProductBlock ? "product" : StrCat("b", buffer), "[", address, "]");
+  return StrCat(buffer == kGivenBlock ? "block" : StrCat("b", buffer), "[", address, "]");
 }
 
 std::string Guard(ValueId predicate) {
@@ -132,7 +132,8 @@ int Cost(ir::OpKind kind) { return kind.has(ir::kSlow) ? 16 : 1; }
 
 std::string ToString(const Kernel& kernel) {
   std::string text, row_indent = "  ";
-  if (kernel.is_epilogue) text = "  on each block of the product:\n";
+  if (kernel.role == Kernel::Role::kPrologue) text = "  for each block of an operand:\n";
+  if (kernel.role == Kernel::Role::kEpilogue) text = "  on each block of the product:\n";
   AppendLoops(text, row_indent, kernel.rows, kernel.lanes_span_rows ? " (lanes)" : "");
   for (const Stage& stage : kernel.stages) {
     std::string indent = row_indent;

@@ -40,7 +40,7 @@ inline constexpr int64_t kFirstIndirectId = 100;  // plus the ValueId of a kIndi
 Expr Variable(int64_t id);
 
 // What each call of a kernel is told about its own share of the work: which thread it runs on, or
-// for an epilogue where its block of the product lies.
+// for a prologue or an epilogue where its block lies.
 enum class Given : uint8_t {
   kThread,
   kBatch,
@@ -52,8 +52,8 @@ enum class Given : uint8_t {
 };
 inline Expr Variable(Given given) { return Variable(kFirstGivenId + static_cast<int64_t>(given)); }
 
-// The buffer that stands for the block of a product, in a matmul's epilogue.
-inline constexpr StorageId kProductBlock = -2;
+// The buffer that stands for the block that a matmul's epilogue reads, or that its prologue writes.
+inline constexpr StorageId kGivenBlock = -2;
 
 struct Value {
   enum class Op : uint8_t {
@@ -129,8 +129,9 @@ struct Kernel {
   std::vector<Loop> rows;
   // Whether vector lanes take neighbouring rows. If not, they run along each stage's last loop.
   bool lanes_span_rows = true;
-  // An epilogue runs over one block of a product. Any other kernel shares its rows among tasks.
-  bool is_epilogue = false;
+  // A prologue runs over one block of a matmul's operand, and an epilogue over one of its product.
+  // Any other kernel shares its rows among tasks.
+  enum class Role : uint8_t { kAlone, kPrologue, kEpilogue } role = Role::kAlone;
   std::vector<Stage> stages;
   std::vector<KernelFault> faults;
 };

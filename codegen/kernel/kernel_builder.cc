@@ -236,7 +236,7 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
   const Node& matmul = graph_[group.members[0].node];
   const Expr row = Variable(0), column = Variable(1);
   Kernel kernel = {.rows = {{row, Variable(Given::kRows)}, {column, Variable(Given::kColumns)}},
-                   .is_epilogue = true};
+                   .role = Kernel::Role::kEpilogue};
   Stage& stage = kernel.stages.emplace_back();
   absl::flat_hash_map<NodeId, ValueId> values;
   Lowering lowering(graph_, storage_, stage, kernel.faults,
@@ -250,7 +250,7 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
     const ValueId value =
         &node == &matmul
             ? lowering.Add(
-                  {.op = Value::Op::kLoad, .dtype = node.type.dtype, .source = kProductBlock})
+                  {.op = Value::Op::kLoad, .dtype = node.type.dtype, .source = kGivenBlock})
             : lowering.Compute(member.node, at);
     values.emplace(member.node, value);
     if (!escapes_[member.node]) continue;

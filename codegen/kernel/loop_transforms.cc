@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "symint/compare.h"
 #include "symint/rewrite.h"
 
 namespace tenuto::codegen {
@@ -117,10 +119,51 @@ void Tidy(Kernel& kernel) {
     DropUnusedValues(stage);
     Coalesce(stage, stage.loops);
   }
-  if (kernel.is_epilogue) return;
+  if (kernel.role != Kernel::Role::kAlone) return;
   while (kernel.lanes_span_rows && !kernel.rows.empty() && SplitLastRow(kernel)) {
   }
   Coalesce(kernel, kernel.rows);
+}
+
+std::optional<Kernel> UnrollToVectors(const Kernel& prologue, int lanes) {
+  const Stage& rolled = prologue.stages[0];
+  if (rolled.loops.empty()) return std::nullopt;
+  const auto& [variable, extent] = rolled.loops.back();
+  if (!extent.is_constant() || extent.constant() > kMaxUnrolledPrologue ||
+      extent.constant() % lanes != 0 || extent == 0) {
+    return std::nullopt;
+  }
+  const Expr lane = Expr::Index(variable.id(), lanes);
+  Stage stage = {.loops = rolled.loops};
+  stage.loops.back() = {lane, lanes};
+  absl::flat_hash_map<Value, ValueId> numbering;
+  for (int64_t first = 0; first < extent.constant(); first += lanes) {
+    const auto moved = [&](const Expr& e) {
+      return Substitute(e, {{variable, first + lane}}, symint::Divisors::kPositive);
+    };
+    std::vector<ValueId> copies;
+    for (Value value : rolled.values) {
+      for (ValueId& operand : value.operands) operand = copies[operand];
+      if (value.predicate != kNone) value.predicate = copies[value.predicate];
+      value.expr = moved(value.expr);
+      const symint::Truth holds =
+          value.op == Value::Op::kInBounds ? LessEqual(0, value.expr) : symint::Truth::kUnknown;
+      if (holds != symint::Truth::kUnknown) {
+        value = {.op = Value::Op::kConstant,
+                 .dtype = kBool,
+                 .bits = holds == symint::Truth::kTrue ? 1U : 0U};
+      }
+      const auto [entry, is_new] = numbering.try_emplace(value, std::ssize(stage.values));
+      if (is_new) stage.values.push_back(std::move(value));
+      copies.push_back(entry->second);
+    }
+    Statement& store = stage.statements.emplace_back(rolled.statements[0]);
+    store.value = copies[store.value];
+    store.address = moved(store.address);
+  }
+  Kernel unrolled = prologue;
+  unrolled.stages = {std::move(stage)};
+  return unrolled;
 }
 
 Kernel SplitFullReduction(Kernel& kernel, StorageId partials) {

@@ -20,7 +20,9 @@ class BackEnd {
                                            const Target& target) const = 0;
   virtual std::string PrintKernel(const AbstractKernel& kernel, const Target& target,
                                   Language language) const = 0;
-  virtual const runtime::MatmulCode& MatmulCode(ir::DType dtype, const Target& target) const = 0;
+  // The code lasts as long as the process.
+  virtual const runtime::RoutineCode& CompileRoutine(const runtime::Routine& routine,
+                                                     const Target& target) const = 0;
 
  protected:
   ~BackEnd() = default;

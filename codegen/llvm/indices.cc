@@ -60,9 +60,28 @@ void IndexEmitter::Hoist(const Expr& e) {
   if (invariant != 0) hoisted_[e] = invariant;
 }
 
+// In a loop of just one vector, a term such as i / 2 is a constant in each lane.
+std::optional<Offsets> IndexEmitter::AsPattern(const Expr& e) {
+  if (lane_variable_.lhs() != lanes_ || IsIrregular(e)) return std::nullopt;
+  const Expr first = Substitute(e, {{lane_variable_, 0}});
+  llvm::SmallVector<int64_t, 0> pattern;
+  llvm::SmallVector<llvm::Constant*> constants;
+  for (int lane = 0; lane < lanes_; ++lane) {
+    const Expr offset = Substitute(e, {{lane_variable_, lane}}) - first;
+    if (!offset.is_constant()) return std::nullopt;
+    constants.push_back(builder_->getInt64(pattern.emplace_back(offset.constant())));
+  }
+  llvm::Value* start = Scalar(first);
+  return Offsets{.first = start,
+                 .each = builder_->CreateAdd(Splat(*builder_, lanes_, start),
+                                             llvm::ConstantVector::get(constants)),
+                 .pattern = std::move(pattern)};
+}
+
 Offsets IndexEmitter::Evaluate(const Expr& e) {
   const std::optional<Expr> stride =
       lane_variable_.is_constant() ? 0 : Coefficient(e, lane_variable_);
+  if (std::optional<Offsets> pattern = stride ? std::nullopt : AsPattern(e)) return *pattern;
   if (!stride || IsIrregular(e)) return {.each = Emit(e, /*in_lanes=*/true)};
   return {.first = Scalar(e), .stride = *stride == 0 ? nullptr : Scalar(*stride)};
 }

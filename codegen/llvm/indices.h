@@ -3,6 +3,7 @@
 // A kernel's index expressions as LLVM IR.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -13,11 +14,13 @@
 namespace tenuto::codegen {
 
 // The value of an expression in each lane: `first` alone if the lanes agree, `first` and `stride`
-// if they are evenly spaced, and otherwise the vector `each`.
+// if they are evenly spaced, and otherwise the vector `each`. Where that is `first` plus constants,
+// `pattern` has those too.
 struct Offsets {
   llvm::Value* first = nullptr;
   llvm::Value* stride = nullptr;
   llvm::Value* each = nullptr;
+  llvm::SmallVector<int64_t, 0> pattern;
 
   bool is_uniform() const { return stride == nullptr && each == nullptr; }
   llvm::Value* AsVector(llvm::IRBuilder<>& builder, int lanes) const;
@@ -44,6 +47,7 @@ class IndexEmitter {
   llvm::Value* Emit(const symint::Expr& e, bool in_lanes);
   llvm::Value* EmitAtom(const symint::Expr& atom, bool in_lanes);
   llvm::Value* EmitFloorDiv(llvm::Value* a, llvm::Value* b);
+  std::optional<Offsets> AsPattern(const symint::Expr& e);
   bool IsIrregular(const symint::Expr& e) const;
 
   llvm::IRBuilder<>* builder_;

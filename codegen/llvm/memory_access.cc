@@ -31,12 +31,13 @@ class Transfer {
 
   State Emit() {
     Value* live = access_.live;
-    if (live == nullptr) return Unconditional();
+    if (live == nullptr || live == builder_.getTrue()) return Unconditional();
     if (live->getType()->isVectorTy()) mask_ = live;
     if (mask_ != nullptr && !offsets_.is_uniform()) return Unconditional();
     const auto nothing = [&] {
       return Result(llvm::Constant::getNullValue(offsets_.is_uniform() ? element_ : vector_));
     };
+    if (live == builder_.getFalse()) return nothing();
     return If(builder_, Any(builder_, live), [&] { return Unconditional(); }, nothing);
   }
 
@@ -54,6 +55,7 @@ class Transfer {
 
   State Unconditional() {
     if (offsets_.is_uniform()) return Plain(element_, Pointer(offsets_.first));
+    if (!offsets_.pattern.empty() && stored_ == nullptr && mask_ == nullptr) return Patterned();
     if (offsets_.each != nullptr) return Scattered();
     if (auto* stride = llvm::dyn_cast<llvm::ConstantInt>(offsets_.stride)) {
       if (stride->isOne()) return Contiguous();
@@ -112,6 +114,18 @@ class Transfer {
       result = builder_.CreateShuffleVector(result, Plain(vector_, pointer)[0], picks);
     }
     return {result};
+  }
+
+  // The same for lanes that repeat elements, as when each byte holds two weights.
+  State Patterned() {
+    const auto [lowest, highest] = std::ranges::minmax(offsets_.pattern);
+    if (highest - lowest >= access_.lanes) return Scattered();
+    llvm::SmallVector<int, 64> picks;
+    for (const int64_t offset : offsets_.pattern)
+      picks.push_back(static_cast<int>(offset - lowest));
+    Value* pointer = Pointer(builder_.CreateAdd(offsets_.first, builder_.getInt64(lowest)));
+    return {builder_.CreateShuffleVector(
+        Plain(llvm::FixedVectorType::get(element_, highest - lowest + 1), pointer)[0], picks)};
   }
 
   State Scattered() {

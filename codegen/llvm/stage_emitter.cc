@@ -97,9 +97,7 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
 
 llvm::Value* StageEmitter::EmitLoadAs(DType dtype, const Value& value, Position& at) {
   const Offsets offsets = at.index.Evaluate(value.expr);
-  llvm::Value* buffer =
-      value.source == kProductBlock ? context_.product_block : context_.buffers[value.source];
-  return EmitLoad(context_.emitter, {buffer, dtype, offsets, at.lanes,
+  return EmitLoad(context_.emitter, {context_.Buffer(value.source), dtype, offsets, at.lanes,
                                      Live(value.predicate, !offsets.is_uniform(), at)});
 }
 
@@ -278,7 +276,7 @@ void StageEmitter::Store(const Statement& statement, llvm::Value* value, Positio
   if (statement.buffer == kNone) return;
   Offsets offsets = at.index.Evaluate(statement.address);
   if (offsets.is_uniform() && at.lanes > 0) offsets.stride = builder_.getInt64(0);
-  MemoryAccess access = {context_.buffers[statement.buffer], statement.dtype, offsets, at.lanes,
+  MemoryAccess access = {context_.Buffer(statement.buffer), statement.dtype, offsets, at.lanes,
                          Live(statement.predicate, at.lanes > 0, at)};
   if (statement.op == Statement::Op::kUpdate) {
     value = Combine(statement, EmitLoad(context_.emitter, access), InLanes(statement.value, at));
@@ -309,7 +307,7 @@ size_t StageEmitter::StoreInterleaved(std::span<const Statement> statements, Pos
   if (offsets.stride != builder_.getInt64(values.size())) return 0;
   EmitInterleavedStore(
       context_.emitter,
-      {context_.buffers[first.buffer], moves_bits ? kInt16 : first.dtype, offsets, at.lanes},
+      {context_.Buffer(first.buffer), moves_bits ? kInt16 : first.dtype, offsets, at.lanes},
       values);
   return values.size();
 }

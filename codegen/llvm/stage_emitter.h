@@ -18,8 +18,10 @@ namespace tenuto::codegen {
 struct KernelContext {
   Emitter emitter;
   std::vector<llvm::Value*> buffers, scalars, faults;
-  llvm::Value* product_block = nullptr;
+  llvm::Value* given_block = nullptr;
   absl::flat_hash_map<int32_t, llvm::Value*> row_registers;
+
+  llvm::Value* Buffer(StorageId id) const { return id == kGivenBlock ? given_block : buffers[id]; }
 };
 
 // A place in the loop nest, with all that is known there. A nested block works on a copy.

@@ -20,7 +20,7 @@ std::vector<Donation> FindDonations(const ir::Graph& graph, const Group& group,
   std::vector<Donation> donations;
   std::vector<ir::NodeId> taken;
   // A product is still reading its operands while its epilogue writes.
-  if (kernel.is_epilogue) taken = group.members[0].reads;
+  if (kernel.role == Kernel::Role::kEpilogue) taken = group.members[0].reads;
   for (const Statement& store : stage.statements) {
     if (store.buffer == kNone || last_readers[store.buffer] != nullptr) continue;
     const auto is_dead = [&](const Value& load) {

@@ -17,6 +17,7 @@
 #include "codegen/kernel/kernel_builder.h"
 #include "codegen/kernel/loop_transforms.h"
 #include "codegen/kernel/narrow_loops.h"
+#include "codegen/kernel/prologue.h"
 #include "codegen/schedule/donation.h"
 #include "codegen/schedule/estimates.h"
 #include "codegen/schedule/labels.h"
@@ -115,6 +116,9 @@ class Scheduler {
     switch (node.kind) {
       case aten::matmul:
         return program_.AddStep(Matmul(group, /*runs_alone=*/true), label_);
+      case prim::attention:
+      case prim::attention_backward:
+        return AddAttention(id);
       case prim::assign:
         return AddUpdate(group, kernels_.Assign(id));
       case prim::scatter:
@@ -144,10 +148,10 @@ class Scheduler {
     AddLoops(std::move(finish), 1);
   }
 
-  runtime::MatmulStep::Operand Operand(NodeId id) {
-    const StridedAccess access = storage_.StridesOf(id);
-    runtime::MatmulStep::Operand operand = {program_.Use(access.buffer),
-                                            program_.Size(access.offset)};
+  runtime::MatrixOperand Operand(NodeId id) { return Operand(storage_.StridesOf(id)); }
+
+  runtime::MatrixOperand Operand(const StridedAccess& access) {
+    runtime::MatrixOperand operand = {program_.Use(access.buffer), program_.Size(access.offset)};
     List(", b", access.buffer, " + ", access.offset, " by ");
     for (size_t axis = 0; axis < access.axes.size(); ++axis) {
       List("(");
@@ -160,23 +164,95 @@ class Scheduler {
     return operand;
   }
 
+  // What the tiles of dot products multiply.
+  DType DotType(const Node& matmul) const {
+    const DType narrow = storage_.NarrowType(matmul.operands[0]);
+    const bool has_tiles = matmul.type.dtype == kInt32
+                               ? narrow == kInt8
+                               : narrow == kBFloat16 && target_.features.bfloat16_dots;
+    return has_tiles && narrow == storage_.NarrowType(matmul.operands[1]) ? narrow
+                                                                          : matmul.type.dtype;
+  }
+
+  void AddOperands(NodeId id, runtime::MatmulStep& step) {
+    const Node& matmul = graph_[id];
+    const bool has_dots = storage_.FormOf(id) == ProductForm::kDots;
+    if (has_dots) {
+      step.form = runtime::MatmulStep::Form::kDots;
+      step.dtype = DotType(matmul);
+      List(" as dot products of ", ir::ShortName(step.dtype));
+    }
+    std::vector<std::pair<runtime::MatrixOperand*, Kernel>> prologues;
+    for (size_t i = 0; runtime::MatrixOperand* operand : {&step.a, &step.b}) {
+      const NodeId node = matmul.operands[i];
+      if (!storage_.HasPrologue(id, i++)) {
+        *operand = Operand(node);
+        continue;
+      }
+      Prologue prologue(graph_, storage_, node, step.dtype, has_dots && operand == &step.b);
+      if (const std::optional<StridedAccess> access =
+              has_dots ? prologue.InPlace() : std::nullopt) {
+        *operand = Operand(*access);
+      } else {
+        List(", computed");
+        prologues.emplace_back(operand, has_dots ? std::move(prologue).ForWholeRows()
+                                                 : std::move(prologue).ForAnyBlock());
+      }
+    }
+    List("\n");
+    for (auto& [operand, kernel] : prologues) operand->prologue = Call(std::move(kernel));
+  }
+
   runtime::MatmulStep Matmul(const Group& group, bool runs_alone = false) {
     const Node& node = graph_[group.members[0].node];
     const std::span<const Expr> dims = node.type.dims;
     const Expr& k = graph_[node.operands[0]].type.dims.back();
     List("kernel ", kernel_count_++, ": matmul [", absl::StrJoin(dims, ", "), "] over ", k);
-    runtime::MatmulStep step = {node.type.dtype,
-                                program_.Size(symint::Product(dims.first(dims.size() - 2))),
-                                program_.Size(dims[dims.size() - 2]),
-                                program_.Size(dims.back()),
-                                program_.Size(k),
-                                Operand(node.operands[0]),
-                                Operand(node.operands[1])};
-    List("\n");
+    runtime::MatmulStep step = {
+        node.type.dtype, program_.Size(symint::Product(dims.first(dims.size() - 2))),
+        program_.Size(dims[dims.size() - 2]), program_.Size(dims.back()), program_.Size(k)};
+    AddOperands(group.members[0].node, step);
     Kernel epilogue = kernels_.Epilogue(group);
     if (runs_alone) OfferDeadInputs(group, epilogue);
     step.epilogue = Call(std::move(epilogue));
     return step;
+  }
+
+  void AddAttention(NodeId id) {
+    const Node& node = graph_[id];
+    const auto dims = [&](size_t i) -> std::span<const Expr> {
+      return graph_[node.operands[i]].type.dims;
+    };
+    const std::span<const Expr> query = dims(ir::kQuery), value = dims(ir::kValue);
+    const size_t row = query.size() - 2;
+    const auto group = [&](size_t i) {
+      return program_.Size(node.attrs.attention().is_grouped
+                               ? FloorDiv(query[row - 1], Max(dims(i)[row - 1], 1))
+                               : 1);
+    };
+    const auto whole = [&](size_t i) { return program_.Use(storage_.StorageOf(node.operands[i])); };
+    List("kernel ", kernel_count_++, ": b", id, " = ", node.kind.short_name(), " [",
+         absl::StrJoin(query, ", "), "] over ", value[row]);
+    runtime::AttentionStep step = {.dtype = graph_[node.operands[ir::kQuery]].type.dtype,
+                                   .heads = program_.Size(symint::Product(query.first(row))),
+                                   .key_group = group(ir::kKey),
+                                   .value_group = group(ir::kValue),
+                                   .queries = program_.Size(query[row]),
+                                   .keys = program_.Size(value[row]),
+                                   .width = program_.Size(query.back()),
+                                   .value_width = program_.Size(value.back()),
+                                   .query = Operand(node.operands[ir::kQuery]),
+                                   .key = Operand(node.operands[ir::kKey]),
+                                   .value = Operand(node.operands[ir::kValue]),
+                                   .is_causal = node.attrs.attention().is_causal,
+                                   .scale = whole(ir::kScale),
+                                   .result = program_.Use(id)};
+    if (node.operands.size() > MaskOperand(node.kind)) step.mask = Operand(node.operands.back());
+    if (node.kind == prim::attention_backward) {
+      step.backward = {whole(ir::kForwardResult), Operand(node.operands[ir::kGradient])};
+    }
+    List("\n");
+    program_.AddStep(std::move(step), label_);
   }
 
   void AddChain(std::span<const Group> groups) {

@@ -9,6 +9,7 @@
 #include "tenuto/error.h"
 #include "tenuto/execution.h"
 #include "tenuto/export.h"
+#include "tenuto/gguf.h"
 #include "tenuto/io.h"
 #include "tenuto/ops.h"
 #include "tenuto/optim.h"
@@ -18,4 +19,5 @@
 #include "tenuto/scalar.h"
 #include "tenuto/sym_int.h"
 #include "tenuto/tensor.h"
+#include "tenuto/trace.h"
 // IWYU pragma: end_exports

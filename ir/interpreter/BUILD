@@ -21,6 +21,7 @@ cc_library(
 cc_library(
     name = "interpreter",
     srcs = [
+        "attention.cc",
         "interpreter.cc",
         "ops.cc",
         "ops.h",

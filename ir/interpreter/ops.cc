@@ -9,6 +9,7 @@
 #include <numeric>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -134,33 +135,39 @@ Array Scan(const Call& call) {
   return result;
 }
 
-// One matrix for each of the result's, in double.
-std::vector<double> Matrices(const Array& operand, Sizes batched) {
+// One matrix for each of the result's, in double, or for integers in words that wrap.
+template <typename Number>
+std::vector<Number> Matrices(const Array& operand, Sizes batched) {
   std::copy(operand.sizes.end() - 2, operand.sizes.end(), batched.end() - 2);
   const Array expanded = Broadcast(operand, batched);
-  std::vector<double> values(CountElements(batched));
+  std::vector<Number> values(CountElements(batched));
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = ToDouble(Get(expanded, i), operand.dtype);
+    const Bits bits = Get(expanded, i);
+    values[i] = std::is_integral_v<Number> ? static_cast<Number>(bits)
+                                           : static_cast<Number>(ToDouble(bits, operand.dtype));
   }
   return values;
 }
 
+template <typename Number>
 Array Matmul(const Call& call) {
   Array result = MakeResult(call);
-  const std::vector<double> a = Matrices(*call.tensors[0], result.sizes);
-  const std::vector<double> b = Matrices(*call.tensors[1], result.sizes);
+  const std::vector<Number> a = Matrices<Number>(*call.tensors[0], result.sizes);
+  const std::vector<Number> b = Matrices<Number>(*call.tensors[1], result.sizes);
   const int64_t rows = result.sizes.end()[-2];
   const int64_t columns = result.sizes.back();
   const int64_t depth = call.tensors[0]->sizes.back();
   for (int64_t row = 0; row * columns < CountElements(result.sizes); ++row) {
     const int64_t matrix = row / rows * depth * columns;
-    std::vector<double> sums(columns);
+    std::vector<Number> sums(columns);
     for (int64_t k = 0; k < depth; ++k) {
-      const double factor = a[(row * depth) + k];
+      const Number factor = a[(row * depth) + k];
       for (int64_t j = 0; j < columns; ++j) sums[j] += factor * b[matrix + (k * columns) + j];
     }
     for (int64_t j = 0; j < columns; ++j) {
-      Set(result, (row * columns) + j, FromDouble(sums[j], result.dtype));
+      Set(result, (row * columns) + j,
+          std::is_integral_v<Number> ? static_cast<Bits>(sums[j])
+                                     : FromDouble(sums[j], result.dtype));
     }
   }
   return result;
@@ -322,7 +329,10 @@ Array RunOp(const Call& call) {
     case aten::cat:
       return Cat(call);
     case aten::matmul:
-      return Matmul(call);
+      return IsFloat(call.node.type.dtype) ? Matmul<double>(call) : Matmul<uint32_t>(call);
+    case prim::attention:
+    case prim::attention_backward:
+      return RunAttention(call);
     case prim::gather:
       return Gather(call);
     case prim::scatter:

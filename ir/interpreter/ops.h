@@ -45,6 +45,8 @@ Array RunView(const Call& call);
 // A copy of `array` that repeats it to fill `sizes`.
 Array Broadcast(const Array& array, const Sizes& sizes);
 
+// prim::attention or prim::attention_backward.
+Array RunAttention(const Call& call);
 // A kind of the classes kElementwise, kReduction, kScan and kOther. aten::nonzero finds its own
 // result sizes.
 Array RunOp(const Call& call);

@@ -157,8 +157,24 @@ class Resolver {
         std::copy(types[i].dims.end() - 2, types[i].dims.end(), batched.end() - 2);
         node.operands[i] = Expand(node.operands[i], batched);
       }
+    } else if (IsAttention(node.kind)) {
+      ExpandForAttention(node, types);
     }
     return builder_.Add(std::move(node));
+  }
+
+  void ExpandForAttention(Node& node, std::span<const Type> types) {
+    const Dims& result = node.kind == prim::attention ? node.type.dims : types[kForwardResult].dims;
+    const size_t batch = result.size() - (node.attrs.attention().is_grouped ? 3 : 2);
+    for (const size_t i : {kQuery, kKey, kValue}) {
+      Dims batched = types[i].dims;
+      std::copy_n(result.begin(), batch, batched.begin());
+      node.operands[i] = Expand(node.operands[i], batched);
+    }
+    if (types.size() == MaskOperand(node.kind)) return;
+    Dims scores = result;
+    scores.back() = types[kKey].dims.end()[-2];
+    node.operands.back() = Expand(node.operands.back(), scores);
   }
 
   NodeId Sum(NodeId operand, ReductionAttrs reduction) {

@@ -92,6 +92,46 @@ Dims MatmulDims(const Dims& a, const Dims& b, ShapeContext& context) {
   return dims;
 }
 
+Dims AttentionDims(OpKind kind, Operands operands, const Attrs& attrs, ShapeContext& context) {
+  const Dims &query = operands[kQuery]->dims, &key = operands[kKey]->dims,
+             &value = operands[kValue]->dims;
+  context.Require(Kind::kEqual, query.back(), key.back(),
+                  "the query has a width of $0, and the key of $1");
+  context.Require(Kind::kEqual, key.end()[-2], value.end()[-2], "$0 keys meet $1 values");
+  const size_t batch = query.size() - (attrs.attention().is_grouped ? 3 : 2);
+  Dims dims(query.begin(), query.begin() + batch);
+  for (const Dims* other : {&key, &value}) {
+    BroadcastInto(dims, std::span(*other).first(batch), context);
+    if (!attrs.attention().is_grouped) continue;
+    const Expr &heads = query[batch], &own = (*other)[batch];
+    context.Require(Kind::kAtMost, heads, FloorDiv(heads, Max(own, 1)) * own,
+                    "the heads of the key and the value must divide the query's, which are $0");
+  }
+  const Expr batches = symint::Product(dims);
+  dims.insert(dims.end(), query.begin() + batch, query.end() - 1);
+  const auto require_fits = [&](size_t operand, const Expr& last, bool may_broadcast) {
+    for (size_t d = 0; d <= dims.size(); ++d) {
+      const Expr &own = operands[operand]->dims[d], &needed = d < dims.size() ? dims[d] : last;
+      if (may_broadcast) {
+        context.ExpansionStep(own, needed);
+      } else {
+        context.Require(Kind::kEqual, own, needed, "a size is $0 where the result's is $1");
+      }
+    }
+  };
+  if (operands.size() > MaskOperand(kind)) require_fits(MaskOperand(kind), key.end()[-2], true);
+  if (kind == prim::attention) {
+    dims.push_back(context.Abbreviate(value.back() + 2));
+    return dims;
+  }
+  require_fits(kForwardResult, value.back() + 2, false);
+  require_fits(kGradient, value.back(), false);
+  Expr elements = 0;
+  for (const Dims* each : {&query, &key, &value})
+    elements = elements + symint::Product(std::span(*each).subspan(batch));
+  return {context.Abbreviate(batches * elements)};
+}
+
 Dims CatDims(Operands operands, int dim, ShapeContext& context) {
   Dims dims = operands[0]->dims;
   for (const Type* piece : operands.subspan(1)) {
@@ -153,6 +193,10 @@ void InferOther(OpKind kind, Operands operands, const Attrs& attrs, ShapeContext
   switch (kind) {
     case aten::matmul:
       dims = MatmulDims(first, operands[1]->dims, context);
+      break;
+    case prim::attention:
+    case prim::attention_backward:
+      dims = AttentionDims(kind, operands, attrs, context);
       break;
     case aten::cat:
       dims = CatDims(operands, attrs.dim(), context);

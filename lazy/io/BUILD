@@ -4,7 +4,10 @@ load("//toolchain:rules.bzl", "cc_library")
 
 cc_library(
     name = "io",
-    srcs = glob(["*.cc"]),
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
     visibility = ["//lazy:__pkg__"],
     deps = [
         "//codegen",

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <iterator>
 #include <map>
 #include <memory>
 #include <string>
@@ -19,8 +18,7 @@
 #include "lazy/debug/counters.h"
 #include "lazy/eval/foreign_arrays.h"
 #include "lazy/eval/function.h"
-#include "lazy/eval/random_keys.h"
-#include "lazy/tensor/writes.h"
+#include "lazy/io/tracing.h"
 #include "runtime/devices.h"
 #include "runtime/serialized/exported_function.h"
 #include "runtime/serialized/stored_program.h"
@@ -32,38 +30,9 @@ namespace {
 using files::Refuse;
 using runtime::ExportedFile;
 
-// The placeholders for a signature.
-struct Inputs {
-  explicit Inputs(std::vector<InputType> given) : types(std::move(given)) {
-    for (InputType& type : types) {
-      std::vector<SymInt> sizes;
-      sizes.reserve(type.dims.size());
-      for (Dim& dim : type.dims)
-        sizes.push_back(dim.name.empty() ? SymInt(dim.min) : Parameter(dim));
-      placeholders.push_back(lazy::NewPlaceholder(sizes, type.dtype));
-    }
-  }
-
-  SymInt Parameter(Dim& dim) {
-    const auto number = std::ranges::find(named, dim.name, &Dim::name) - named.begin();
-    if (number == std::ssize(named)) {
-      if (dim.min < 0 || dim.min > dim.max) Refuse("export_function: ", dim.name, " has no range");
-      named.push_back(dim.such_as(std::clamp(dim.example, dim.min, dim.max)));
-      parameters.push_back(lazy::NewParameter(/*may_be_negative=*/false));
-    }
-    dim = named[number];
-    return parameters[number];
-  }
-
-  std::vector<InputType> types;
-  std::vector<Dim> named;  // by parameter
-  std::vector<SymInt> parameters;
-  std::vector<Tensor> placeholders;  // for the types, and then for the random keys
-};
-
-ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& definition) {
-  ExportedFile file = {.inputs = inputs.types,
-                       .random_keys = std::ssize(inputs.placeholders) - std::ssize(inputs.types)};
+ExportedFile Describe(const lazy::Tracing& inputs) {
+  const lazy::Function::Definition& definition = inputs.function->definition();
+  ExportedFile file = {.inputs = inputs.types, .random_keys = inputs.random_keys};
   lazy::RecordedCall call = definition.call;
   for (const int64_t value : call.slots) file.slots.push_back({"", value});
   for (const auto& [slot, parameter] : definition.parameter_slots) {
@@ -77,7 +46,7 @@ ExportedFile Describe(const Inputs& inputs, const lazy::Function::Definition& de
   }
   for (const auto& [placeholder, captured] : definition.sources) {
     ExportedFile::Source& source = file.sources.emplace_back(static_cast<int64_t>(placeholder));
-    if (placeholder < inputs.placeholders.size()) continue;
+    if (placeholder < inputs.types.size() + inputs.random_keys) continue;
     source.input = -1;
     // A tensor that is only measured may have no buffer.
     if (captured != nullptr) {
@@ -106,6 +75,16 @@ runtime::BoundProgram CompileFile(const ExportedFile& file) {
   return {std::move(binding), std::move(compilation.compiled)};
 }
 
+// So that the small runtime takes the file on as many processors as it can.
+std::string_view LeastTargetFor(const runtime::CompiledProgram& compiled) {
+  const codegen::Target& target = codegen::TargetNamed(runtime::Host().target());
+  const bool has_dots = std::ranges::any_of(compiled.code.routines, [](const auto& entry) {
+    return entry.first.kind == runtime::Routine::Kind::kDotTiles &&
+           ir::ByteSize(entry.first.dtype) < 4;
+  });
+  return has_dots || target.name_without_dots.empty() ? target.name : target.name_without_dots;
+}
+
 }  // namespace
 
 runtime::BoundProgram runtime::Recompile(const ExportedFile& file, const std::string& /*cause*/) {
@@ -114,19 +93,9 @@ runtime::BoundProgram runtime::Recompile(const ExportedFile& file, const std::st
 
 void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
                      const TensorFunction& function) {
-  const NoGradGuard no_grad;
-  const lazy::ReadOnlyCaptures read_only;
-  Inputs traced(inputs);
-  std::vector<Tensor> arguments = traced.placeholders;
-  for (Tensor& argument : arguments) argument = argument.clone();  // the function may write to it
-  sync();  // so that a weight is stored, and not the ops that made it
-  lazy::TracedKeys keys;
-  const std::vector<Tensor> results = function(arguments);
-  std::ranges::copy(keys.placeholders, std::back_inserter(traced.placeholders));
-  const lazy::Function recorded(traced.parameters, traced.placeholders, results);
-  ExportedFile file = Describe(traced, recorded.definition());
+  ExportedFile file = Describe(lazy::Trace("export_function", inputs, function));
   const auto [binding, compiled] = CompileFile(file);
-  file.code = {runtime::kCodeVersion, std::string(runtime::Host().target()), StoreBinding(binding),
+  file.code = {runtime::kCodeVersion, std::string(LeastTargetFor(*compiled)), StoreBinding(binding),
                StoreProgram(*compiled)};
   files::Naming(path, [&] { WriteExportedFile(path, file); });
 }

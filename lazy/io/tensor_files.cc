@@ -14,6 +14,7 @@
 
 #include "files/checkpoint.h"
 #include "files/file.h"
+#include "files/gguf.h"
 #include "files/input_file.h"
 #include "files/npy.h"
 #include "files/output_file.h"
@@ -22,6 +23,7 @@
 #include "runtime/buffer.h"
 #include "runtime/devices.h"
 #include "runtime/serialized/file_buffers.h"
+#include "tenuto/gguf.h"
 #include "tenuto/io.h"
 #include "tenuto/tenuto.h"
 
@@ -162,6 +164,19 @@ void save_npy(const Path& path, const Tensor& tensor) {
   const files::ArrayToSave array = ToSave(dense);
   Naming(path, [&] {
     files::WriteAtomically(path, {{files::NpyHeader(array.dtype, array.sizes), array.bytes}});
+  });
+}
+
+GgufFile load_gguf(const Path& path) {
+  return Naming(path, [&] {
+    const ArrayFile source(path, FileAccess::kRead);
+    files::GgufHeader header = files::ParseGguf(source.file());
+    GgufFile file = {std::move(header.metadata)};
+    for (const auto& [name, entry] : header.tensors) {
+      file.tensors[name] = {std::string(entry.type->name), source.Load(entry.array)};
+    }
+    source.file().RequireUnchanged();
+    return file;
   });
 }
 

@@ -13,6 +13,11 @@ namespace {
 // Of two batches of matrices with the same rank.
 Tensor BatchProduct(const Tensor& a, const Tensor& b) {
   if (a.is_floating_point()) return Record(aten::matmul, a.dtype(), {&a, &b});
+  if (a.dtype() != kInt64) {
+    // The low bits of a sum of products depend only on the low bits of the factors.
+    const Tensor left = Cast(a, kInt32), right = Cast(b, kInt32);
+    return Cast(Record(aten::matmul, kInt32, {&left, &right}), a.dtype());
+  }
   const auto inner = static_cast<int32_t>(a.dim() - 1);
   const Tensor right = RequireSize(b, inner - 1, a.size(inner), "the second operand");
   return Reduce(aten::sum, Unsqueezed(a, -1) * Unsqueezed(right, -3), {inner}, Reduced::kDropped);

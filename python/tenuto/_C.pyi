@@ -13,32 +13,33 @@ _dtype: TypeAlias = dtype
 _Size: TypeAlias = _b.int | SymInt
 
 __all__ = [
-    'Dim', 'ExportedFunction', 'KernelProfile', 'Metrics', 'Profile', 'SymInt', 'Tensor',
-    'ValuesAndIndices', 'abs', 'acos', 'acosh', 'adaptive_avg_pool1d', 'adaptive_avg_pool2d',
-    'adaptive_avg_pool3d', 'adaptive_max_pool1d', 'adaptive_max_pool2d', 'adaptive_max_pool3d',
-    'add', 'addbmm', 'addcdiv', 'addcmul', 'addmm', 'all', 'allclose', 'amax', 'amin', 'any',
-    'arange', 'argmax', 'argmin', 'argsort', 'as_strided', 'as_strided_scatter', 'asin', 'asinh',
-    'atan', 'atan2', 'atanh', 'avg_pool1d', 'avg_pool2d', 'avg_pool3d', 'baddbmm', 'batch_norm',
-    'bernoulli', 'bfloat16', 'binary_cross_entropy', 'bincount', 'bitwise_and',
-    'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'bmm',
-    'bool', 'broadcast_to', 'bucketize', 'cat', 'cdist', 'ceil', 'chunk', 'clamp', 'clamp_max',
-    'clamp_min', 'clone', 'col2im', 'constant_pad_nd', 'conv1d', 'conv2d', 'conv3d',
-    'conv_transpose1d', 'conv_transpose2d', 'conv_transpose3d', 'convolution', 'copysign', 'cos',
-    'cosh', 'count_nonzero', 'cross_entropy', 'cumprod', 'cumsum', 'diagonal', 'diagonal_scatter',
-    'div', 'dot', 'double', 'dropout', 'dtype', 'dump_ir', 'einsum', 'elu', 'embedding',
-    'embedding_bag', 'empty', 'empty_like', 'eq', 'equal', 'erf', 'erfc', 'exp', 'exp2', 'explain',
-    'expm1', 'export_function', 'eye', 'flatten', 'flip', 'float', 'float16', 'float32', 'float64',
-    'floor', 'floor_divide', 'fmax', 'fmin', 'fmod', 'frac', 'from_dlpack', 'full', 'full_like',
-    'gather', 'ge', 'gelu', 'get_num_threads', 'get_rng_state', 'grad', 'grid_sampler_2d',
-    'group_norm', 'gru_cell', 'gt', 'half', 'hardshrink', 'hardsigmoid', 'hardswish', 'hardtanh',
-    'hypot', 'im2col', 'index', 'index_add', 'index_copy', 'index_fill', 'index_put',
-    'index_reduce', 'index_select', 'initial_seed', 'instance_norm', 'int', 'int16', 'int32',
-    'int64', 'int8', 'isclose', 'isfinite', 'isinf', 'isnan', 'isneginf', 'isposinf', 'layer_norm',
-    'le', 'leaky_relu', 'lerp', 'lgamma', 'linear', 'linspace', 'load_npy', 'load_safetensors',
-    'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and', 'logical_not', 'logical_or',
-    'logical_xor', 'logsigmoid', 'logsumexp', 'long', 'lstm_cell', 'lt', 'manual_seed', 'map_npy',
-    'map_safetensors', 'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'max',
-    'max_pool1d', 'max_pool1d_with_indices', 'max_pool2d', 'max_pool2d_with_indices', 'max_pool3d',
+    'Dim', 'ExportedFunction', 'GgufTensor', 'KernelProfile', 'Metrics', 'Profile', 'SymInt',
+    'Tensor', 'TracedFunction', 'ValuesAndIndices', 'abs', 'acos', 'acosh', 'adaptive_avg_pool1d',
+    'adaptive_avg_pool2d', 'adaptive_avg_pool3d', 'adaptive_max_pool1d', 'adaptive_max_pool2d',
+    'adaptive_max_pool3d', 'add', 'addbmm', 'addcdiv', 'addcmul', 'addmm', 'all', 'allclose',
+    'amax', 'amin', 'any', 'arange', 'argmax', 'argmin', 'argsort', 'as_strided',
+    'as_strided_scatter', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'avg_pool1d', 'avg_pool2d',
+    'avg_pool3d', 'baddbmm', 'batch_norm', 'bernoulli', 'bfloat16', 'binary_cross_entropy',
+    'bincount', 'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or',
+    'bitwise_right_shift', 'bitwise_xor', 'bmm', 'bool', 'broadcast_to', 'bucketize', 'cat',
+    'cdist', 'ceil', 'chunk', 'clamp', 'clamp_max', 'clamp_min', 'clone', 'col2im',
+    'constant_pad_nd', 'conv1d', 'conv2d', 'conv3d', 'conv_transpose1d', 'conv_transpose2d',
+    'conv_transpose3d', 'convolution', 'copysign', 'cos', 'cosh', 'count_nonzero', 'cross_entropy',
+    'cumprod', 'cumsum', 'diagonal', 'diagonal_scatter', 'div', 'dot', 'double', 'dropout', 'dtype',
+    'dump_ir', 'einsum', 'elu', 'embedding', 'embedding_bag', 'empty', 'empty_like', 'eq', 'equal',
+    'erf', 'erfc', 'exp', 'exp2', 'explain', 'expm1', 'export_function', 'eye', 'flatten', 'flip',
+    'float', 'float16', 'float32', 'float64', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod',
+    'frac', 'from_dlpack', 'full', 'full_like', 'gather', 'ge', 'gelu', 'get_num_threads',
+    'get_rng_state', 'grad', 'grid_sampler_2d', 'group_norm', 'gru_cell', 'gt', 'half',
+    'hardshrink', 'hardsigmoid', 'hardswish', 'hardtanh', 'hypot', 'im2col', 'index', 'index_add',
+    'index_copy', 'index_fill', 'index_put', 'index_reduce', 'index_select', 'initial_seed',
+    'instance_norm', 'int', 'int16', 'int32', 'int64', 'int8', 'isclose', 'isfinite', 'isinf',
+    'isnan', 'isneginf', 'isposinf', 'layer_norm', 'le', 'leaky_relu', 'lerp', 'lgamma', 'linear',
+    'linspace', 'load_gguf', 'load_npy', 'load_safetensors', 'log', 'log10', 'log1p', 'log2',
+    'log_softmax', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsigmoid',
+    'logsumexp', 'long', 'lstm_cell', 'lt', 'manual_seed', 'map_npy', 'map_safetensors',
+    'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'max', 'max_pool1d',
+    'max_pool1d_with_indices', 'max_pool2d', 'max_pool2d_with_indices', 'max_pool3d',
     'max_pool3d_with_indices', 'maximum', 'mean', 'metrics', 'min', 'minimum', 'mish', 'mm',
     'mse_loss', 'mul', 'mv', 'nan_to_num', 'narrow', 'native_batch_norm', 'native_dropout',
     'native_group_norm', 'native_layer_norm', 'native_multi_head_attention', 'ne', 'neg',
@@ -81,6 +82,19 @@ class Function:
         """Runs on the contiguous memory at each tensor's data_ptr(), which must be as large as
         its placeholder. Gives a DLPack capsule of `output.permute(order)` for each output."""
     def __init__(self, parameters: Sequence[_Size], placeholders: Sequence[Tensor | None], outputs: Sequence[Tensor | None], output_orders: Sequence[Sequence[_b.int]], overwritable: Sequence[_b.bool], frozen: Sequence[_b.bool]) -> None: ...
+
+@final
+class GgufTensor:
+    """A tensor as a GGUF file stores it."""
+    def __init__(self, type: str, data: Tensor) -> None: ...
+    @property
+    def data(self) -> Tensor: ...
+    def dequantize(self) -> Tensor:
+        """The values as float32. Call it at each use, and a product decodes them as it goes."""
+    @property
+    def shape(self) -> tuple: ...
+    @property
+    def type(self) -> str: ...
 
 @final
 class KernelProfile:
@@ -785,6 +799,11 @@ class Tensor:
     def where(self, condition: Tensor, other: Tensor | _b.float | SymInt) -> Tensor: ...
     def zero_(self) -> Tensor: ...
 
+@final
+class TracedFunction:
+    def __call__(self, *arguments: Tensor) -> list[Tensor]: ...
+    def __init__(self, inputs: dict[str, tuple[dtype, Sequence[_b.int | str | Dim]]], function: Callable[..., Tensor | Sequence[Tensor]]) -> None: ...
+
 class ValuesAndIndices(NamedTuple):
     values: Tensor
     indices: Tensor
@@ -833,12 +852,13 @@ def atan2(input: Tensor, other: Tensor | _b.float | SymInt) -> Tensor: ...
 @overload
 def atan2(input: _b.float | SymInt, other: Tensor) -> Tensor: ...
 def atanh(input: Tensor) -> Tensor: ...
-def aten_attention_logsumexp(query: Tensor, key: Tensor, mask: Tensor | None, is_causal: _b.bool, scale: _b.float | None, enable_gqa: _b.bool) -> Tensor: ...
 def aten_binary_cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None, reduction: _b.int) -> Tensor: ...
 def aten_binary_cross_entropy_backward(gradient: Tensor, input: Tensor, target: Tensor, weight: Tensor | None, reduction: _b.int) -> Tensor: ...
 def aten_diagonal_copy(input: Tensor, offset: _Size, dim1: _b.int, dim2: _b.int) -> Tensor: ...
 def aten_diagonal_put(input: Tensor, source: Tensor, offset: _Size, dim1: _b.int, dim2: _b.int) -> Tensor: ...
 def aten_embedding_dense_backward(gradient: Tensor, indices: Tensor, height: _Size, padding_index: _Size, by_frequency: _b.bool) -> Tensor: ...
+def aten_fused_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: _b.bool, scale: _b.float | None) -> tuple[Tensor, Tensor]: ...
+def aten_fused_attention_backward(gradient: Tensor, query: Tensor, key: Tensor, value: Tensor, result: Tensor, logsumexp: Tensor, mask: Tensor | None, is_causal: _b.bool, scale: _b.float | None) -> list[Tensor]: ...
 def aten_fused_gru_cell(from_input: Tensor, from_hidden: Tensor, state: Tensor, input_bias: Tensor | None, hidden_bias: Tensor | None) -> tuple[Tensor, Tensor]: ...
 def aten_fused_gru_cell_backward(gradient: Tensor, workspace: Tensor, has_bias: _b.bool) -> list[Tensor]: ...
 def aten_fused_lstm_cell(from_input: Tensor, from_hidden: Tensor, cell: Tensor, input_bias: Tensor | None, hidden_bias: Tensor | None) -> tuple[Tensor, Tensor, Tensor]: ...
@@ -1058,6 +1078,8 @@ def lerp(input: Tensor, end: Tensor, weight: Tensor | _b.float | SymInt) -> Tens
 def lgamma(input: Tensor) -> Tensor: ...
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor: ...
 def linspace(start: _b.float | SymInt, end: _b.float | SymInt, steps: _Size, *, dtype: _dtype | None = None) -> Tensor: ...
+def load_gguf(path: str | os.PathLike[str]) -> tuple[dict[str, object], dict[str, GgufTensor]]:
+    """Reads the metadata and the tensors."""
 def load_npy(path: str | os.PathLike[str]) -> Tensor: ...
 def load_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
     """Reads a file, or the shards of an index."""

@@ -93,6 +93,7 @@ cc_library(
         ":loaded_code",
         ":selection",
         "//runtime:device",
+        "//runtime/cpu/attention",
         "//runtime/cpu/matmul",
     ],
 )

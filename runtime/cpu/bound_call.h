@@ -27,6 +27,8 @@ struct BoundCall {
   absl::InlinedVector<int64_t, 32> words;
 };
 
+// Of an operand that is computed, it is empty.
+MatrixView BindMatrix(const MatrixOperand& operand, const Frame& frame);
 MatmulProblem BindMatmul(const MatmulStep& step, const Frame& frame);
 
 }  // namespace tenuto::runtime

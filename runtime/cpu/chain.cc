@@ -68,7 +68,7 @@ class ChainLaunch {
       const int64_t start =
           a.batch.Offset(batch) + a.rows.Offset(rows.first) + shift(step.a.buffer);
       const BoundCall epilogue = bind(step.epilogue);
-      RunMatmul(code_.Tiles(step),
+      RunMatmul(code_.Tiles(step.dtype),
                 {1,
                  rows.size,
                  whole.n,

@@ -22,7 +22,7 @@ class Cpu final : public Device {
 
   std::string_view target() const override { return Name(ActiveIsa()); }
   bool CanRun(std::string_view target) const override {
-    return std::ranges::any_of(SupportedIsas(),
+    return std::ranges::any_of(kAllIsas,
                                [&](Isa isa) { return isa <= ActiveIsa() && Name(isa) == target; });
   }
   int threads() const override { return NumThreads(); }

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "runtime/cpu/kernel_abi.h"
 #include "runtime/cpu/loaded_code.h"
+#include "runtime/cpu/matmul/dot_tiles.h"
 #include "runtime/cpu/matmul/tiles.h"
 #include "runtime/cpu/size_watcher.h"
 #include "runtime/device.h"
@@ -24,7 +25,10 @@ class CpuExecutable final : public Executable {
   void Wait(Frame& /*frame*/) const override {}
 
   KernelFunction Function(const KernelCall& call) const { return functions_[call.kernel]; }
-  const MatmulTiles& Tiles(const MatmulStep& step) const { return tiles_.at(step.dtype); }
+  const MatmulTiles& Tiles(ir::DType dtype) const { return panel_tiles_.at(dtype); }
+  const DotTiles& Dots(ir::DType dtype) const { return dot_tiles_.at(dtype); }
+  // One of attention/row_functions.h.
+  void* RowFunction(const Routine& routine) const { return row_functions_.at(routine); }
   // Null unless the step's kernel may be specialised.
   SizeWatcher* Watcher(const LoopStep& step) const {
     const auto found = watchers_.find(&step);
@@ -34,7 +38,9 @@ class CpuExecutable final : public Executable {
  private:
   LoadedCode loaded_;
   std::vector<KernelFunction> functions_;
-  std::map<ir::DType, MatmulTiles> tiles_;
+  std::map<ir::DType, MatmulTiles> panel_tiles_;
+  std::map<ir::DType, DotTiles> dot_tiles_;
+  std::map<Routine, void*> row_functions_;
   absl::flat_hash_map<const LoopStep*, std::shared_ptr<SizeWatcher>> watchers_;
 };
 

@@ -14,7 +14,8 @@ struct Task {
   int64_t begin, end, shares, thread;
 };
 
-// A finished part of a product, still in the cache. One call of an epilogue takes one.
+// A finished part of a product, still in the cache, which one call of an epilogue reads. Or a part
+// of an operand, which one call of a prologue writes.
 struct MatmulBlock {
   int64_t batch, row, rows, column, columns;
   const std::byte* data;
@@ -22,7 +23,7 @@ struct MatmulBlock {
 };
 
 // `arguments` holds a KernelCall's buffers, sizes, scalars and faults, a word each and in that
-// order. `part` is a Task, or for an epilogue a MatmulBlock.
+// order. `part` is a Task, or for an epilogue or a prologue a MatmulBlock.
 using KernelFunction = void (*)(const int64_t* arguments, const void* part);
 
 // The most rows that a thread takes through a ChainStep at once.

@@ -4,13 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <variant>
 
 #include "absl/container/inlined_vector.h"
+#include "runtime/cpu/attention/attention.h"
 #include "runtime/cpu/bound_call.h"
 #include "runtime/cpu/chain.h"
 #include "runtime/cpu/cpu_executable.h"
+#include "runtime/cpu/matmul/dots.h"
 #include "runtime/cpu/matmul/matmul.h"
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/cpu/selection.h"
@@ -46,8 +49,50 @@ void Run(const CpuExecutable& code, const LoopStep& step, Frame& frame) {
 }
 
 void Run(const CpuExecutable& code, const MatmulStep& step, Frame& frame) {
-  RunMatmul(code.Tiles(step), BindMatmul(step, frame), frame.threads,
-            BoundCall(code, step.epilogue, frame));
+  MatmulProblem problem = BindMatmul(step, frame);
+  std::optional<BoundCall> left, right;
+  if (step.a.is_computed()) problem.a.prologue = left.emplace(code, step.a.prologue, frame);
+  if (step.b.is_computed()) problem.b.prologue = right.emplace(code, step.b.prologue, frame);
+  const BoundCall epilogue(code, step.epilogue, frame);
+  if (step.form == MatmulStep::Form::kDots) {
+    RunDots(code.Dots(step.dtype), problem, frame.threads, epilogue);
+  } else {
+    RunMatmul(code.Tiles(step.dtype), problem, frame.threads, epilogue);
+  }
+}
+
+void Run(const CpuExecutable& code, const AttentionStep& step, Frame& frame) {
+  const ir::DType wide = ir::ComputeType(step.dtype);
+  AttentionProblem problem = {
+      .dtype = step.dtype,
+      .heads = frame.Size(step.heads),
+      .key_group = frame.Size(step.key_group),
+      .value_group = frame.Size(step.value_group),
+      .queries = frame.Size(step.queries),
+      .keys = frame.Size(step.keys),
+      .width = frame.Size(step.width),
+      .value_width = frame.Size(step.value_width),
+      .query = BindMatrix(step.query, frame),
+      .key = BindMatrix(step.key, frame),
+      .value = BindMatrix(step.value, frame),
+      .is_causal = step.is_causal,
+      .scale = ir::ToDouble(ir::LoadElement(DataOf(step.scale, frame), 0, wide), wide),
+      .tiles = &code.Tiles(wide),
+      .softmax =
+          reinterpret_cast<SoftmaxFunction>(code.RowFunction(SoftmaxOf(step, *frame.program)))};
+  if (step.mask) {
+    problem.mask = BindMatrix(*step.mask, frame);
+    problem.mask_dtype = frame.Plan(step.mask->buffer).dtype;
+  }
+  if (ir::IsHalf(step.dtype)) {
+    problem.widen =
+        reinterpret_cast<WidenFunction>(code.RowFunction({Routine::Kind::kWiden, step.dtype}));
+  }
+  std::byte* const result = DataOf(step.result, frame);
+  if (!step.backward) return RunAttention(problem, result, frame.threads);
+  std::memset(result, 0, frame.Bytes(step.result));
+  RunAttentionBackward(problem, DataOf(step.backward->forward_result, frame),
+                       BindMatrix(step.backward->gradient, frame), result, frame.threads);
 }
 
 void Run(const CpuExecutable& code, const ChainStep& step, Frame& frame) {

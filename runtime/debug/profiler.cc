@@ -47,6 +47,11 @@ class Meter {
     work_.bytes += std::min(Size(buffer.elements), at_most) * ir::ByteSize(buffer.dtype);
   }
 
+  void Touch(const MatrixOperand& operand, double elements) {
+    if (!operand.is_computed()) Touch(operand.buffer, elements);
+    for (const BufferId id : operand.prologue.buffers) Touch(id);
+  }
+
   void Add(const KernelCall& call, double elements) {
     for (const BufferId id : call.buffers) Touch(id, elements);
     work_.flops += elements * call.operations;
@@ -54,11 +59,19 @@ class Meter {
   void Add(const LoopStep& step) { Add(step.call, Size(step.elements)); }
   void Add(const MatmulStep& step) {
     const double batches = Size(step.batches), m = Size(step.m), n = Size(step.n), k = Size(step.k);
-    Touch(step.a.buffer, batches * m * k);
-    Touch(step.b.buffer, batches * k * n);
+    Touch(step.a, batches * m * k);
+    Touch(step.b, batches * k * n);
     work_.flops += 2 * batches * m * n * k;
     Add(step.epilogue, batches * m * n);
   }
+  // It counts the scores that are hidden too, and the backward pass has five products for two.
+  void Add(const AttentionStep& step) {
+    for (const BufferId id : {step.query.buffer, step.key.buffer, step.value.buffer, step.result})
+      Touch(id);
+    const double scores = Size(step.heads) * Size(step.queries) * Size(step.keys);
+    work_.flops += (step.backward ? 5 : 2) * scores * (Size(step.width) + Size(step.value_width));
+  }
+
   void Add(const ChainStep& step) {
     Add(step.first);
     Add(step.middle);

@@ -37,10 +37,12 @@ cc_library(
     srcs = [
         "exported_file.cc",
         "exported_function.cc",
+        "signature.cc",
     ],
     hdrs = [
         "exported_file.h",
         "exported_function.h",
+        "signature.h",
     ],
     deps = [
         ":file_buffers",

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,12 +12,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "files/file.h"
 #include "runtime/buffer.h"
 #include "runtime/devices.h"
 #include "runtime/executor.h"
 #include "runtime/host/generator.h"
+#include "runtime/serialized/signature.h"
 #include "runtime/serialized/stored_program.h"
 #include "tenuto/runtime.h"
 
@@ -30,7 +29,7 @@ using runtime::Buffer;
 using runtime::BufferPtr;
 using runtime::FileAccess;
 using runtime::Host;
-using NamedSizes = std::map<std::string_view, int64_t>;
+using runtime::NamedSizes;
 
 runtime::BoundProgram CodeOf(const runtime::ExportedFile& file) {
   const runtime::ExportedFile::Code& code = file.code;
@@ -44,33 +43,8 @@ runtime::BoundProgram CodeOf(const runtime::ExportedFile& file) {
   return {runtime::ParseBinding(code.binding), runtime::ParseProgram(code.program)};
 }
 
-std::string Signature(const InputType& type) {
-  const auto print = [](std::string* out, const Dim& dim) {
-    absl::StrAppend(out, dim.name.empty() ? absl::StrCat(dim.min) : dim.name);
-  };
-  return absl::StrCat(ir::Name(type.dtype), "[", absl::StrJoin(type.dims, ", ", print), "]");
-}
-
-// Checks an argument, and notes its named sizes.
 BufferPtr Admit(const Array& array, const InputType& type, NamedSizes& named) {
-  const auto refuse = [&](const auto&... cause) {
-    Refuse("run: ", type.name, " must be ", Signature(type), cause..., ", but is ",
-           ir::Name(array.dtype), "[", absl::StrJoin(array.sizes, ", "), "]");
-  };
-  if (array.dtype != type.dtype || array.sizes.size() != type.dims.size()) refuse();
-  int64_t bytes = ir::ByteSize(type.dtype);
-  for (size_t d = 0; d < type.dims.size(); ++d) {
-    const Dim& dim = type.dims[d];
-    const int64_t size = array.sizes[d];
-    if (size < dim.min || size > dim.max) {
-      if (dim.name.empty()) refuse();
-      refuse(" with ", dim.name, " from ", dim.min, " to ", dim.max);
-    }
-    if (!dim.name.empty() && named.emplace(dim.name, size).first->second != size) {
-      refuse(" with ", dim.name, " = ", named[dim.name]);
-    }
-    if (__builtin_mul_overflow(bytes, size, &bytes)) refuse(" of a size that fits in memory");
-  }
+  const int64_t bytes = runtime::CheckArgument(type, array.dtype, array.sizes, named);
   if (bytes == 0) return std::make_shared<Buffer>(Host(), 0);
   if (array.data == nullptr) Refuse("run: ", type.name, " has no data");
   const auto* data = static_cast<const std::byte*>(array.data);
@@ -114,9 +88,7 @@ const std::vector<InputType>& ExportedFunction::inputs() const { return impl_->f
 
 std::vector<Array> ExportedFunction::run(const std::vector<Array>& arguments) const {
   const runtime::ExportedFile& file = impl_->file;
-  if (arguments.size() != file.inputs.size()) {
-    Refuse("run: the function takes ", file.inputs.size(), " arguments, not ", arguments.size());
-  }
+  runtime::RequireArgumentCount(file.inputs, arguments.size());
   NamedSizes named;
   std::vector<BufferPtr> buffers;
   buffers.reserve(arguments.size());

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -17,18 +18,38 @@
 
 using nlohmann::json;
 
+template <typename T>
+json Written(const T& field) {
+  return json(field);
+}
+template <typename T>
+json Written(const std::optional<T>& field) {
+  return field ? json(*field) : json();
+}
+
+template <typename T>
+void Read(const json& stored, T& field) {
+  stored.get_to(field);
+}
+template <typename T>
+void Read(const json& stored, std::optional<T>& field) {
+  if (!stored.is_null()) field = stored.get<T>();
+}
+
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage): the library looks for
 // these
 
-// A struct is the list of these fields of `x`.
-#define TENUTO_STORED(Type, ...)                                                           \
-  static void to_json(json& list, const Type& x) {                                         \
-    std::apply([&](const auto&... f) { list = json::array({json(f)...}); },                \
-               std::tie(__VA_ARGS__));                                                     \
-  }                                                                                        \
-  static void from_json(const json& list, Type& x) {                                       \
-    size_t i = 0;                                                                          \
-    std::apply([&](auto&... f) { (list.at(i++).get_to(f), ...); }, std::tie(__VA_ARGS__)); \
+// A struct is the list of these fields of `x`. New fields go last, and keep their defaults in a
+// list that was stored before them.
+#define TENUTO_STORED(Type, ...)                                                               \
+  static void to_json(json& list, const Type& x) {                                             \
+    std::apply([&](const auto&... f) { list = json::array({Written(f)...}); },                 \
+               std::tie(__VA_ARGS__));                                                         \
+  }                                                                                            \
+  static void from_json(const json& list, Type& x) {                                           \
+    size_t i = 0;                                                                              \
+    std::apply([&](auto&... f) { ((i < list.size() ? Read(list.at(i++), f) : void()), ...); }, \
+               std::tie(__VA_ARGS__));                                                         \
   }
 
 namespace tenuto::symint {
@@ -71,9 +92,13 @@ static void from_json(const json& list, CodeImagePtr& image) {
 TENUTO_STORED(KernelCall, x.kernel, x.buffers, x.sizes, x.scalars, x.faults, x.operations,
               x.fingerprint)
 TENUTO_STORED(LoopStep, x.call, x.rows, x.elements, x.cost, x.lane_extent)
-TENUTO_STORED(MatmulStep::Digit, x.size, x.stride)
-TENUTO_STORED(MatmulStep::Operand, x.buffer, x.offset, x.axes)
-TENUTO_STORED(MatmulStep, x.dtype, x.batches, x.m, x.n, x.k, x.a, x.b, x.epilogue)
+TENUTO_STORED(MatrixOperand::Digit, x.size, x.stride)
+TENUTO_STORED(MatrixOperand, x.buffer, x.offset, x.axes, x.prologue)
+TENUTO_STORED(MatmulStep, x.dtype, x.batches, x.m, x.n, x.k, x.a, x.b, x.epilogue, x.form)
+TENUTO_STORED(AttentionStep::Backward, x.forward_result, x.gradient)
+TENUTO_STORED(AttentionStep, x.dtype, x.heads, x.key_group, x.value_group, x.queries, x.keys,
+              x.width, x.value_width, x.query, x.key, x.value, x.mask, x.is_causal, x.scale,
+              x.result, x.backward)
 TENUTO_STORED(ChainStep, x.first, x.middle, x.second, x.windows)
 TENUTO_STORED(CopyStep, x.from, x.to)
 TENUTO_STORED(SortStep, x.from, x.to, x.rows, x.length, x.k, x.descending)
@@ -94,6 +119,17 @@ static void from_json(const json& pair, Step& step) {
   }
 }
 
+// One number, which for the tiles of panels is the dtype's own.
+static void to_json(json& number, const Routine& x) {
+  number = static_cast<int>(x.dtype) | static_cast<int>(x.kind) << 8 |
+           static_cast<int>(x.mask_dtype) << 16;
+}
+static void from_json(const json& number, Routine& x) {
+  const auto byte = [&](int i) { return number.get<int>() >> (8 * i) & 0xff; };
+  x = {static_cast<Routine::Kind>(byte(1)), static_cast<ir::DType>(byte(0)),
+       static_cast<ir::DType>(byte(2))};
+}
+
 TENUTO_STORED(StepLabel, x.name, x.ops)
 TENUTO_STORED(SizeCheck, x.check, x.a, x.b)
 TENUTO_STORED(Segment, x.tape_end, x.checks, x.new_buffers, x.steps, x.labels, x.dead_allocations)
@@ -105,13 +141,13 @@ TENUTO_STORED(Binding, x.inputs, x.scalars, x.tape, x.slots, x.symbols, x.guards
 
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
 
-// The text is [program, [kernels, matmul images by dtype], matmul parameters by dtype].
+// The text is [program, [kernels, images by routine], parameters by routine].
 std::string StoreProgram(const CompiledProgram& compiled) {
-  std::map<ir::DType, std::vector<CodeImagePtr>> images;
-  std::map<ir::DType, std::vector<int64_t>> parameters;
-  for (const auto& [dtype, matmul] : compiled.code.matmuls) {
-    images[dtype] = matmul.images;
-    parameters[dtype] = matmul.parameters;
+  std::map<Routine, std::vector<CodeImagePtr>> images;
+  std::map<Routine, std::vector<int64_t>> parameters;
+  for (const auto& [routine, code] : compiled.code.routines) {
+    images[routine] = code.images;
+    parameters[routine] = code.parameters;
   }
   return json::array({compiled.program, json::array({compiled.code.kernels, images}), parameters})
       .dump();
@@ -121,10 +157,10 @@ std::shared_ptr<const CompiledProgram> ParseProgram(std::string_view text) {
   const json parts = files::ParseWholeJson(text);
   const auto compiled = std::make_shared<CompiledProgram>(parts.at(0).get<Program>());
   parts.at(1).at(0).get_to(compiled->code.kernels);
-  auto parameters = parts.at(2).get<std::map<ir::DType, std::vector<int64_t>>>();
-  for (auto& [dtype, images] :
-       parts.at(1).at(1).get<std::map<ir::DType, std::vector<CodeImagePtr>>>()) {
-    compiled->code.matmuls[dtype] = {std::move(images), std::move(parameters[dtype])};
+  auto parameters = parts.at(2).get<std::map<Routine, std::vector<int64_t>>>();
+  for (auto& [routine, images] :
+       parts.at(1).at(1).get<std::map<Routine, std::vector<CodeImagePtr>>>()) {
+    compiled->code.routines[routine] = {std::move(images), std::move(parameters[routine])};
   }
   return compiled;
 }

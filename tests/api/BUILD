@@ -9,6 +9,7 @@ cc_test(
     tags = ["shared_library"],
     deps = [
         "//include:api",
+        "//tests/support:gguf_sample",
         "//tests/support:scratch",
         "@tenuto_deps//:gtest",
     ],

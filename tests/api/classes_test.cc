@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <type_traits>
@@ -11,6 +12,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tenuto/tenuto.h"
+#include "tests/support/gguf_sample.h"
 #include "tests/support/scratch.h"
 
 namespace tenuto {
@@ -185,6 +187,26 @@ TEST(ClassesTest, Files) {
   EXPECT_EQ(static_cast<const float*>(result.data)[1], 4);
   EXPECT_TRUE(equal(call(function, x)[0], x * 2));
   EXPECT_TRUE(equal(call(ExportedFunction::map(path), x)[0], x * 2));
+}
+
+TEST(ClassesTest, Gguf) {
+  const std::filesystem::path path = test::ScratchFolder() / "sample.gguf";
+  std::ofstream(path) << test::SampleGguf();
+  const GgufFile file = load_gguf(path);
+  const GgufValue& name = file.metadata.at("name");
+  EXPECT_EQ(std::get<std::string>(name.value), "sample");
+  const GgufTensor& block = file.tensors.at("block");
+  EXPECT_EQ(block.type, "Q8_0");
+  EXPECT_EQ(block.data.dtype(), kUInt8);
+  EXPECT_THAT(block.sizes(), ElementsAre(1, 32));
+  EXPECT_EQ(block.dequantize().max().item<float>(), 3);
+}
+
+TEST(ClassesTest, ATracedFunction) {
+  const TracedFunction doubled({{"x", kFloat32, {"n"}}}, [](const std::vector<Tensor>& in) {
+    return std::vector{in[0] * 2};
+  });
+  EXPECT_TRUE(equal(doubled({tensor({1.0, 2.0})})[0], tensor({2.0, 4.0})));
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ cc_binary(
     tags = ["manual"],
     deps = [
         "//lazy",
+        "//tests/support:gguf_sample",
         "//tests/support:scratch",
     ],
 )

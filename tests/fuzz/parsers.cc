@@ -31,6 +31,7 @@
 #include "runtime/devices.h"
 #include "runtime/serialized/stored_program.h"
 #include "tenuto/tenuto.h"
+#include "tests/support/gguf_sample.h"
 #include "tests/support/scratch.h"
 
 namespace tenuto::fuzz {
@@ -91,6 +92,12 @@ void ReadSafetensors(std::string_view bytes) {
   });
 }
 
+void ReadGguf(std::string_view bytes) {
+  for (const auto& [name, tensor] : load_gguf(AsFile(bytes)).tensors) {
+    Expect(tensor.dequantize().sizes().vec() == tensor.sizes(), "the blocks cover the shape");
+  }
+}
+
 // These two hold machine code, which is loaded and never run.
 void ReadExported(std::string_view bytes) { ExportedFunction(AsFile(Framed(kExported, bytes))); }
 
@@ -133,6 +140,8 @@ void WriteSeeds(std::string_view parser, const fs::path& corpus) {
     } else if (parser == "safetensors") {
       save_safetensors(next(), {{"a", outputs[0]}, {"b", outputs.back() > 0}}, {{"key", "text"}});
       test::WriteFile(next(), files::ShardIndex({{"a", "shard"}}, count));
+    } else if (parser == "gguf") {
+      test::WriteFile(next(), test::SampleGguf());
     } else if (parser == "exported") {
       const fs::path path = next();
       export_function(path, {{"x", kFloat32, {"n", 4}}}, sample);
@@ -165,12 +174,10 @@ void (*reader)(std::string_view);
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   Expect(*count > 2, "the arguments are --parser=NAME and a folder or a file");
   const std::string_view parser = absl::StripPrefix((*arguments)[1], "--parser=");
-  const std::map<std::string_view, decltype(reader)> readers = {{"ir", ReadIr},
-                                                                {"npy", ReadNpy},
-                                                                {"safetensors", ReadSafetensors},
-                                                                {"exported", ReadExported},
-                                                                {"cache", ReadCached}};
-  Expect(readers.contains(parser), "the parser is ir, npy, safetensors, exported or cache");
+  const std::map<std::string_view, decltype(reader)> readers = {
+      {"ir", ReadIr},     {"npy", ReadNpy},           {"safetensors", ReadSafetensors},
+      {"gguf", ReadGguf}, {"exported", ReadExported}, {"cache", ReadCached}};
+  Expect(readers.contains(parser), "the parser is ir, npy, safetensors, gguf, exported or cache");
   reader = readers.at(parser);
   set_num_threads(1);
   if (fs::is_directory((*arguments)[2])) WriteSeeds(parser, (*arguments)[2]);

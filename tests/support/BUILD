@@ -49,3 +49,9 @@ cc_library(
     ],
     alwayslink = True,
 )
+
+cc_library(
+    name = "gguf_sample",
+    testonly = True,
+    hdrs = ["gguf_sample.h"],
+)

@@ -12,11 +12,13 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//codegen/kernel:transforms",
         "//codegen/llvm:back_end",
         "//codegen/llvm:code_generator",
         "//codegen/llvm:stages",
         "//runtime/cpu:kernel_abi",
         "//runtime/cpu:loaded_code",
+        "//runtime/cpu/attention:row_functions",
         "//runtime/cpu/matmul",
     ],
 )

@@ -1,7 +1,14 @@
 #include "codegen/llvm/cpu/cpu_back_end.h"
 
+#include <map>
+#include <mutex>
 #include <string>
+#include <utility>
 
+#include "absl/base/no_destructor.h"
+#include "base/locks.h"
+#include "codegen/llvm/cpu/attention_rows.h"
+#include "codegen/llvm/cpu/dot_tiles.h"
 #include "codegen/llvm/cpu/kernel_emitter.h"
 #include "codegen/llvm/cpu/matmul_tiles.h"
 #include "codegen/llvm/cpu/x86.h"
@@ -12,7 +19,15 @@
 namespace tenuto::codegen {
 namespace {
 
+using runtime::Routine;
+
 std::string FunctionName(const AbstractKernel& kernel) { return "tenuto_" + kernel.name; }
+
+runtime::RoutineCode Generate(const Routine& routine, const Target& target) {
+  if (routine.kind == Routine::Kind::kPanelTiles) return GeneratePanelTiles(routine.dtype, target);
+  if (routine.kind == Routine::Kind::kDotTiles) return GenerateDotTiles(routine.dtype, target);
+  return GenerateAttentionRows(routine, target);
+}
 
 class Cpu final : public BackEnd {
  public:
@@ -36,8 +51,18 @@ class Cpu final : public BackEnd {
     return text;
   }
 
-  const runtime::MatmulCode& MatmulCode(ir::DType dtype, const Target& target) const override {
-    return CpuMatmulCode(dtype, target);
+  const runtime::RoutineCode& CompileRoutine(const Routine& routine,
+                                             const Target& target) const override {
+    static absl::NoDestructor<std::map<std::pair<std::string_view, Routine>, runtime::RoutineCode>>
+        known;
+    std::unique_lock lock(base::MutexOf(base::Lock::kKernelCache));
+    if (const auto found = known->find({target.name, routine}); found != known->end())
+      return found->second;
+    // Two threads may both get here. The code is the same, and the first one's stays.
+    lock.unlock();
+    runtime::RoutineCode code = Generate(routine, target);
+    lock.lock();
+    return known->try_emplace({target.name, routine}, std::move(code)).first->second;
   }
 };
 

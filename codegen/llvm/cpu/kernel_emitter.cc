@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "codegen/kernel/loop_transforms.h"
 #include "codegen/llvm/control_flow.h"
 #include "codegen/llvm/cpu/math_library.h"
 #include "codegen/llvm/memory_access.h"
@@ -26,7 +28,7 @@ constexpr size_t kMaxUnrolledValues = 48;
 // One register of the widest type, or two if that has eight bytes. So every kernel with a float
 // has the same number of lanes, and a sum is added in the same order whatever is fused with it.
 int ChooseLanes(const Kernel& kernel, const Target& target) {
-  int widest = 1;
+  int widest = kernel.role == Kernel::Role::kPrologue ? 4 : 1;  // as UnrollToVectors expects
   for (const Stage& stage : kernel.stages) {
     for (const Value& value : stage.values) {
       widest = std::max(widest, value.op == Value::Op::kInBounds
@@ -39,8 +41,9 @@ int ChooseLanes(const Kernel& kernel, const Target& target) {
 
 class FunctionEmitter {
  public:
-  FunctionEmitter(const AbstractKernel& abstract, llvm::Module& module, const Target& target)
-      : kernel_(abstract.kernel),
+  FunctionEmitter(const AbstractKernel& abstract, const Kernel& kernel, llvm::Module& module,
+                  const Target& target)
+      : kernel_(kernel),
         builder_(module.getContext()),
         lanes_(ChooseLanes(kernel_, target)),
         context_{{builder_, target, CpuMathLibrary()}},
@@ -81,7 +84,7 @@ class FunctionEmitter {
       context_.faults.push_back(load(pointer, arguments, next++));
 
     const auto field = [&](size_t offset) { return load(word, part, offset / sizeof(int64_t)); };
-    if (!kernel_.is_epilogue) {
+    if (kernel_.role == Kernel::Role::kAlone) {
       using runtime::Task;
       task_ = {field(offsetof(Task, begin)), field(offsetof(Task, end)),
                field(offsetof(Task, shares))};
@@ -98,7 +101,7 @@ class FunctionEmitter {
         {Given::kRowStride, offsetof(Block, row_stride)}};
     for (const auto& [given, offset] : kBlockFields)
       top_.index.Bind(Variable(given), field(offset));
-    context_.product_block = load(pointer, part, offsetof(Block, data) / sizeof(int64_t));
+    context_.given_block = load(pointer, part, offsetof(Block, data) / sizeof(int64_t));
   }
 
   llvm::Value* Word(int64_t value) { return builder_.getInt64(value); }
@@ -118,7 +121,7 @@ class FunctionEmitter {
 
     // The digits, then the first item in the line, then the items left.
     State start(outer.size() + 1, Word(0));
-    if (!kernel_.is_epilogue) {
+    if (kernel_.role == Kernel::Role::kAlone) {
       // In two parts, since the whole product could overflow.
       llvm::Value* shares = task_.shares;
       llvm::Value *each = builder_.CreateUDiv(items, shares),
@@ -213,12 +216,19 @@ class FunctionEmitter {
     const auto body = [&](Position& inside, State& state) {
       if (loops.size() == 1) {
         FetchNextRow(stage, inside);
+        FetchWeightsAhead(stage, inside);
         return emitter.EmitBody(inside, state);
       }
       state = EmitNest(stage, emitter, loops.subspan(1), width, inside, state);
     };
     if (loops.size() > 1 || width == 0)
       return EmitScalarLoop(at, loops[0].variable, Word(0), extent, accumulators, body);
+    if (kernel_.role == Kernel::Role::kPrologue && loops[0].extent == lanes_) {
+      at.index.BindLanes(loops[0].variable, Word(0), at.lanes = lanes_);
+      State state = accumulators;
+      body(at, state);
+      return state;
+    }
     return EmitVectorLoop(at, loops[0].variable, Word(0), extent, width, &emitter, accumulators,
                           body);
   }
@@ -248,6 +258,30 @@ class FunctionEmitter {
       if (offsets.first == nullptr) continue;
       EmitPrefetch(context_.emitter,
                    {context_.buffers[value.source], value.dtype, offsets, at.lanes});
+    }
+  }
+
+  // A prologue's rows follow one another in memory, and the next ones must keep arriving while the
+  // tiles run.
+  void FetchWeightsAhead(const Stage& stage, Position& at) {
+    constexpr int64_t kDistance = 4 << 10, kLineBytes = 64;
+    if (kernel_.role != Kernel::Role::kPrologue || at.lanes == 0 || at.tail != nullptr) return;
+    std::vector<const Value*> fetched;
+    for (const Value& load : stage.values) {
+      if (load.op != Value::Op::kLoad || !Contains(load.expr, stage.loops.back().variable))
+        continue;
+      const int64_t bytes = ir::ByteSize(load.dtype);
+      const Expr first = Substitute(load.expr, {{stage.loops.back().variable, 0}});
+      const bool is_covered = std::ranges::any_of(fetched, [&](const Value* other) {
+        const Expr gap = first - Substitute(other->expr, {{stage.loops.back().variable, 0}});
+        return other->source == load.source && gap.is_constant() &&
+               std::abs(gap.constant()) * bytes < kLineBytes;
+      });
+      const Offsets offsets = at.index.Evaluate(load.expr + (kDistance / bytes));
+      if (is_covered || offsets.first == nullptr) continue;
+      fetched.push_back(&load);
+      EmitPrefetch(context_.emitter,
+                   {context_.buffers[load.source], load.dtype, offsets, at.lanes});
     }
   }
 
@@ -338,7 +372,10 @@ class FunctionEmitter {
 }  // namespace
 
 void EmitCpuKernel(const AbstractKernel& kernel, const Target& target, llvm::Module& module) {
-  FunctionEmitter(kernel, module, target).Emit();
+  const bool is_prologue = kernel.kernel.role == Kernel::Role::kPrologue;
+  const std::optional<Kernel> unrolled =
+      is_prologue ? UnrollToVectors(kernel.kernel, target.vector_bytes / 4) : std::nullopt;
+  FunctionEmitter(kernel, unrolled ? *unrolled : kernel.kernel, module, target).Emit();
 }
 
 }  // namespace tenuto::codegen

@@ -2,16 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
-#include "base/locks.h"
 #include "codegen/llvm/cpu/x86.h"
 #include "codegen/llvm/elementwise.h"
 #include "ir/dtype.h"
@@ -326,13 +322,17 @@ class TileEmitter {
   llvm::Function* function_ = nullptr;
 };
 
-runtime::MatmulCode Generate(ir::DType dtype, const Target& target) {
+}  // namespace
+
+runtime::RoutineCode GeneratePanelTiles(ir::DType dtype, const Target& target) {
+  if (!ir::IsIn(dtype, ir::kWideFloats))
+    throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
   // The sums take three quarters of the registers, and the rest hold b and one element of a.
   const int vectors = target.vector_registers * 3 / 4 / static_cast<int>(MatmulTiles::kMaxRows);
   // Narrow vectors need two chains of sums to keep up with memory.
   const int dot_vectors = target.vector_bytes >= 64 ? 1 : 2;
   const int64_t lanes = target.vector_bytes / ir::ByteSize(dtype);
-  runtime::MatmulCode code = {
+  runtime::RoutineCode code = {
       .images = {nullptr, nullptr},
       .parameters = {ir::ByteSize(dtype), lanes, lanes * vectors, lanes * dot_vectors}};
 
@@ -353,24 +353,6 @@ runtime::MatmulCode Generate(ir::DType dtype, const Target& target) {
     code.images[half] = std::make_shared<runtime::CodeImage>(X86Image(module, target));
   });
   return code;
-}
-
-}  // namespace
-
-const runtime::MatmulCode& CpuMatmulCode(ir::DType dtype, const Target& target) {
-  if (dtype != kFloat32 && dtype != kFloat64) {
-    throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
-  }
-  static absl::NoDestructor<std::map<std::pair<std::string_view, ir::DType>, runtime::MatmulCode>>
-      known;
-  std::unique_lock lock(base::MutexOf(base::Lock::kKernelCache));
-  if (const auto found = known->find({target.name, dtype}); found != known->end())
-    return found->second;
-  // Two threads may both get here. The code is the same, and the first one's stays.
-  lock.unlock();
-  runtime::MatmulCode code = Generate(dtype, target);
-  lock.lock();
-  return known->try_emplace({target.name, dtype}, std::move(code)).first->second;
 }
 
 }  // namespace tenuto::codegen

@@ -6,8 +6,7 @@
 
 namespace tenuto::codegen {
 
-// The functions of runtime/cpu/matmul/tiles.h, for float32 or float64. They are generated on first
-// use, and last as long as the process.
-const runtime::MatmulCode& CpuMatmulCode(ir::DType dtype, const Target& target);
+// The functions of runtime/cpu/matmul/tiles.h, for float32 or float64.
+runtime::RoutineCode GeneratePanelTiles(ir::DType dtype, const Target& target);
 
 }  // namespace tenuto::codegen

@@ -38,8 +38,10 @@ void BindAten(Binder& bind) {
       weight, reduction);
   row("smooth_l1_loss_backward", smooth_l1_loss_backward, gradient, kInput, target, reduction,
       "beta"_a);
-  row("attention_logsumexp", attention_logsumexp, "query"_a, "key"_a, mask, "is_causal"_a,
-      "scale"_a.none(), "enable_gqa"_a);
+  row("fused_attention", fused_attention, "query"_a, "key"_a, "value"_a, mask, "is_causal"_a,
+      "scale"_a.none());
+  row("fused_attention_backward", fused_attention_backward, "gradient"_a, "query"_a, "key"_a,
+      "value"_a, "result"_a, "logsumexp"_a, mask, "is_causal"_a, "scale"_a.none());
   row("transformer_encoder_layer", transformer_encoder_layer, kInput, "width"_a, "heads"_a,
       "attention"_a, "norms"_a, "feed_forward"_a, "use_gelu"_a, "norm_first"_a, "eps"_a, mask,
       "mask_type"_a.none());

@@ -16,6 +16,7 @@ cc_library(
         "//runtime:device",
         "//runtime/cpu:kernel_abi",
         "//runtime/cpu:loaded_code",
+        "//runtime/host:allocator",
         "//runtime/host:thread_pool",
         "@tenuto_deps//:absl",
     ],

@@ -34,6 +34,8 @@ class BlockComputation {
       std::memset(block_.c, 0, block_.rows * block_.c_row_stride);
     } else if (block_.panels != nullptr) {
       MultiplyKeptPanels();
+    } else if (block_.prologue) {
+      row_tiles_ <= 2 ? ComputeAndSweep() : ComputePanelsAndMultiply();
     } else if (SuitsDotProducts()) {
       MultiplyOneRow();
     } else {
@@ -158,21 +160,61 @@ class BlockComputation {
     const bool short_rows = columns * tiles_.element_bytes <= 8 * kCacheLine;
     const int64_t sweep_depth = short_rows ? kChunkDepth : streams;
     for (int64_t first = 0; first < block_.depth; first += sweep_depth) {
-      const int64_t end = std::min(block_.depth, first + sweep_depth);
-      for (int64_t column = 0; column < columns; column += tiles_.width) {
-        TileArguments arguments = Arguments(first, end - first, column);
-        arguments.b = block_.b.From(first, column).data;
-        arguments.b_depth_stride = block_.b.row_stride;
-        arguments.prefetch =
-            reinterpret_cast<uintptr_t>(arguments.b) + (streams * block_.b.row_stride);
-        arguments.prefetch_stride = block_.b.row_stride;
-        std::byte* partial_sums = block_.scratch + (column * tiles_.element_bytes);
-        if (first % kChunkDepth != 0) arguments.initial = partial_sums;
-        if (end % kChunkDepth != 0 && end != block_.depth) {
-          arguments.addend = nullptr;
-          arguments.c = partial_sums;
-        }
-        RunTiles(arguments, columns - column);
+      Sweep(block_.b.From(first, 0), first, std::min(block_.depth, first + sweep_depth), 0, columns,
+            streams * block_.b.row_stride);
+    }
+  }
+
+  // Takes the steps of depth from `first` to `end` across some columns, which start at `b`.
+  void Sweep(const Matrix& b, int64_t first, int64_t end, int64_t first_column, int64_t columns,
+             int64_t prefetch_distance) {
+    for (int64_t done = 0; done < columns; done += tiles_.width) {
+      const int64_t column = first_column + done;
+      TileArguments arguments = Arguments(first, end - first, column);
+      arguments.b = b.From(0, done).data;
+      arguments.b_depth_stride = b.row_stride;
+      arguments.prefetch = reinterpret_cast<uintptr_t>(arguments.b) + prefetch_distance;
+      arguments.prefetch_stride = b.row_stride;
+      std::byte* partial_sums = block_.scratch + (column * tiles_.element_bytes);
+      if (first % kChunkDepth != 0) arguments.initial = partial_sums;
+      if (end % kChunkDepth != 0 && end != block_.depth) {
+        arguments.addend = nullptr;
+        arguments.c = partial_sums;
+      }
+      RunTiles(arguments, columns - done);
+    }
+  }
+
+  // Has the prologue write a part of b, with zeros up to the end of the last tile.
+  void Compute(int64_t first, int64_t depth, int64_t column, int64_t columns, std::byte* to,
+               int64_t stride) const {
+    if (columns % tiles_.width != 0) std::memset(to, 0, depth * stride * tiles_.element_bytes);
+    (*block_.prologue)({0, first, depth, column, columns, to, stride});
+  }
+
+  // For few rows. The prologue reads a few long rows of its source, and the tiles take them at
+  // once.
+  void ComputeAndSweep() {
+    constexpr int64_t kSweepDepth = 8;
+    const int64_t most = kComputedBytes / (kSweepDepth * tiles_.element_bytes);
+    for (int64_t first = 0; first < block_.depth; first += kSweepDepth) {
+      const int64_t end = std::min(block_.depth, first + kSweepDepth);
+      for (int64_t column = 0; column < block_.columns; column += most) {
+        const int64_t columns = std::min(most, block_.columns - column);
+        Compute(first, end - first, column, columns, block_.computed, most);
+        Sweep({block_.computed, most * tiles_.element_bytes, tiles_.element_bytes}, first, end,
+              column, columns, /*prefetch_distance=*/0);
+      }
+    }
+  }
+
+  void ComputePanelsAndMultiply() {
+    for (int64_t first = 0; first < block_.depth; first += kChunkDepth) {
+      const int64_t depth = std::min(kChunkDepth, block_.depth - first);
+      for (int64_t column = 0; column < block_.columns; column += tiles_.width) {
+        Compute(first, depth, column, std::min(tiles_.width, block_.columns - column),
+                block_.scratch, tiles_.width);
+        MultiplyPanel(block_.scratch, block_.scratch, first, first + depth, column, block_.columns);
       }
     }
   }

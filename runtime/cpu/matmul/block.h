@@ -7,7 +7,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "runtime/cpu/matmul/matmul.h"
 #include "runtime/cpu/matmul/matrix.h"
 #include "runtime/cpu/matmul/tiles.h"
 
@@ -18,6 +20,8 @@ inline constexpr int64_t kMaxBlockBytes = 192 << 10;
 // Each block of rows reads, and perhaps packs, all of its columns of b again.
 inline constexpr int64_t kMaxBlockRows = 32 * MatmulTiles::kMaxRows;
 inline constexpr int64_t kBlockScratchBytes = 256 << 10;
+// What a prologue writes at once. It stays in the L1 cache.
+inline constexpr int64_t kComputedBytes = 16 << 10;
 
 struct BlockProblem {
   int64_t rows, columns, depth;
@@ -29,6 +33,9 @@ struct BlockProblem {
   std::byte* c;
   int64_t c_row_stride;  // in bytes, with room for whole panels
   std::byte* scratch;
+  // If it is set, it takes the place of `b`, and writes parts of that to `computed`.
+  std::optional<BlockFunction> prologue;
+  std::byte* computed;
 };
 
 void ComputeBlock(const MatmulTiles& tiles, const BlockProblem& block);

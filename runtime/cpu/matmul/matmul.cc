@@ -12,12 +12,11 @@
 #include "runtime/cpu/matmul/packing.h"
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/allocator.h"
 #include "runtime/host/thread_pool.h"
 
 namespace tenuto::runtime {
 namespace {
-
-using Epilogue = absl::FunctionRef<void(const MatmulBlock&)>;
 
 // One row reads b in place almost as fast as packed, so it takes this many uses to repay a copy.
 constexpr int kOneRowUses = 80;
@@ -31,6 +30,7 @@ constexpr double kFinishCost = 16;    // likewise
 struct alignas(64) ThreadMemory {
   std::byte block[kMaxBlockBytes];
   std::byte scratch[kBlockScratchBytes];
+  std::byte computed[kComputedBytes];
 };
 
 ThreadMemory& OwnMemory() {
@@ -97,7 +97,8 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
 
   // Columns are cut first, since then no thread reads another's part of b. But the rows of an
   // unpacked b are best read in long runs.
-  const bool streams_rows = !is_packed && problem.b.columns.stride() == tiles.element_bytes;
+  const bool streams_rows =
+      problem.b.prologue || (!is_packed && problem.b.columns.stride() == tiles.element_bytes);
   const int64_t parts =
       std::max(columns.parts(), CeilDivide(streams_rows ? threads : plenty, row_blocks));
   const int64_t step = threads / std::gcd<int64_t>(row_blocks, threads);
@@ -108,7 +109,7 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
 }
 
 void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-               Epilogue epilogue) {
+               BlockFunction epilogue) {
   threads = UsefulThreads(Work(problem), threads);
   const std::byte* kept = KeptPanels(tiles, problem, threads);
   const auto [rows, columns] = ChooseBlocks(tiles, problem, threads, kept != nullptr);
@@ -118,6 +119,11 @@ void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
     int64_t row_offsets[kMaxBlockRows];
     problem.a.rows.WriteOffsets(row.first, row.size, row_offsets);
     const int64_t column_bytes = problem.k * tiles.element_bytes;
+    const auto prologue = [&](MatmulBlock part) {
+      part.batch = batch;
+      part.column += column.first;
+      (*problem.b.prologue)(part);
+    };
     ComputeBlock(tiles, {.rows = row.size,
                          .columns = column.size,
                          .depth = problem.k,
@@ -128,7 +134,10 @@ void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
                          .panels = kept == nullptr ? nullptr : kept + (column.first * column_bytes),
                          .c = memory.block,
                          .c_row_stride = c_row_stride * tiles.element_bytes,
-                         .scratch = memory.scratch});
+                         .scratch = memory.scratch,
+                         .prologue = problem.b.prologue ? std::optional<BlockFunction>(prologue)
+                                                        : std::nullopt,
+                         .computed = memory.computed});
     epilogue({batch, row.first, row.size, column.first, column.size, memory.block, c_row_stride});
   };
   const int64_t blocks = rows.parts() * columns.parts();
@@ -140,8 +149,8 @@ void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
 
 // Batches that share b become one tall matrix, so that a pass over b serves many of them.
 void RunBatches(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-                Epilogue epilogue) {
-  if (problem.batches == 1 || !problem.b.batch.is_constant()) {
+                BlockFunction epilogue) {
+  if (problem.batches == 1 || problem.b.prologue || !problem.b.batch.is_constant()) {
     return RunBlocks(tiles, problem, threads, epilogue);
   }
   MatmulProblem tall = {1,
@@ -166,6 +175,7 @@ void RunBatches(const MatmulTiles& tiles, const MatmulProblem& problem, int thre
 // Lanes run along the columns of b, which must be plain. So it may be better to swap the operands:
 // where b has few columns, or where only a has a packed copy.
 bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
+  if (problem.b.prologue) return false;
   if (!problem.a.is_plain() || !problem.b.is_plain()) return problem.a.is_plain();
   if (problem.m <= MatmulTiles::kMaxRows) return false;
   const auto cost = [&](int64_t rows, int64_t columns, const MatrixView& packed) {
@@ -182,7 +192,7 @@ bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
 }
 
 // Hands over the transpose of a block, a panel at a time.
-void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, Epilogue epilogue) {
+void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, BlockFunction epilogue) {
   if (block.rows == 1) {
     return epilogue({block.batch, block.column, block.columns, block.row, 1, block.data, 1});
   }
@@ -206,8 +216,24 @@ void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, Epilogue ep
 }  // namespace
 
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-               Epilogue epilogue) {
+               BlockFunction epilogue) {
   if (problem.batches == 0 || problem.m == 0 || problem.n == 0) return;
+  if (problem.b.prologue && 2 * problem.n < tiles.width &&
+      problem.m > problem.n * problem.batches) {
+    // So few columns are better swapped with the rows, which needs them in memory.
+    const int64_t row_bytes = problem.n * tiles.element_bytes;
+    const HostBlock whole(problem.batches * problem.k * row_bytes);
+    MatmulProblem stored = problem;
+    stored.b = {whole.data()};
+    stored.b.batch.Append(problem.batches, problem.k * row_bytes);
+    stored.b.rows.Append(problem.k, row_bytes);
+    stored.b.columns.Append(problem.n, tiles.element_bytes);
+    for (int64_t batch = 0; batch < problem.batches; ++batch) {
+      (*problem.b.prologue)(
+          {batch, 0, problem.k, 0, problem.n, MatrixAt(stored.b, batch).data, problem.n});
+    }
+    return RunMatmul(tiles, stored, threads, epilogue);
+  }
   if (!RunsTransposed(tiles, problem)) return RunBatches(tiles, problem, threads, epilogue);
   const auto transpose = [](const MatrixView& view) {
     return MatrixView{view.data, view.batch, view.columns, view.rows, view.keeper};

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/buffer.h"
@@ -15,6 +16,8 @@ namespace tenuto::runtime {
 // The generated code for one element type and instruction set.
 struct MatmulTiles;
 
+using BlockFunction = absl::FunctionRef<void(const MatmulBlock&)>;
+
 struct MatrixView {
   const std::byte* data;
   Axis batch, rows, columns;
@@ -23,20 +26,23 @@ struct MatrixView {
     const Buffer* buffer = nullptr;
     const std::byte* start = nullptr;  // of the buffer
   } keeper;
+  // If it is set, the elements lie nowhere, and this writes any block of them.
+  std::optional<BlockFunction> prologue;
 
   bool is_plain() const { return rows.is_plain() && columns.is_plain(); }
 };
 
 struct MatmulProblem {
   int64_t batches, m, n, k;
-  MatrixView a, b;  // [m, k] and [k, n], of which at least one is plain
+  MatrixView a,
+      b;  // [m, k] and [k, n], of which at least one is plain. Only b may have a prologue.
 };
 
 // Hands each element of the product to `epilogue` once, from up to `threads` threads. An element's
 // bits depend only on its row of a, its column of b and the instruction set: not on threads,
 // strides, the other rows and columns, or whether a packed copy was already there.
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
-               absl::FunctionRef<void(const MatmulBlock&)> epilogue);
+               BlockFunction epilogue);
 
 // The time that a product takes, in multiplications.
 double Work(const MatmulProblem& problem);

@@ -22,6 +22,8 @@ class Axis {
   // Of the fastest digit.
   int64_t stride() const { return digits_.empty() ? 0 : digits_.back().stride; }
 
+  // How many neighbouring indices have the same offset, as the heads of a group do.
+  int64_t repeats() const { return !digits_.empty() && stride() == 0 ? digits_.back().size : 1; }
   int64_t Offset(int64_t index) const;
   void WriteOffsets(int64_t first, int64_t count, int64_t* offsets) const;
 

@@ -8,7 +8,7 @@
 
 namespace tenuto::runtime {
 
-MatmulTiles FindTiles(const MatmulCode& matmul, const LoadedCode& loaded) {
+MatmulTiles FindTiles(const RoutineCode& matmul, const LoadedCode& loaded) {
   const std::vector<int64_t>& numbers = matmul.parameters;
   if (numbers.size() != 4) throw Error("the code is damaged");
   MatmulTiles tiles = {numbers[0], numbers[1], numbers[2], numbers[3]};

@@ -77,7 +77,7 @@ struct MatmulTiles {
   }
 };
 
-// For a MatmulCode whose parameters are the first four fields of MatmulTiles.
-MatmulTiles FindTiles(const MatmulCode& matmul, const LoadedCode& loaded);
+// For a RoutineCode whose parameters are the first four fields of MatmulTiles.
+MatmulTiles FindTiles(const RoutineCode& matmul, const LoadedCode& loaded);
 
 }  // namespace tenuto::runtime

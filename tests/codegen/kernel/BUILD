@@ -6,3 +6,8 @@ tenuto_test(
     name = "loops_test",
     deps = ["//tests/support:guarded_buffers"],
 )
+
+tenuto_test(
+    name = "narrow_products_test",
+    deps = ["//tests/support:guarded_buffers"],
+)

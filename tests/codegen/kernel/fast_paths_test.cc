@@ -36,24 +36,24 @@ TEST_P(FastPathsTest, ConvolutionReadsItsWindowsInPlace) {
   }
 }
 
-TEST_P(FastPathsTest, AttentionIsOneLaunch) {
+Tensor SpeltOutAttention(const Tensor& query, const Tensor& all) {
+  return matmul(softmax(matmul(query, all.transpose(-1, -2)) / 3, -1), all);
+}
+
+TEST_P(FastPathsTest, AttentionThatIsSpeltOutIsOneLaunch) {
   for (const int64_t length : {1, 5, 97, 200}) {
-    const Tensor query = Data({2, 4, length, 8}), all = Data({2, 4, 37, 8});
-    const Tensor shared = Data({2, 2, 37, 8});
-    EXPECT_LE(Launches(scaled_dot_product_attention(query, all, all, {}, 0, true)), 1);
-    EXPECT_LE(Launches(scaled_dot_product_attention(query, shared, shared, {}, 0, false, {}, true)),
-              3);  // two repeat the keys and the values
+    EXPECT_LE(Launches(SpeltOutAttention(Data({2, 4, length, 8}), Data({2, 4, 37, 8}))), 1);
   }
 }
 
-TEST(AttentionTest, ThreadsChangeNoBit) {
+TEST(ChainTest, ThreadsChangeNoBit) {
   const Tensor x = Data({3, 301, 16});
   const int before = get_num_threads();
   set_num_threads(1);
-  const ir::Array alone = Evaluate(scaled_dot_product_attention(x, x, x));
+  const ir::Array alone = Evaluate(SpeltOutAttention(x, x));
   for (const int threads : {2, 7}) {
     set_num_threads(threads);
-    EXPECT_THAT(scaled_dot_product_attention(x, x, x), Is(alone));
+    EXPECT_THAT(SpeltOutAttention(x, x), Is(alone));
   }
   set_num_threads(before);
 }

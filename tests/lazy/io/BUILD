@@ -8,3 +8,10 @@ tenuto_test(
 tenuto_test(name = "export_test")
 
 tenuto_test(name = "io_test")
+
+tenuto_test(
+    name = "gguf_test",
+    deps = ["//tests/support:gguf_sample"],
+)
+
+tenuto_test(name = "trace_test")

@@ -12,7 +12,7 @@
 #include <tuple>
 #include <vector>
 
-#include "codegen/llvm/cpu/matmul_tiles.h"
+#include "codegen/llvm/cpu/cpu_back_end.h"
 #include "ir/dtype.h"
 #include "runtime/buffer.h"
 #include "runtime/cpu/isa.h"
@@ -88,8 +88,8 @@ class MatmulTest : public testing::TestWithParam<std::tuple<ir::DType, Isa>> {
     Layout layout;
   };
 
-  const MatmulCode& code_ =
-      codegen::CpuMatmulCode(dtype(), codegen::TargetNamed(Name(std::get<1>(GetParam()))));
+  const RoutineCode& code_ = codegen::CpuBackEnd().CompileRoutine(
+      {Routine::Kind::kPanelTiles, dtype()}, codegen::TargetNamed(Name(std::get<1>(GetParam()))));
   const LoadedCode loaded_{code_.images};
   const MatmulTiles tiles_ = FindTiles(code_, loaded_);
 
@@ -274,7 +274,9 @@ INSTANTIATE_TEST_SUITE_P(EachIsa, MatmulTest,
                          });
 
 TEST(MatmulTilesTest, RefusesOtherDtypes) {
-  EXPECT_THROW(codegen::CpuMatmulCode(kInt32, codegen::TargetNamed("sse2")), Error);
+  EXPECT_THROW(codegen::CpuBackEnd().CompileRoutine({Routine::Kind::kPanelTiles, kInt32},
+                                                    codegen::TargetNamed("sse2")),
+               Error);
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ def _attention(*args: Any, **kwargs: Any) -> tn.Tensor:
 def _attention_with_gradients(*args: Any, **kwargs: Any) -> Any:
     """Through the fused op that has a derivative, where eager would choose that too."""
     query, key, value, mask, dropout_p, is_causal = args + (None, 0.0, False)[len(args) - 3 :]
-    is_usual = query.dim() == 4 and query.shape[:2] == key.shape[:2] and key.shape == value.shape
+    is_usual = query.dim() == 4 and key.shape == value.shape and query.size(0) == key.size(0)
+    is_usual = is_usual and (query.size(1) == key.size(1) or kwargs.get("enable_gqa", False))
     is_usual = is_usual and not dropout_p and not private_api.is_transformed()
     # `sdpa_kernel` sets this for the CPU too. Only the unfused form has a second derivative.
     is_usual = is_usual and torch.backends.cuda.flash_sdp_enabled()

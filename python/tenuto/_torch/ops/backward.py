@@ -74,11 +74,13 @@ def _attention_backward(
     query: tn.Tensor,
     key: tn.Tensor,
     value: tn.Tensor,
-    _result: tn.Tensor,
-    _logsumexp: tn.Tensor,
-    *rest: Any,
-    **keywords: Any,
+    result: tn.Tensor,
+    logsumexp: tn.Tensor,
+    _dropout_p: float,
+    is_causal: bool,
+    attn_mask: tn.Tensor | None,
+    scale: float | None,
 ) -> list[tn.Tensor]:
-    return _pulled_back(
-        lambda *qkv: layers.attention(*qkv, *rest, **keywords)[0], [query, key, value], g
+    return _C.aten_fused_attention_backward(
+        g, query, key, value, result, logsumexp, attn_mask, is_causal, scale
     )

@@ -1,6 +1,5 @@
 """Convolution, pooling, norms, resizing and attention."""
 
-from collections.abc import Callable
 from typing import Any
 
 import tenuto as tn
@@ -64,15 +63,9 @@ def attention(
     is_causal: bool,
     attn_mask: tn.Tensor | None,
     scale: float | None,
-) -> tuple[tn.Tensor, Callable[[], tn.Tensor]]:
+) -> tuple[tn.Tensor, tn.Tensor]:
     if dropout_p > 0:
         raise Unsupported("this form of attention has no dropout")
     if known(query.size(-1) - value.size(-1)):
         raise Unsupported("this form of attention has one width for queries and values")
-    is_grouped = known(query.size(1) - key.size(1)) != 0
-    result = tn.scaled_dot_product_attention(
-        query, key, value, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=is_grouped
-    )
-    return result, lambda: _C.aten_attention_logsumexp(
-        query, key, attn_mask, is_causal, scale, is_grouped
-    )
+    return _C.aten_fused_attention(query, key, value, attn_mask, is_causal, scale)

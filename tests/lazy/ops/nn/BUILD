@@ -14,3 +14,8 @@ tenuto_test(
     name = "losses_test",
     deps = ["//tests/support:guarded_buffers"],
 )
+
+tenuto_test(
+    name = "attention_test",
+    deps = ["//tests/support:guarded_buffers"],
+)

@@ -94,7 +94,12 @@ def _operands(library):
     def image(x):
         return rows(x)[None, None]
 
-    forms = (rows, labels, signal, image, index, crowded, crowded_like)
+    def grouped(x):
+        """Queries, keys and values, with two heads of the first for one of the others."""
+        keys = image(x) / 8
+        return m.cat([keys, -keys], 1), keys, image(x)
+
+    forms = (rows, labels, signal, image, grouped, index, crowded, crowded_like)
     return tame, small, whole, real, counting, weights, tenths, running, *forms
 
 
