@@ -7,6 +7,7 @@ _PACKAGES = {
     "absl": (["absl"], ["absl_*"]),
     "benchmark": (["benchmark"], ["benchmark"]),
     "gtest": (["gmock", "gtest"], ["gmock", "gtest", "gtest_main"]),
+    "icu": (["unicode"], ["icuuc"]),  # it comes with LLVM, through libxml2
     "json": (["nlohmann"], []),
     "llvm": (["llvm", "llvm-c"], ["LLVM"]),
     "pcre2": (["pcre2.h"], ["pcre2-8"]),

@@ -7,10 +7,11 @@ cc_binary(
     srcs = ["gpt2_main.cc"],
     deps = [
         ":config",
-        ":hub",
         ":model",
         "//:tenuto",
-        "//examples/gpt2/tokenizer",
+        "//examples/text:hub",
+        "//examples/text:report",
+        "//examples/text/tokenizer",
         "@tenuto_deps//:absl",
     ],
 )
@@ -20,13 +21,11 @@ cc_library(
     srcs = [
         "generate.cc",
         "model.cc",
-        "token_choice.cc",
         "weights.cc",
     ],
     hdrs = [
         "generate.h",
         "model.h",
-        "token_choice.h",
         "weights.h",
     ],
     deps = [
@@ -41,25 +40,8 @@ cc_library(
     srcs = ["config.cc"],
     hdrs = ["config.h"],
     deps = [
-        ":input_file",
-        "@tenuto_deps//:absl",
-        "@tenuto_deps//:json",
-    ],
-)
-
-cc_library(
-    name = "hub",
-    srcs = ["hub.cc"],
-    hdrs = ["hub.h"],
-    deps = ["@tenuto_deps//:absl"],
-)
-
-cc_library(
-    name = "input_file",
-    srcs = ["input_file.cc"],
-    hdrs = ["input_file.h"],
-    visibility = [":__subpackages__"],
-    deps = [
+        "//examples/text:generation",
+        "//examples/text:input_file",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:json",
     ],

@@ -2,23 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <vector>
+#include "examples/text/generation.h"
 
 namespace gpt2 {
 
 enum class Activation : uint8_t { kGeluTanh, kGelu, kRelu, kSilu };
-
-// What changes the choice of a token. The names and the meanings are those of transformers.
-struct ChoiceRules {
-  bool operator==(const ChoiceRules&) const = default;
-
-  float repetition_penalty = 1;
-  int64_t no_repeat_ngram_size = 0;
-  int64_t min_length = 0;
-  std::optional<int64_t> min_new_tokens;  // if set, it holds in place of min_length
-  std::vector<int64_t> suppress_tokens, begin_suppress_tokens;
-};
 
 // The architecture. The defaults are GPT-2's, as they are in transformers.
 struct Config {
@@ -34,7 +23,7 @@ struct Config {
   bool scale_by_layer = false;
   bool tied_embeddings = true;
   std::vector<int64_t> stop_tokens;
-  ChoiceRules rules;
+  text::ChoiceRules rules;
 
   int64_t head_width() const { return width / heads; }
 };

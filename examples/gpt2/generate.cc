@@ -1,10 +1,11 @@
 #include "examples/gpt2/generate.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
-#include "examples/gpt2/token_choice.h"
+#include "examples/text/generation.h"
 #include "tenuto/tenuto.h"
 
 namespace gpt2 {
@@ -13,9 +14,12 @@ namespace tn = tenuto;
 
 namespace {
 
-std::vector<float> ElementsOf(const tn::Tensor& logits) {
-  const auto* first = logits.const_data_ptr<float>();
-  return {first, first + static_cast<int64_t>(logits.numel())};
+int64_t ChooseToken(const tn::Tensor& result, const std::vector<int64_t>& tokens, int64_t added,
+                    const Config& config) {
+  const auto* first = result.const_data_ptr<float>();
+  std::vector<float> logits(first, first + config.vocabulary);
+  text::ApplyRules({config.stop_tokens, config.rules}, tokens, added, logits);
+  return std::ranges::max_element(logits) - logits.begin();
 }
 
 }  // namespace
@@ -51,14 +55,14 @@ void Generate(const Model& model, const std::vector<int64_t>& prompt, int64_t co
   // With the weights and the cache computed, the prompt is the same graph as every later token.
   tn::sync();
 
-  const bool has_rules = model.config().rules != ChoiceRules();
+  const bool has_rules = model.config().rules != text::ChoiceRules();
   std::vector<int64_t> tokens = prompt, unread = prompt;
   for (int64_t step = 0; step < count; ++step) {
     tn::Tensor result = model.Forward(tn::tensor(unread), cache);
     if (!has_rules) result = result.argmax(-1);
     tn::sync();  // computes the result and the longer cache together
-    const int64_t token = has_rules ? ChooseToken(ElementsOf(result), tokens, step, model.config())
-                                    : result.item<int64_t>();
+    const int64_t token =
+        has_rules ? ChooseToken(result, tokens, step, model.config()) : result.item<int64_t>();
     tokens.push_back(token);
     emit(token);
     if (absl::c_linear_search(model.config().stop_tokens, token)) break;

@@ -12,17 +12,16 @@
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
 #include "absl/flags/usage.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "examples/gpt2/config.h"
 #include "examples/gpt2/generate.h"
-#include "examples/gpt2/hub.h"
 #include "examples/gpt2/model.h"
-#include "examples/gpt2/tokenizer/tokenizer.h"
-#include "examples/gpt2/tokenizer/utf8.h"
 #include "examples/gpt2/weights.h"
+#include "examples/text/hub.h"
+#include "examples/text/report.h"
+#include "examples/text/tokenizer/tokenizer.h"
 #include "tenuto/tenuto.h"
 
 ABSL_FLAG(std::string, model, "distilbert/distilgpt2", "a folder, or a Hugging Face name");
@@ -33,32 +32,20 @@ ABSL_FLAG(bool, print_ids, false, "also print every token's id, to standard erro
 namespace gpt2 {
 namespace {
 
-void ReportSpeed(absl::Time start, const std::vector<absl::Time>& arrivals) {
-  if (arrivals.empty()) return;
-  std::cerr << absl::StreamFormat("first token: %.2f s (the prompt, and compiling)\n",
-                                  absl::ToDoubleSeconds(arrivals.front() - start));
-  const size_t later = arrivals.size() - 1;
-  if (later == 0) return;
-  const double seconds = absl::ToDoubleSeconds(arrivals.back() - arrivals.front());
-  std::cerr << absl::StreamFormat("tokens a second: %.1f (the %d after the first, %d threads)\n",
-                                  static_cast<double>(later) / seconds, later,
-                                  tenuto::get_num_threads());
-}
-
 void Run() {
-  const std::filesystem::path folder = LocateModel(absl::GetFlag(FLAGS_model));
+  const std::filesystem::path folder = text::LocateModel(absl::GetFlag(FLAGS_model));
   const Config config = ReadConfig(folder);
-  const Tokenizer tokenizer(folder);
+  const text::Tokenizer tokenizer(folder);
   const std::vector<int64_t> prompt = tokenizer.Encode(absl::GetFlag(FLAGS_prompt));
   const int64_t count = absl::GetFlag(FLAGS_tokens);
   CheckRequest(config, prompt, count);  // before the wait for the weights
   const Model model(config, ReadWeights(folder, config));
 
   std::vector<int64_t> ids;
-  Utf8Decoder decoder;
+  text::TextStream stream(tokenizer);
   const auto print = [&](int64_t token) {
     ids.push_back(token);
-    std::cout << decoder.Append(tokenizer.Bytes(token)) << std::flush;
+    std::cout << stream.Append(token) << std::flush;
   };
   for (const int64_t token : prompt) print(token);
 
@@ -68,11 +55,11 @@ void Run() {
     arrivals.push_back(absl::Now());
     print(token);
   });
-  std::cout << decoder.Finish() << '\n' << std::flush;
+  std::cout << stream.Finish() << '\n' << std::flush;
   if (!std::cout) throw std::runtime_error("cannot write to standard output");
 
   if (absl::GetFlag(FLAGS_print_ids)) std::cerr << "ids: " << absl::StrJoin(ids, " ") << '\n';
-  ReportSpeed(start, arrivals);
+  text::ReportSpeed(start, arrivals, tenuto::get_num_threads());
   std::cerr << "from the disk cache: " << tenuto::metrics().cache_loads << '\n';
   std::cerr << "compiles: " << tenuto::metrics().compiles << '\n';
 }

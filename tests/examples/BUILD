@@ -29,7 +29,7 @@ cc_test(
     srcs = ["hub_test.cc"],
     deps = [
         ":model_folder",
-        "//examples/gpt2:hub",
+        "//examples/text:hub",
         "@tenuto_deps//:gtest",
     ],
 )
@@ -40,7 +40,7 @@ cc_test(
     srcs = ["tokenizer_test.cc"],
     deps = [
         ":model_folder",
-        "//examples/gpt2/tokenizer",
+        "//examples/text/tokenizer",
         "@tenuto_deps//:absl",
         "@tenuto_deps//:gtest",
     ],
@@ -64,11 +64,42 @@ cc_test(
     ],
 )
 
+cc_binary(
+    name = "text_driver",
+    testonly = True,
+    srcs = ["text_driver.cc"],
+    deps = [
+        "//examples/text/chat",
+        "//examples/text/tokenizer",
+        "@tenuto_deps//:json",
+    ],
+)
+
+pytest_test(
+    name = "text_test",
+    size = "medium",
+    srcs = [
+        "chat_template_test.py",
+        "tokenizer_families_test.py",
+    ],
+    data = [
+        "text_client.py",
+        ":text_driver",
+    ],
+)
+
 pytest_test(
     name = "transformers_test",
     size = "medium",
     srcs = ["transformers_test.py"],
     data = ["//examples/gpt2"],
+)
+
+pytest_test(
+    name = "llama_test",
+    size = "medium",
+    srcs = ["llama_test.py"],
+    data = ["//examples/llama"],
 )
 
 sh_test(

@@ -1,7 +1,7 @@
 // The expected words and ids are those of transformers 5.9 on the same data, and the expected
 // replacement characters those of Python's decoder.
 
-#include "examples/gpt2/tokenizer/tokenizer.h"
+#include "examples/text/tokenizer/tokenizer.h"
 
 #include <string>
 #include <tuple>
@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "examples/gpt2/tokenizer/utf8.h"
-#include "examples/gpt2/tokenizer/words.h"
+#include "examples/text/tokenizer/utf8.h"
+#include "examples/text/tokenizer/words.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/examples/model_folder.h"
@@ -20,6 +20,9 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
+using text::TextStream;
+using text::Tokenizer;
+using text::Utf8Decoder;
 
 constexpr std::string_view kIds = R"({
     "a": 0, "b": 1, "c": 2, "Ġ": 3, "Ċ": 4, "Ã": 5, "©": 6, "#": 7, "bc": 8, "ab": 9, "aa": 10,
@@ -51,8 +54,9 @@ void ExpectEncodesLikeTransformers(const ModelFolder& folder) {
            {"a <|endoftext|><|endoftext|> a", {0, 3, 15, 15, 11}},
        }) {
     EXPECT_EQ(tokenizer.Encode(text), ids) << text;
+    TextStream stream(tokenizer);
     std::string decoded;
-    for (const int64_t id : ids) decoded += tokenizer.Bytes(id);
+    for (const int64_t id : ids) decoded += stream.Append(id);
     EXPECT_EQ(decoded, text);
   }
 }
@@ -86,8 +90,8 @@ TEST(TokenizerTest, TheLongestAddedTokenWins) {
   folder.Write("added_tokens.json", R"({"<x>": 16, "<x> b": 17})");
   const Tokenizer tokenizer(folder.path());
   EXPECT_THAT(tokenizer.Encode("<x>a<x> bc"), ElementsAre(16, 0, 17, 2));
-  EXPECT_EQ(tokenizer.Bytes(17), "<x> b");
-  EXPECT_THAT(tokenizer.Bytes(18), IsEmpty());
+  EXPECT_EQ(TextStream(tokenizer).Append(17), "<x> b");
+  EXPECT_THAT(TextStream(tokenizer).Append(18), IsEmpty());
 }
 
 TEST(TokenizerTest, RefusesPromptsThatItCannotEncode) {
@@ -116,6 +120,12 @@ TEST(TokenizerTest, RefusesBadFilesByName) {
     folder.Write(name, contents);
     EXPECT_THAT([&] { Tokenizer(folder.path()); }, Refuses(cause));
   }
+}
+
+std::vector<std::string_view> SplitIntoWords(std::string_view sentence) {
+  std::vector<std::string_view> words;
+  text::Pattern(text::kGpt2Words).Split(sentence, words);
+  return words;
 }
 
 TEST(WordsTest, SplitsLikeTransformers) {
