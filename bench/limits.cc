@@ -9,6 +9,7 @@
 
 #include "benchmark/benchmark.h"
 #include "runtime/cpu/isa.h"
+#include "runtime/host/allocator.h"
 #include "runtime/host/thread_pool.h"
 
 namespace tenuto::bench {
@@ -65,6 +66,36 @@ void Memcpy(benchmark::State& state) {
   state.counters["GB/s"] = speed / 1e9;
 }
 BENCHMARK(Memcpy)->Name("limit/memcpy")->ArgName("MiB")->Arg(12)->Arg(192)->Iterations(1);
+
+// Each thread touches every cache line of its share, along some number of streams at once.
+double ReadSpeed(int64_t bytes, int64_t streams) {
+  constexpr int64_t kLine = 64, kAhead = 4096;
+  const runtime::HostBlock block(bytes);
+  std::memset(block.data(), 1, bytes);
+  const auto read = [&](int64_t thread, int64_t threads) {
+    const int64_t length = bytes / threads / streams;
+    const std::byte* const first = block.data() + (thread * streams * length);
+    std::byte seen{};
+    for (int64_t i = 0; i < length; i += kLine) {
+      for (int64_t stream = 0; stream < streams; ++stream) {
+        __builtin_prefetch(first + (stream * length) + i + kAhead);
+        seen |= first[(stream * length) + i];
+      }
+    }
+    benchmark::DoNotOptimize(seen);
+  };
+  return static_cast<double>(bytes) / BestSeconds(runtime::NumThreads(), read);
+}
+
+void Read(benchmark::State& state) {
+  double speed = 0;
+  for (auto _ : state) {
+    for (const int64_t streams : {1, 3, 7})
+      speed = std::max(speed, ReadSpeed(int64_t{1} << 30, streams));
+  }
+  state.counters["GB/s"] = speed / 1e9;
+}
+BENCHMARK(Read)->Name("limit/read")->Iterations(1);
 
 void Peak(benchmark::State& state) {
   double flops = 0;

@@ -66,15 +66,20 @@ def xla(name: str, weights: Sequence[torch.Tensor]) -> Engine:
     )
 
 
-def ort(module: torch.nn.Module, stream: Stream) -> Engine:
-    """The export is not timed: a user would do it ahead of time."""
-    import onnxruntime
-
+def export_onnx(module: torch.nn.Module, stream: Stream) -> list[str]:
+    """Writes model.onnx, and returns its inputs' names. A user would do this ahead of time."""
     names = [f"input{i}" for i in range(len(stream[0]))]
     axes = dict(zip(names, changing_dims(stream), strict=True))
     torch.onnx.export(
         module, stream[0], "model.onnx", input_names=names, dynamic_axes=axes, dynamo=False
     )
+    return names
+
+
+def ort(module: torch.nn.Module, stream: Stream) -> Engine:
+    import onnxruntime
+
+    names = export_onnx(module, stream)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
     sessions: list[Any] = []
@@ -83,5 +88,24 @@ def ort(module: torch.nn.Module, stream: Stream) -> Engine:
         if not sessions:
             sessions.append(onnxruntime.InferenceSession("model.onnx", options))
         return sessions[0].run(None, dict(zip(names, args, strict=True)))
+
+    return Engine(call, lambda t: t.numpy())
+
+
+def openvino(module: torch.nn.Module, stream: Stream) -> Engine:
+    from openvino import Core
+
+    export_onnx(module, stream)
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",  # or it would compute float32 in bfloat16
+        "INFERENCE_NUM_THREADS": THREADS,
+        "ENABLE_HYPER_THREADING": True,
+    }
+    models: list[Any] = []
+
+    def call(*args: Any) -> Any:
+        if not models:
+            models.append(Core().compile_model("model.onnx", "CPU", settings))
+        return models[0](list(args)).to_tuple()
 
     return Engine(call, lambda t: t.numpy())

@@ -1,6 +1,9 @@
 """Times Tenuto beside its peers, and prints Markdown tables. Use an idle machine.
 
-workloads  eight workloads of changing shape, beside eager, Inductor, XLA and ONNX Runtime
+workloads  eight workloads of changing shape, beside eager, Inductor, XLA, ONNX Runtime and OpenVINO
+workloads_wide  eight more: a Llama in bfloat16, long attention, convolutions and others
+llama      SmolLM2-135M and a model of 1B random weights, beside llama.cpp on the same files
+llama_quality   the same files' perplexity, and the logits beside transformers
 cold       the encoder's first call, and its first pass through the C++ API
 matmul     products beside MKL, with and without packed weights
 models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
@@ -24,33 +27,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import language_models
 import measure
 from measure import Figures, empty_caches, in_fresh_process
 from models import MODELS
+from report import BINARIES, header, required, row
 from workloads import WORKLOADS
+from workloads_wide import WORKLOADS as WIDE_WORKLOADS
 
-BINARIES = Path(__file__).resolve().parents[2] / "bazel-bin"
-ENGINES = ["eager", "inductor", "xla", "ort", "tenuto"]
+ENGINES = ["eager", "inductor", "xla", "ort", "openvino", "tenuto"]
 TRAINERS = ["eager", "inductor", "tenuto", "tenuto-device"]
 MATMUL_ROWS = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
 MATMUL_WIDTHS = [(384, 384), (384, 1536), (1536, 384), (768, 3072), (3072, 768), (3072, 3072)]
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*cells: object) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def required(function: Callable[..., Figures], *args: object) -> Figures:
-    figures = in_fresh_process(function, *args)
-    if "error" in figures:
-        sys.exit(f"{function.__name__}{args}: {figures['error']}")
-    return figures
 
 
 def compare(
@@ -80,12 +68,23 @@ def compare(
     return speedups
 
 
-def workloads(options: Any) -> None:
-    speedups = compare(
-        options.workloads,
-        options.engines,
+def compare_workloads(
+    names: Iterable[str], engines: list[str], options: Any
+) -> dict[str, dict[str, float]]:
+    return compare(
+        [name for name in names if name in options.workloads],
+        engines,
         lambda engine, name: in_fresh_process(measure.workload, engine, name, options.sizes),
     )
+
+
+def workloads_wide(options: Any) -> None:
+    """These have no version for XLA."""
+    compare_workloads(WIDE_WORKLOADS, [e for e in options.engines if e != "xla"], options)
+
+
+def workloads(options: Any) -> None:
+    speedups = compare_workloads(WORKLOADS, options.engines, options)
     if options.chart and speedups:
         import chart
 
@@ -93,7 +92,9 @@ def workloads(options: Any) -> None:
 
 
 def models(options: Any) -> None:
-    engines = [engine for engine in options.engines if engine in ("eager", "ort", "tenuto")]
+    engines = [
+        engine for engine in options.engines if engine in ("eager", "ort", "openvino", "tenuto")
+    ]
     compare(MODELS, engines, lambda engine, name: in_fresh_process(measure.model, engine, name))
 
 
@@ -185,7 +186,20 @@ def memory(_: Any) -> None:
 
 
 SUITES = {
-    s.__name__: s for s in (workloads, cold, matmul, models, device, training, deploy, memory)
+    s.__name__: s
+    for s in (
+        workloads,
+        workloads_wide,
+        language_models.llama,
+        language_models.llama_quality,
+        cold,
+        matmul,
+        models,
+        device,
+        training,
+        deploy,
+        memory,
+    )
 }
 
 
@@ -197,7 +211,9 @@ def main() -> None:
     )
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=["workloads"])
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument(
+        "--workloads", nargs="+", choices=measure.WORKLOADS, default=list(measure.WORKLOADS)
+    )
     parser.add_argument("--sizes", type=int, choices=range(2, 26), default=24, metavar="2..25")
     parser.add_argument("--chart", type=Path, help="where to save the workloads' chart, as SVG")
     options = parser.parse_args()

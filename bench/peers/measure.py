@@ -17,11 +17,13 @@ from typing import Any
 import engines
 import numpy as np
 import torch
+import workloads
+import workloads_wide
 from engines import THREADS, Engine, Stream
 from models import MODELS
-from workloads import WORKLOADS
 
 Figures = dict[str, Any]
+WORKLOADS = workloads.WORKLOADS | workloads_wide.WORKLOADS
 
 
 def as_tuple(result: Any) -> tuple[Any, ...]:
@@ -49,6 +51,10 @@ def timed(call: Callable[..., Any], args: Sequence[Any]) -> tuple[float, Any]:
 def check(results: Any, expected: Any) -> None:
     for got, want in zip(as_tuple(results), as_tuple(expected), strict=True):
         got = got.cpu() if isinstance(got, torch.Tensor) else torch.from_numpy(np.array(got))
+        if want.dtype == torch.bfloat16:  # each order of summing rounds its own way
+            assert (got.shape, got.dtype) == (want.shape, want.dtype), "another shape or dtype"
+            assert (got.float() - want.float()).norm() < 3e-2 * want.float().norm(), "too far off"
+            continue
         tolerance = {"rtol": 1e-4, "atol": 1e-4} if want.is_floating_point() else {}
         torch.testing.assert_close(got, want, **tolerance)
 
@@ -76,7 +82,10 @@ def run(name: str, engine: Engine, reference: Callable[..., Any], stream: Stream
 
 
 def for_module(name: str, module: torch.nn.Module, stream: Stream) -> Engine:
-    return engines.ort(module, stream) if name == "ort" else engines.compiled(name, module, stream)
+    through_onnx = {"ort": engines.ort, "openvino": engines.openvino}
+    if name in through_onnx:
+        return through_onnx[name](module, stream)
+    return engines.compiled(name, module, stream)
 
 
 def workload(engine: str, name: str, count: int) -> Figures:
@@ -106,6 +115,12 @@ def training(engine: str) -> Figures:
 
     with torch.enable_grad():
         return fine_tune(engine)
+
+
+def llama_cpp_speeds(path: str) -> Figures:
+    import llama_peer
+
+    return llama_peer.speeds(path)
 
 
 def deployment(program: str) -> Figures:
