@@ -76,6 +76,8 @@ struct MatmulStep {
   MatrixOperand a, b;
   KernelCall epilogue;
   Form form = Form::kPanels;
+  // Takes the place of b's prologue when m is 1. It multiplies the rows of b as it computes them.
+  std::optional<KernelCall> row_product;
 };
 
 // prim::attention, or with `backward` prim::attention_backward. The batch axis of each operand

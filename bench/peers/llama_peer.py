@@ -1,5 +1,6 @@
 """llama.cpp, through its Python package."""
 
+import logging
 import time
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ def speeds(path: str) -> dict[str, float]:
 
 def quantize(source: Path, target: Path, kind: str) -> None:
     """What `llama-quantize SOURCE TARGET KIND` does."""
+    logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
     options = llama_cpp.llama_model_quantize_default_params()
     options.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
     if llama_cpp.llama_model_quantize(bytes(source), bytes(target), options) != 0:

@@ -133,6 +133,8 @@ int Cost(ir::OpKind kind) { return kind.has(ir::kSlow) ? 16 : 1; }
 std::string ToString(const Kernel& kernel) {
   std::string text, row_indent = "  ";
   if (kernel.role == Kernel::Role::kPrologue) text = "  for each block of an operand:\n";
+  if (kernel.role == Kernel::Role::kRowProduct)
+    text = "  for one row, multiplied and not stored:\n";
   if (kernel.role == Kernel::Role::kEpilogue) text = "  on each block of the product:\n";
   AppendLoops(text, row_indent, kernel.rows, kernel.lanes_span_rows ? " (lanes)" : "");
   for (const Stage& stage : kernel.stages) {

@@ -130,10 +130,14 @@ struct Kernel {
   // Whether vector lanes take neighbouring rows. If not, they run along each stage's last loop.
   bool lanes_span_rows = true;
   // A prologue runs over one block of a matmul's operand, and an epilogue over one of its product.
-  // Any other kernel shares its rows among tasks.
-  enum class Role : uint8_t { kAlone, kPrologue, kEpilogue } role = Role::kAlone;
+  // A row product is a prologue that stores nothing: it multiplies each value by the element at
+  // that address in one row of the other operand, and gives each row's sum. Any other kernel shares
+  // its rows among tasks.
+  enum class Role : uint8_t { kAlone, kPrologue, kRowProduct, kEpilogue } role = Role::kAlone;
   std::vector<Stage> stages;
   std::vector<KernelFault> faults;
+
+  bool decodes_weights() const { return role == Role::kPrologue || role == Role::kRowProduct; }
 };
 
 // A kernel that is ready to compile: see kernel_signature.h.

@@ -1,5 +1,6 @@
 #include "codegen/kernel/prologue.h"
 
+#include <bit>
 #include <utility>
 
 #include "codegen/fusion/lowering.h"
@@ -131,6 +132,24 @@ Kernel Prologue::ForAnyBlock() && {
   MoveToBlock(column, Variable(Given::kFirstColumn));
   kernel_.rows.push_back({column, Variable(Given::kColumns)});
   return std::move(kernel_);
+}
+
+std::optional<Kernel> AsRowProduct(const Kernel& prologue) {
+  const Stage& stage = prologue.stages[0];
+  // Such a block is whole vectors on any target, and no chunk of a sum ends inside it.
+  const auto is_regular = [](const Expr& block) {
+    constexpr int64_t kMostLanes = 16;
+    return block.is_constant() && std::has_single_bit<uint64_t>(block.constant()) &&
+           block.constant() >= kMostLanes && block.constant() <= kMaxUnrolledPrologue;
+  };
+  const bool fits =
+      stage.loops.size() == 1 || (stage.loops.size() == 2 && is_regular(stage.loops[1].extent));
+  if (!fits || stage.statements[0].dtype != kFloat32) return std::nullopt;
+  Kernel product = prologue;
+  product.role = Kernel::Role::kRowProduct;
+  product.stages[0].statements[0].address =
+      Substitute(stage.statements[0].address, {{Variable(Given::kRowStride), 0}});
+  return product;
 }
 
 }  // namespace tenuto::codegen

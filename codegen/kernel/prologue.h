@@ -36,4 +36,7 @@ class Prologue {
   Kernel kernel_;
 };
 
+// A prologue for whole rows as a row product, if its blocks are of a size that allows that.
+std::optional<Kernel> AsRowProduct(const Kernel& prologue);
+
 }  // namespace tenuto::codegen

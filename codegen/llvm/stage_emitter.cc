@@ -226,7 +226,15 @@ llvm::Value* StageEmitter::Fold(
 }
 
 llvm::Value* StageEmitter::InLanes(ValueId id, const Position& at) {
-  return at.lanes == 0 ? at.values[id] : Splat(builder_, at.lanes, at.values[id]);
+  if (at.lanes == 0 || IsVector(at.values[id])) return at.values[id];
+  // A lone float16 is loaded into part of a register, and so waits for whatever was there before.
+  // Spreading its bits first does not.
+  const Value& value = stage_.values[id];
+  const bool is_widened = value.kind == aten::to && value.dtype == kFloat32;
+  llvm::Value* bits = at.moved_bits[is_widened ? value.operands[0] : id];
+  if (bits != nullptr && context_.emitter.target.features.float16_casts)
+    return FromMemory(context_.emitter, Splat(builder_, at.lanes, bits), kFloat16);
+  return Splat(builder_, at.lanes, at.values[id]);
 }
 
 State StageEmitter::InitialAccumulators(int lanes) {

@@ -200,7 +200,17 @@ class Scheduler {
       }
     }
     List("\n");
-    for (auto& [operand, kernel] : prologues) operand->prologue = Call(std::move(kernel));
+    const bool has_one_row = matmul.type.dims.end()[-2] == 1;
+    const bool may_have_one_row = has_one_row || !matmul.type.dims.end()[-2].is_constant();
+    for (auto& [operand, kernel] : prologues) {
+      if (has_dots && operand == &step.b && may_have_one_row) {
+        if (std::optional<Kernel> product = AsRowProduct(kernel)) {
+          step.row_product = Call(*std::move(product));
+          if (has_one_row) continue;
+        }
+      }
+      operand->prologue = Call(std::move(kernel));
+    }
   }
 
   runtime::MatmulStep Matmul(const Group& group, bool runs_alone = false) {

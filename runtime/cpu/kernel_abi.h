@@ -20,10 +20,13 @@ struct MatmulBlock {
   int64_t batch, row, rows, column, columns;
   const std::byte* data;
   int64_t row_stride;  // in elements; columns are contiguous
+  // For a row product: the row that it multiplies the part by. `data` then takes each row's sum,
+  // and has room to round the rows up to DotTiles::kColumns.
+  const std::byte* factor = nullptr;
 };
 
 // `arguments` holds a KernelCall's buffers, sizes, scalars and faults, a word each and in that
-// order. `part` is a Task, or for an epilogue or a prologue a MatmulBlock.
+// order. `part` is a Task, or for a kernel of a matmul a MatmulBlock.
 using KernelFunction = void (*)(const int64_t* arguments, const void* part);
 
 // The most rows that a thread takes through a ChainStep at once.

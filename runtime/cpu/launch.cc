@@ -52,7 +52,11 @@ void Run(const CpuExecutable& code, const MatmulStep& step, Frame& frame) {
   MatmulProblem problem = BindMatmul(step, frame);
   std::optional<BoundCall> left, right;
   if (step.a.is_computed()) problem.a.prologue = left.emplace(code, step.a.prologue, frame);
-  if (step.b.is_computed()) problem.b.prologue = right.emplace(code, step.b.prologue, frame);
+  if (step.row_product && problem.m == 1) {
+    problem.row_product = right.emplace(code, *step.row_product, frame);
+  } else if (step.b.is_computed()) {
+    problem.b.prologue = right.emplace(code, step.b.prologue, frame);
+  }
   const BoundCall epilogue(code, step.epilogue, frame);
   if (step.form == MatmulStep::Form::kDots) {
     RunDots(code.Dots(step.dtype), problem, frame.threads, epilogue);

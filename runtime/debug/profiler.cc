@@ -60,7 +60,11 @@ class Meter {
   void Add(const MatmulStep& step) {
     const double batches = Size(step.batches), m = Size(step.m), n = Size(step.n), k = Size(step.k);
     Touch(step.a, batches * m * k);
-    Touch(step.b, batches * k * n);
+    if (step.row_product && m == 1) {
+      for (const BufferId id : step.row_product->buffers) Touch(id);
+    } else {
+      Touch(step.b, batches * k * n);
+    }
     work_.flops += 2 * batches * m * n * k;
     Add(step.epilogue, batches * m * n);
   }

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <new>
 #include <string>
+#include <utility>
 
 #include "runtime/host/cgroups.h"
 #include "tenuto/error.h"
@@ -21,6 +22,7 @@ namespace {
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kSmallestMapping = 128 << 10;
 constexpr int64_t kHugePage = 2 << 20;
+constexpr int64_t kRunBytes = 16 * kHugePage;
 constexpr int kClassesPerDoubling = 4;
 
 // In units of the alignment, the classes are 1 to 8, then 10, 12, 14, 16, then 20, 24 and so on.
@@ -49,12 +51,6 @@ std::byte* MapHugePages(int64_t bytes) {
   munmap(mapping + lead + bytes, kHugePage - lead);
   madvise(mapping + lead, bytes, MADV_HUGEPAGE);
   return mapping + lead;
-}
-
-std::byte* TakeFromSystem(int64_t capacity) {
-  if (capacity >= kHugePage) return MapHugePages(capacity);
-  if (capacity >= kSmallestMapping) return Map(capacity);
-  return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
 }
 
 void ReturnToSystem(std::byte* data, int64_t capacity) {
@@ -122,6 +118,7 @@ void Allocator::Free(Block block) {
 void Allocator::ReleaseCache() {
   const std::scoped_lock lock(mutex_);
   ShrinkCache(0);
+  ReleaseUncut();
 }
 
 Allocator::Usage Allocator::usage() {
@@ -134,6 +131,27 @@ std::byte* Allocator::Pop(int size_class) {
   classes_[size_class].newest = block->next;
   usage_.cached_bytes -= CapacityOf(size_class);
   return reinterpret_cast<std::byte*>(block);
+}
+
+// Middling blocks are cut from a run of huge pages, and each is later unmapped by itself. Streaming
+// through a model's weights would otherwise miss the TLB on every small page.
+std::byte* Allocator::TakeFromSystem(int64_t capacity) {
+  if (capacity >= kHugePage) return MapHugePages(capacity);
+  if (capacity < kSmallestMapping)
+    return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
+  if (uncut_.capacity < capacity) {
+    ReleaseUncut();
+    uncut_.data = MapHugePages(kRunBytes);
+    if (uncut_.data == nullptr) return Map(capacity);
+    uncut_.capacity = kRunBytes;
+  }
+  uncut_.capacity -= capacity;
+  return std::exchange(uncut_.data, uncut_.data + capacity);
+}
+
+void Allocator::ReleaseUncut() {
+  if (uncut_.capacity > 0) munmap(uncut_.data, uncut_.capacity);
+  uncut_ = {};
 }
 
 std::byte* Allocator::Obtain(int64_t capacity) {

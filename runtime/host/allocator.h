@@ -54,12 +54,15 @@ class Allocator {
   // These need the lock.
   std::byte* Pop(int size_class);
   std::byte* Obtain(int64_t capacity);
+  std::byte* TakeFromSystem(int64_t capacity);
   void ShrinkCache(int64_t bytes);
+  void ReleaseUncut();
 
   const int64_t limit_;
   const int64_t cache_limit_;
   std::mutex& mutex_ = base::MutexOf(base::Lock::kAllocator);
   Usage usage_;
+  Block uncut_ = {};  // what is left of the latest run of huge pages
   uint64_t clock_ = 0;
   std::array<SizeClass, 256> classes_;
 };

@@ -94,7 +94,8 @@ TENUTO_STORED(KernelCall, x.kernel, x.buffers, x.sizes, x.scalars, x.faults, x.o
 TENUTO_STORED(LoopStep, x.call, x.rows, x.elements, x.cost, x.lane_extent)
 TENUTO_STORED(MatrixOperand::Digit, x.size, x.stride)
 TENUTO_STORED(MatrixOperand, x.buffer, x.offset, x.axes, x.prologue)
-TENUTO_STORED(MatmulStep, x.dtype, x.batches, x.m, x.n, x.k, x.a, x.b, x.epilogue, x.form)
+TENUTO_STORED(MatmulStep, x.dtype, x.batches, x.m, x.n, x.k, x.a, x.b, x.epilogue, x.form,
+              x.row_product)
 TENUTO_STORED(AttentionStep::Backward, x.forward_result, x.gradient)
 TENUTO_STORED(AttentionStep, x.dtype, x.heads, x.key_group, x.value_group, x.queries, x.keys,
               x.width, x.value_width, x.query, x.key, x.value, x.mask, x.is_causal, x.scale,

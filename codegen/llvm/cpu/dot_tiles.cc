@@ -23,6 +23,10 @@ using Arguments = runtime::DotTileArguments;
 constexpr int kColumns = DotTiles::kColumns;
 constexpr int kCacheLine = 64;
 
+Value* AddLanes(llvm::IRBuilder<>& builder, Value* a, Value* b) {
+  return a->getType()->isFPOrFPVectorTy() ? builder.CreateFAdd(a, b) : builder.CreateAdd(a, b);
+}
+
 class DotTile : RoutineFunction {
  public:
   DotTile(llvm::Module& module, ir::DType dtype, const Target& target, int rows)
@@ -148,37 +152,10 @@ class DotTile : RoutineFunction {
                            {a, b}));
     }
     if (dtype_ == kInt32) return Add(sum, builder_.CreateMul(a, b));
-    return emitter_.target.features.fma ? builder_.CreateFMA(a, b, sum)
-                                        : Add(sum, builder_.CreateFMul(a, b));
+    return FloatMulAdd(emitter_, a, b, sum);
   }
 
-  Value* Add(Value* a, Value* b) {
-    return ir::IsFloat(dtype_) ? builder_.CreateFAdd(a, b) : builder_.CreateAdd(a, b);
-  }
-
-  // Adds two shuffles of x and y. Each takes `picks` in every four lanes, where 4 to 7 are those of
-  // y.
-  Value* AddShuffles(Value* x, Value* y, std::array<int, 4> picks, int distance) {
-    const auto lanes = static_cast<int>(sum_type_->getNumElements());
-    llvm::SmallVector<int, 16> low, high;
-    for (int lane = 0; lane < lanes; ++lane) {
-      const int pick = picks[lane % 4];
-      low.push_back((lane / 4 * 4) + (pick % 4) + (pick / 4 * lanes));
-      high.push_back(low.back() + distance);
-    }
-    return Add(builder_.CreateShuffleVector(x, y, low), builder_.CreateShuffleVector(x, y, high));
-  }
-
-  // Four lanes, with the total of each of four vectors.
-  Value* Totals(std::span<Value* const> sums) {
-    Value* totals = AddShuffles(AddShuffles(sums[0], sums[1], {0, 4, 1, 5}, 2),
-                                AddShuffles(sums[2], sums[3], {0, 4, 1, 5}, 2), {0, 1, 4, 5}, 2);
-    for (unsigned half = sum_type_->getNumElements() / 2; half >= kColumns; half /= 2) {
-      totals = Add(builder_.CreateShuffleVector(totals, llvm::createSequentialMask(0, half, 0)),
-                   builder_.CreateShuffleVector(totals, llvm::createSequentialMask(half, half, 0)));
-    }
-    return totals;
-  }
+  Value* Add(Value* a, Value* b) { return AddLanes(builder_, a, b); }
 
   void Finish(const State& sums, const State& biases, Value* first_column) {
     const llvm::Align alignment(4);
@@ -186,7 +163,8 @@ class DotTile : RoutineFunction {
     Value* place = Step(Pointer(offsetof(Arguments, c)), first_column, Word(4));
     Value* stride = Integer(offsetof(Arguments, c_stride));
     for (int row = 0; row < rows_; ++row, place = builder_.CreatePtrAdd(place, stride)) {
-      Value* total = Totals(std::span(sums).subspan(size_t{kColumns} * row, kColumns));
+      Value* total =
+          TotalsOfFour(builder_, std::span(sums).subspan(size_t{kColumns} * row, kColumns));
       totals.push_back(is_biased_ ? builder_.CreateSub(total, biases[row]) : total);
       places.push_back(place);
     }
@@ -216,6 +194,36 @@ class DotTile : RoutineFunction {
 };
 
 }  // namespace
+
+Value* FloatMulAdd(const Emitter& emitter, Value* a, Value* b, Value* sum) {
+  llvm::IRBuilder<>& builder = emitter.builder;
+  return emitter.target.features.fma ? builder.CreateFMA(a, b, sum)
+                                     : builder.CreateFAdd(sum, builder.CreateFMul(a, b));
+}
+
+Value* TotalsOfFour(llvm::IRBuilder<>& builder, std::span<Value* const> sums) {
+  const auto lanes =
+      static_cast<int>(llvm::cast<llvm::FixedVectorType>(sums[0]->getType())->getNumElements());
+  // In every four lanes, it adds each of `picks` to the lane two further on. 4 to 7 are those of y.
+  const auto add_pairs = [&](Value* x, Value* y, std::array<int, 4> picks) {
+    llvm::SmallVector<int, 16> low, high;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int pick = picks[lane % 4];
+      low.push_back((lane / 4 * 4) + (pick % 4) + (pick / 4 * lanes));
+      high.push_back(low.back() + 2);
+    }
+    return AddLanes(builder, builder.CreateShuffleVector(x, y, low),
+                    builder.CreateShuffleVector(x, y, high));
+  };
+  Value* totals = add_pairs(add_pairs(sums[0], sums[1], {0, 4, 1, 5}),
+                            add_pairs(sums[2], sums[3], {0, 4, 1, 5}), {0, 1, 4, 5});
+  for (unsigned half = lanes / 2; half >= kColumns; half /= 2) {
+    totals = AddLanes(
+        builder, builder.CreateShuffleVector(totals, llvm::createSequentialMask(0, half, 0)),
+        builder.CreateShuffleVector(totals, llvm::createSequentialMask(half, half, 0)));
+  }
+  return totals;
+}
 
 runtime::RoutineCode GenerateDotTiles(ir::DType dtype, const Target& target) {
   // The sums take three quarters of the registers.

@@ -5,17 +5,16 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "codegen/kernel/loop_transforms.h"
 #include "codegen/llvm/control_flow.h"
-#include "codegen/llvm/cpu/math_library.h"
+#include "codegen/llvm/cpu/kernel_function.h"
+#include "codegen/llvm/cpu/nibble_tables.h"
+#include "codegen/llvm/cpu/row_product.h"
 #include "codegen/llvm/memory_access.h"
 #include "codegen/llvm/stage_emitter.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
-#include "runtime/cpu/kernel_abi.h"
 #include "symint/rewrite.h"
 
 namespace tenuto::codegen {
@@ -25,36 +24,9 @@ constexpr int kMaxLanes = 64;
 // A body with more values is not unrolled. It already hides latency, and would be slow to compile.
 constexpr size_t kMaxUnrolledValues = 48;
 
-// One register of the widest type, or two if that has eight bytes. So every kernel with a float
-// has the same number of lanes, and a sum is added in the same order whatever is fused with it.
-int ChooseLanes(const Kernel& kernel, const Target& target) {
-  int widest = kernel.role == Kernel::Role::kPrologue ? 4 : 1;  // as UnrollToVectors expects
-  for (const Stage& stage : kernel.stages) {
-    for (const Value& value : stage.values) {
-      widest = std::max(widest, value.op == Value::Op::kInBounds
-                                    ? 8
-                                    : ir::ByteSize(ir::ComputeType(value.dtype)));
-    }
-  }
-  return target.vector_bytes / std::min(widest, 4);
-}
-
-class FunctionEmitter {
+class FunctionEmitter : KernelFunction {
  public:
-  FunctionEmitter(const AbstractKernel& abstract, const Kernel& kernel, llvm::Module& module,
-                  const Target& target)
-      : kernel_(kernel),
-        builder_(module.getContext()),
-        lanes_(ChooseLanes(kernel_, target)),
-        context_{{builder_, target, CpuMathLibrary()}},
-        top_{IndexEmitter(builder_)} {
-    llvm::Type* pointer = builder_.getPtrTy();
-    llvm::Function* function = llvm::Function::Create(
-        llvm::FunctionType::get(builder_.getVoidTy(), {pointer, pointer}, false),
-        llvm::Function::ExternalLinkage, module.getName(), module);
-    builder_.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
-    LoadArguments(abstract, function->getArg(0), function->getArg(1));
-  }
+  using KernelFunction::KernelFunction;
 
   void Emit() {
     if (kernel_.rows.empty()) {
@@ -67,47 +39,6 @@ class FunctionEmitter {
 
  private:
   using Body = llvm::function_ref<void(Position&, State&)>;
-
-  void LoadArguments(const AbstractKernel& abstract, llvm::Value* arguments, llvm::Value* part) {
-    llvm::Type *word = builder_.getInt64Ty(), *pointer = builder_.getPtrTy();
-    const auto load = [&](llvm::Type* type, llvm::Value* words, size_t i) {
-      return builder_.CreateLoad(type, builder_.CreateConstGEP1_64(word, words, i));
-    };
-    size_t next = 0;
-    for (int i = 0; i < abstract.buffers; ++i)
-      context_.buffers.push_back(load(pointer, arguments, next++));
-    for (int i = 0; i < abstract.sizes; ++i)
-      top_.index.Bind(Expr::Integer(i), load(word, arguments, next++));
-    for (int i = 0; i < abstract.scalars; ++i)
-      context_.scalars.push_back(load(word, arguments, next++));
-    for (size_t i = 0; i < kernel_.faults.size(); ++i)
-      context_.faults.push_back(load(pointer, arguments, next++));
-
-    const auto field = [&](size_t offset) { return load(word, part, offset / sizeof(int64_t)); };
-    if (kernel_.role == Kernel::Role::kAlone) {
-      using runtime::Task;
-      task_ = {field(offsetof(Task, begin)), field(offsetof(Task, end)),
-               field(offsetof(Task, shares))};
-      top_.index.Bind(Variable(Given::kThread), field(offsetof(Task, thread)));
-      return;
-    }
-    using Block = runtime::MatmulBlock;
-    constexpr std::pair<Given, size_t> kBlockFields[] = {
-        {Given::kBatch, offsetof(Block, batch)},
-        {Given::kFirstRow, offsetof(Block, row)},
-        {Given::kRows, offsetof(Block, rows)},
-        {Given::kFirstColumn, offsetof(Block, column)},
-        {Given::kColumns, offsetof(Block, columns)},
-        {Given::kRowStride, offsetof(Block, row_stride)}};
-    for (const auto& [given, offset] : kBlockFields)
-      top_.index.Bind(Variable(given), field(offset));
-    context_.given_block = load(pointer, part, offsetof(Block, data) / sizeof(int64_t));
-  }
-
-  llvm::Value* Word(int64_t value) { return builder_.getInt64(value); }
-  llvm::Value* Min(llvm::Value* a, llvm::Value* b) {
-    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
-  }
 
   // The rows are cut into items, a vector or a single row each, and a task takes an equal share.
   // Only its first item is located by division; after that the outer variables count like digits.
@@ -216,7 +147,10 @@ class FunctionEmitter {
     const auto body = [&](Position& inside, State& state) {
       if (loops.size() == 1) {
         FetchNextRow(stage, inside);
-        FetchWeightsAhead(stage, inside);
+        if (kernel_.role == Kernel::Role::kPrologue) {
+          FetchWeightsAhead(inside, /*rows_at_once=*/1);
+          EmitValuesByTable(context_, stage, inside);
+        }
         return emitter.EmitBody(inside, state);
       }
       state = EmitNest(stage, emitter, loops.subspan(1), width, inside, state);
@@ -258,30 +192,6 @@ class FunctionEmitter {
       if (offsets.first == nullptr) continue;
       EmitPrefetch(context_.emitter,
                    {context_.buffers[value.source], value.dtype, offsets, at.lanes});
-    }
-  }
-
-  // A prologue's rows follow one another in memory, and the next ones must keep arriving while the
-  // tiles run.
-  void FetchWeightsAhead(const Stage& stage, Position& at) {
-    constexpr int64_t kDistance = 4 << 10, kLineBytes = 64;
-    if (kernel_.role != Kernel::Role::kPrologue || at.lanes == 0 || at.tail != nullptr) return;
-    std::vector<const Value*> fetched;
-    for (const Value& load : stage.values) {
-      if (load.op != Value::Op::kLoad || !Contains(load.expr, stage.loops.back().variable))
-        continue;
-      const int64_t bytes = ir::ByteSize(load.dtype);
-      const Expr first = Substitute(load.expr, {{stage.loops.back().variable, 0}});
-      const bool is_covered = std::ranges::any_of(fetched, [&](const Value* other) {
-        const Expr gap = first - Substitute(other->expr, {{stage.loops.back().variable, 0}});
-        return other->source == load.source && gap.is_constant() &&
-               std::abs(gap.constant()) * bytes < kLineBytes;
-      });
-      const Offsets offsets = at.index.Evaluate(load.expr + (kDistance / bytes));
-      if (is_covered || offsets.first == nullptr) continue;
-      fetched.push_back(&load);
-      EmitPrefetch(context_.emitter,
-                   {context_.buffers[load.source], load.dtype, offsets, at.lanes});
     }
   }
 
@@ -344,34 +254,13 @@ class FunctionEmitter {
     const int vectors = reduces || (is_slow && values <= kMaxUnrolledValues) ? most : 1;
     return std::min(vectors * lanes_, kMaxLanes);
   }
-
-  // The first `count` lanes, of which there is at least one.
-  llvm::Value* TailMask(llvm::Value* count) {
-    const int lanes = lanes_;
-    if (context_.emitter.target.features.mask_registers) {
-      llvm::Value* bits = builder_.CreateLShr(Word(-1), builder_.CreateSub(Word(64), count));
-      return builder_.CreateBitCast(builder_.CreateTrunc(bits, builder_.getIntNTy(lanes)),
-                                    llvm::FixedVectorType::get(builder_.getInt1Ty(), lanes));
-    }
-    const int bits = std::max(8, 8 * context_.emitter.target.vector_bytes / lanes);
-    llvm::Value* limit =
-        Splat(builder_, lanes, builder_.CreateTrunc(count, builder_.getIntNTy(bits)));
-    return builder_.CreateICmpSLT(builder_.CreateStepVector(limit->getType()), limit);
-  }
-
-  const Kernel& kernel_;
-  llvm::IRBuilder<> builder_;
-  int lanes_;
-  KernelContext context_;
-  Position top_;
-  struct {
-    llvm::Value *begin, *end, *shares;
-  } task_ = {};  // see runtime::Task
 };
 
 }  // namespace
 
 void EmitCpuKernel(const AbstractKernel& kernel, const Target& target, llvm::Module& module) {
+  if (kernel.kernel.role == Kernel::Role::kRowProduct)
+    return EmitRowProduct(kernel, target, module);
   const bool is_prologue = kernel.kernel.role == Kernel::Role::kPrologue;
   const std::optional<Kernel> unrolled =
       is_prologue ? UnrollToVectors(kernel.kernel, target.vector_bytes / 4) : std::nullopt;

@@ -34,6 +34,9 @@ struct DotTiles {
   using Tile = void (*)(const DotTileArguments*);
   static constexpr int64_t kColumns = 4;  // that a tile takes at once
   static constexpr int64_t kMostRows = 6;
+  // Sums are taken over chunks of depth of this size, which are then added in order. A tile's rows
+  // of a stay in the L1 cache for a chunk.
+  static constexpr int64_t kChunkBytes = 4 << 10;
 
   int64_t element_bytes;
   int64_t rows;             // the most that a tile takes

@@ -14,9 +14,7 @@ namespace {
 
 constexpr int64_t kCacheLine = 64;
 constexpr int64_t kSumBytes = 4;
-// Sums are taken over chunks of depth of this size, which are then added in order. A tile's rows
-// of a stay in the L1 cache for a chunk.
-constexpr int64_t kChunkBytes = 4 << 10;
+constexpr int64_t kChunkBytes = DotTiles::kChunkBytes;
 // A block of rows of a meets each row of b once.
 constexpr int64_t kMaxRows = 288, kMaxRowBytes = 2 << 20;
 // A panel is the rows of b that all the tiles of a block pass over. With one tile it stays in the
@@ -71,7 +69,10 @@ class DotProduct {
       const Partition::Part columns = columns_[task % columns_.parts()];
       const bool is_held = std::exchange(held_by(thread), block) == block && problem_.a.prologue;
       const Rows a = is_held ? Rows{own_a, stride_} : Read(problem_.a, batch, rows, own_a);
-      for (int64_t done = 0; done < columns.size; done += panel_) {
+      if (problem_.row_product) {
+        (*problem_.row_product)({batch, columns.first, columns.size, 0, problem_.k, c, 0, a.data});
+      }
+      for (int64_t done = 0; !problem_.row_product && done < columns.size; done += panel_) {
         const Partition::Part panel = {columns.first + done, std::min(panel_, columns.size - done)};
         Multiply(a, rows.size, Read(problem_.b, batch, panel, own_b), panel.size,
                  c + (done * kSumBytes), c_stride * kSumBytes);

@@ -34,8 +34,9 @@ struct MatrixView {
 
 struct MatmulProblem {
   int64_t batches, m, n, k;
-  MatrixView a,
-      b;  // [m, k] and [k, n], of which at least one is plain. Only b may have a prologue.
+  // [m, k] and [k, n], of which at least one is plain. Only b may have a prologue.
+  MatrixView a, b;
+  std::optional<BlockFunction> row_product;  // for RunDots: see MatmulStep
 };
 
 // Hands each element of the product to `epilogue` once, from up to `threads` threads. An element's

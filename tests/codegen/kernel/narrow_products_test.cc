@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -112,6 +113,23 @@ TEST_P(NarrowProductsTest, NeitherThreadsNorOtherRowsChangeABit) {
     }
   }
   set_num_threads(before);
+}
+
+// One row is multiplied as the weight is decoded, and several through a panel.
+TEST_P(NarrowProductsTest, ADecodedWeightGivesOneRowTheBitsOfMany) {
+  const auto expect_alike = [](const GgufTensor& weight) {
+    const int64_t depth = weight.sizes()[1];
+    const TracedFunction product({{"x", kFloat32, {"n", depth}}}, [&](const auto& in) {
+      return std::vector{linear(in[0], weight.dequantize())};
+    });
+    const Tensor x = Whole(kFloat32, {3, depth}) / 7, many = product({x})[0];
+    EXPECT_THAT(product({x.narrow(0, 2, 1)})[0], Is(Evaluate(many.narrow(0, 2, 1)))) << weight.type;
+  };
+  expect_alike({"F16", (Whole(kFloat32, {7, 2061}) / 9).to(kFloat16)});
+  // With bytes below 64, every scale is finite.
+  for (const auto& [type, bytes] : {std::pair{"Q8_0", 34}, {"Q4_0", 18}, {"Q4_K", 144}}) {
+    expect_alike({type, Whole(kUInt8, {7, 37, bytes}, 0, 63)});
+  }
 }
 
 TEST(NarrowWeightTest, IsNeverHeldTwice) {
