@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <string>
+#include <vector>
 
 #include "examples/text/input_file.h"
 #include "examples/text/settings.h"
@@ -94,7 +95,19 @@ void SetRotation(const json& rope, Config& config) {
 void LimitToWindow(const Settings& settings, const std::string& key, Config& config) {
   int64_t window = config.context;
   settings.ReadSize(key.c_str(), window);
-  config.context = std::min(config.context, window);
+  if (window >= config.context) return;
+  config.context = window;
+  config.context_name = "sliding window";
+}
+
+bool HasSlidingLayer(const json& qwen2, int64_t layers) {
+  if (!text::IsSet(qwen2, "/use_sliding_window")) return false;
+  const Settings settings(qwen2);
+  int64_t full_layers = 28;  // the default in transformers
+  settings.ReadSize("max_window_layers", full_layers, /*least=*/0);
+  std::vector<std::string> types;
+  settings.Read("layer_types", types);
+  return types.empty() ? full_layers < layers : std::ranges::count(types, "sliding_attention") > 0;
 }
 
 Config ConfigOf(const json& values) {
@@ -105,6 +118,7 @@ Config ConfigOf(const json& values) {
     Refuse("model_type '", type, "' is not supported; llama, mistral and qwen2 are");
   }
   settings.RequireNeutral("hidden_act", "silu");
+  settings.RequireNeutral("is_causal", true);
   text::RequireOff(values, {"/quantization_config"});
   Config config = {.vocabulary = RequiredSize(settings, "vocab_size"),
                    .context = RequiredSize(settings, "max_position_embeddings"),
@@ -129,7 +143,7 @@ Config ConfigOf(const json& values) {
     if (settings.Has(key)) rope.update(values[key]);
   }
   SetRotation(rope, config);
-  if (type == "mistral" || (type == "qwen2" && text::IsSet(values, "/use_sliding_window"))) {
+  if (type == "mistral" || (type == "qwen2" && HasSlidingLayer(values, config.layers))) {
     LimitToWindow(settings, "sliding_window", config);
   }
   return config;

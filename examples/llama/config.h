@@ -10,6 +10,7 @@ namespace llama {
 
 struct Config {
   int64_t vocabulary = 0, context = 0, layers = 0;
+  const char* context_name = "context";  // for messages
   int64_t width = 0, mlp_width = 0;
   int64_t heads = 0, key_heads = 0, head_width = 0;
   double epsilon = 0;

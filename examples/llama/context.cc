@@ -1,6 +1,7 @@
 #include "examples/llama/context.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "examples/text/input_file.h"
@@ -13,6 +14,17 @@ using tn::Tensor;
 
 // A longer prompt is read in pieces, which bounds the memory between its layers.
 constexpr size_t kMaxTokensAtOnce = 512;
+
+void RequireFinite(const Tensor& logits) {
+  bool are_finite = true;
+  for (const float logit :
+       std::span(logits.const_data_ptr<float>(), static_cast<int64_t>(logits.numel())))
+    are_finite &= std::isfinite(logit);
+  if (are_finite) return;
+  text::Refuse(
+      "the model gave logits that are not finite. A weight is damaged, or the weights are narrow "
+      "and a query, key or value is past the range of float16");
+}
 
 }  // namespace
 
@@ -56,7 +68,8 @@ std::vector<Tensor> Context::InPieces(Pass pass, std::span<const int64_t> tokens
   const Config& config = model_.config();
   const int64_t length = std::ssize(tokens_) + std::ssize(tokens);
   if (length > config.context)
-    text::Refuse(length, " tokens are past the model's context of ", config.context);
+    text::Refuse(length, " tokens are past the model's ", config.context_name, " of ",
+                 config.context);
   for (const int64_t token : tokens) {
     if (token >= config.vocabulary)
       text::Refuse("token ", token, " is outside the model's vocabulary of ", config.vocabulary);
@@ -72,6 +85,7 @@ std::vector<Tensor> Context::InPieces(Pass pass, std::span<const int64_t> tokens
     cache_.push_back(tn::tensor(std::vector(tokens.begin(), end)));
     cache_ = forward(std::move(cache_));
     logits.push_back(cache_.back());
+    RequireFinite(logits.back());
     cache_.pop_back();
     tokens_.insert(tokens_.end(), tokens.begin(), end);
     tokens = {end, tokens.end()};

@@ -48,12 +48,11 @@ void CheckPrompt(const Config& config, const std::vector<int64_t>& prompt, int64
   const int64_t room = config.context - std::ssize(prompt);
   if (prompt.empty()) Refuse("the prompt is empty");
   if (room < 0)
-    Refuse("the prompt has ", prompt.size(), " tokens, past the model's context of ",
-           config.context);
+    Refuse("the prompt has ", prompt.size(), " tokens, past the model's ", config.context_name,
+           " of ", config.context);
   if (count > room) {
-    Refuse("the prompt (", prompt.size(), " tokens) and ", count,
-           " more are past the model's context of ", config.context, "; --tokens can be at most ",
-           room);
+    Refuse("the prompt (", prompt.size(), " tokens) and ", count, " more are past the model's ",
+           config.context_name, " of ", config.context, "; --tokens can be at most ", room);
   }
 }
 
@@ -132,7 +131,8 @@ void Chat(Source source, int64_t count) {
         chat_template.Render(messages, /*add_generation_prompt=*/true), /*add_special=*/false);
     const int64_t room = model.config().context - std::ssize(prompt);
     if (room < 1)
-      Refuse("the chat has filled the model's context of ", model.config().context, " tokens");
+      Refuse("the chat has filled the model's ", model.config().context_name, " of ",
+             model.config().context, " tokens");
     messages.push_back(
         {"assistant", writer.Write(context, prompt, std::min(count, room), /*is_answer=*/true)});
   }
@@ -144,7 +144,7 @@ void Run() {
   const bool has_prompt = absl::GetFlag(FLAGS_prompt).has_value(),
              is_benchmark = absl::GetFlag(FLAGS_benchmark);
   if (!has_prompt && !is_benchmark && !absl::GetFlag(FLAGS_chat))
-    Refuse("give --prompt TEXT, --chat or --benchmark");
+    Refuse("give --prompt TEXT that is not empty, --chat or --benchmark");
   if (!has_prompt && !absl::GetFlag(FLAGS_save_logits).empty())
     Refuse("--save_logits needs --prompt");
   Source source(absl::GetFlag(FLAGS_model));
@@ -177,7 +177,7 @@ int main(int argc, char** argv) {
   try {
     llama::Run();
   } catch (const std::exception& error) {
-    std::cerr << "llama: " << error.what() << '\n';
+    std::cerr << "\nllama: " << error.what() << '\n';
     return EXIT_FAILURE;
   }
   return EXIT_SUCCESS;

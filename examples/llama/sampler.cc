@@ -12,7 +12,7 @@ namespace llama {
 Sampler::Sampler(double temperature, double top_p, uint64_t seed)
     : temperature_(temperature), top_p_(top_p), random_(seed) {
   if (!(temperature >= 0) || std::isinf(temperature))
-    text::Refuse("--temperature must be 0 or more, but is ", temperature);
+    text::Refuse("--temperature must be finite and 0 or more, but is ", temperature);
   if (!(top_p > 0 && top_p <= 1))
     text::Refuse("--top_p must be above 0 and at most 1, but is ", top_p);
 }
@@ -20,14 +20,10 @@ Sampler::Sampler(double temperature, double top_p, uint64_t seed)
 int64_t Sampler::Choose(std::span<const float> logits) {
   int64_t best = 0;
   float largest = logits[0];
-  bool has_nan = false;
   for (int64_t token = 0; token < std::ssize(logits); ++token) {
-    // One comparison passes over nearly every token, and stops at a NaN too.
-    if (logits[token] <= largest) continue;
-    has_nan |= std::isnan(logits[token]);
-    largest = logits[best = token];
+    if (logits[token] > largest) largest = logits[best = token];
   }
-  if (has_nan || !std::isfinite(largest)) text::Refuse("the model gave logits that are not finite");
+  if (!std::isfinite(largest)) text::Refuse("the rules of generation leave no token to choose");
   if (temperature_ == 0) return best;
 
   std::vector<std::pair<float, int64_t>> weights(logits.size());

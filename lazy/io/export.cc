@@ -1,4 +1,5 @@
 #include "tenuto/export.h"
+#include "tenuto/autograd.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -93,6 +94,7 @@ runtime::BoundProgram runtime::Recompile(const ExportedFile& file, const std::st
 
 void export_function(const std::filesystem::path& path, const std::vector<InputType>& inputs,
                      const TensorFunction& function) {
+  const NoGradGuard no_grad;
   ExportedFile file = Describe(lazy::Trace("export_function", inputs, function));
   const auto [binding, compiled] = CompileFile(file);
   file.code = {runtime::kCodeVersion, std::string(LeastTargetFor(*compiled)), StoreBinding(binding),

@@ -34,11 +34,15 @@ runtime::BufferPtr TakeBuffer(Tensor& tensor) {
   return buffer;
 }
 
+bool IsTraced(const Tensor& tensor) {
+  TENUTO_QUERY("run");
+  return lazy::NodeRef(lazy::Use(lazy::Access::Impl(tensor)))->is_traced;
+}
+
 }  // namespace
 
 lazy::Tracing lazy::Trace(std::string_view caller, std::vector<InputType> inputs,
                           const TensorFunction& function) {
-  const NoGradGuard no_grad;
   const ReadOnlyCaptures read_only;
   Tracing tracing = {std::move(inputs)};
   std::vector<SymInt> parameters;
@@ -64,6 +68,11 @@ lazy::Tracing lazy::Trace(std::string_view caller, std::vector<InputType> inputs
   sync();  // so that a weight is stored, and not the ops that made it
   TracedKeys keys;
   const std::vector<Tensor> results = function(arguments);
+  if (GradMode::is_enabled() && std::ranges::any_of(results, &Tensor::requires_grad)) {
+    Refuse(caller,
+           ": a result requires a gradient, which a call would lose; detach the tensors that the "
+           "function uses, or trace it with gradients off");
+  }
   std::ranges::copy(keys.placeholders, std::back_inserter(placeholders));
   tracing.random_keys = std::ssize(keys.placeholders);
   tracing.function = std::make_unique<Function>(parameters, placeholders, results);
@@ -86,6 +95,11 @@ std::vector<Tensor> TracedFunction::operator()(std::vector<Tensor> arguments) co
     if (GradMode::is_enabled() && arguments[i].requires_grad()) {
       Refuse("run: a traced function has no gradient, so argument ", i,
              " must not require one; detach it");
+    }
+    if (IsTraced(arguments[i])) {
+      Refuse(
+          "run: a traced function cannot be called on the values of another trace; call the "
+          "function that it was made from");
     }
     runtime::CheckArgument(tracing.types[i], arguments[i].dtype(), arguments[i].sizes().vec(),
                            named);

@@ -18,8 +18,10 @@ constinit thread_local uint64_t oldest_writable = 0;
 
 void RequireWritable(const TensorImpl& base) {
   if (base.serial >= oldest_writable) return;
-  Fail("an exported function cannot change a tensor from outside it; write to a clone, or take ",
-       "the tensor as an input and return its new value");
+  Fail(
+      "a traced or exported function cannot change a tensor from outside it; write to a clone, or "
+      "take ",
+      "the tensor as an input and return its new value");
 }
 
 // The tensor's sizes as operands, after `first` if that is given.

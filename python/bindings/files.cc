@@ -14,9 +14,12 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/views.h"
 #include "python/bindings/binder.h"
@@ -121,11 +124,22 @@ void BindGguf(Binder& bind) {
       .def(
           "__init__",
           [](GgufTensor* self, const std::string& type, In data) {
-            new (self) GgufTensor{type, data};
+            GgufTensor tensor = {type, data};
+            WithoutGil([&] { return tensor.sizes(); });  // which checks it
+            new (self) GgufTensor(std::move(tensor));
           },
           "type"_a, "data"_a)
+      .def(
+          "__repr__",
+          [](const GgufTensor& self) {
+            return absl::StrCat("GgufTensor(", self.type, ", size=[",
+                                absl::StrJoin(self.sizes(), ", "), "])");
+          },
+          nb::call_guard<ReleaseGil>())
       .def_ro("type", &GgufTensor::type)
-      .def_prop_ro("data", [](const GgufTensor& self) { return self.data; })
+      .def_prop_ro(
+          "data", [](const GgufTensor& self) { return self.data; },
+          "The values, or of a quantised type uint8 [..., blocks, the bytes of a block].")
       .def_prop_ro("shape",
                    [](const GgufTensor& self) {
                      return nb::tuple(nb::cast(WithoutGil([&] { return self.sizes(); })));
@@ -175,7 +189,9 @@ void BindFiles(Binder& bind) {
       .def(nb::init<Path>(), path, nb::call_guard<ReleaseGil>())
       .def_static("map", ExportedFunction::map, path, nb::call_guard<ReleaseGil>(), mapping)
       .def("__call__", Call, nb::sig("def __call__(self, *arguments: Tensor) -> list[Tensor]"));
-  nb::class_<TracedFunction>(bind.module(), "TracedFunction", nb::is_final())
+  nb::class_<TracedFunction>(
+      bind.module(), "TracedFunction", nb::is_final(),
+      "A function that is recorded once, with the values that other tensors have then.")
       .def("__init__", Trace, "inputs"_a, "function"_a,
            nb::sig("def __init__(self, inputs: dict[str, tuple[dtype, Sequence[int | str | Dim]]], "
                    "function: Callable[..., Tensor | Sequence[Tensor]]) -> None"))

@@ -87,8 +87,10 @@ class Function:
 class GgufTensor:
     """A tensor as a GGUF file stores it."""
     def __init__(self, type: str, data: Tensor) -> None: ...
+    def __repr__(self) -> str: ...
     @property
-    def data(self) -> Tensor: ...
+    def data(self) -> Tensor:
+        """The values, or of a quantised type uint8 [..., blocks, the bytes of a block]."""
     def dequantize(self) -> Tensor:
         """The values as float32. Call it at each use, and a product decodes them as it goes."""
     @property
@@ -801,6 +803,7 @@ class Tensor:
 
 @final
 class TracedFunction:
+    """A function that is recorded once, with the values that other tensors have then."""
     def __call__(self, *arguments: Tensor) -> list[Tensor]: ...
     def __init__(self, inputs: dict[str, tuple[dtype, Sequence[_b.int | str | Dim]]], function: Callable[..., Tensor | Sequence[Tensor]]) -> None: ...
 

@@ -85,6 +85,7 @@ def assert_follows(model, path, scratch, prompt=PROMPT, tolerance=1e-3):
     [
         {"tie_word_embeddings": True, "rope_parameters": LLAMA3},
         {"kind": "qwen2", "rope_parameters": SLOWED | {"rope_type": "yarn"}},
+        {"kind": "qwen2", "use_sliding_window": True, "sliding_window": 8},
         {"kind": "mistral", "head_dim": 24, "num_key_value_heads": 4},
         {
             "attention_bias": True,
@@ -92,7 +93,7 @@ def assert_follows(model, path, scratch, prompt=PROMPT, tolerance=1e-3):
             "rope_parameters": {"rope_type": "linear", "factor": 2.0},
         },
     ],
-    ids=["llama3", "qwen2", "mistral", "biases"],
+    ids=["llama3", "qwen2", "unused_window", "mistral", "biases"],
 )
 def test_each_architecture(tmp_path, settings):
     assert_follows(make(tmp_path, **settings), tmp_path, tmp_path)
@@ -188,6 +189,15 @@ def test_sampling_follows_the_nucleus(tmp_path):
     )
 
 
+def test_an_overflow_is_an_error(tmp_path):
+    model = make(tmp_path, dtype=torch.bfloat16)
+    model.model.layers[0].self_attn.v_proj.weight *= 1e6
+    model.bfloat16().save_pretrained(tmp_path)
+    result = run(tmp_path, "--prompt=ab", f"--save_logits={tmp_path / 'logits.npy'}")
+    assert result.returncode == 1
+    assert "range of float16" in result.stderr.decode()
+
+
 def test_the_benchmark_ends_in_its_speeds(tmp_path):
     make(tmp_path)
     speeds = json.loads(run(tmp_path, "--benchmark").stdout.splitlines()[-1])
@@ -200,6 +210,8 @@ def test_the_benchmark_ends_in_its_speeds(tmp_path):
         ({"model_type": "gemma"}, "--tokens=1", "model_type 'gemma' is not supported"),
         ({"rope_parameters": {"rope_type": "longrope"}}, "--tokens=1", "'longrope'"),
         ({"hidden_act": "gelu"}, "--tokens=1", "hidden_act"),
+        ({"is_causal": False}, "--tokens=1", "is_causal"),
+        ({"model_type": "mistral", "sliding_window": 8}, "--tokens=9", "sliding window of 8"),
         ({"num_hidden_layers": 1}, "--tokens=1", "no place for the tensor model.layers.1"),
         ({"intermediate_size": 95}, "--tokens=1", "gate_proj.weight has shape [96, 64]"),
         ({}, "--tokens=2048", "--tokens can be at most 2047"),

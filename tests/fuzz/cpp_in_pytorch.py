@@ -17,6 +17,7 @@ CONSTANTS = {
     "kUInt8": torch.uint8,
     "kInt32": torch.int32,
     "kInt64": torch.int64,
+    "kFloat32": torch.float32,
     "kFloat64": torch.float64,
 }
 _PYTHON_TYPES = {

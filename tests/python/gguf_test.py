@@ -80,3 +80,12 @@ def test_metadata(tmp_path):
         "nested": [["é"], ["b", "c"]],
     }
     assert tensors["w"].data.tolist() == raw.tolist()
+
+
+def test_some_rows_are_a_tensor_and_other_data_is_refused(tmp_path):
+    tensor, want = random_tensor(tmp_path, "Q8_0", (5, 64))
+    rows = tn.GgufTensor("Q8_0", tensor.data[1:3])
+    assert repr(rows) == "GgufTensor(Q8_0, size=[2, 64])"
+    np.testing.assert_array_equal(np.from_dlpack(rows.dequantize()), want[1:3])
+    with pytest.raises(RuntimeError, match=r"Q4_0 needs data of shape \[..., blocks, 18\]"):
+        tn.GgufTensor("Q4_0", tensor.data)

@@ -131,6 +131,7 @@ void DeriveMerges(const GgufKeys& keys, Vocabulary& vocabulary) {
 
 Definition DefinitionFromGguf(const json& metadata) {
   const GgufKeys keys(metadata);
+  keys.Texts("tokens");  // first, since the ids of the pipeline are checked against them
   Definition definition = {.pipeline = ReadPipeline(keys)};
   ReadTokens(keys, definition);
   if (definition.pipeline.byte_level || keys.Has("merges")) {

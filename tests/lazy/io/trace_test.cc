@@ -69,5 +69,19 @@ TEST(TraceTest, NamesAWrongArgument) {
   EXPECT_FAILS(pick({"f32[1]"_t, "i64[4]"_t}), "gather", "out of bounds");
 }
 
+TEST(TraceTest, LosesNoGradientUnasked) {
+  const Tensor weight = "f32[2]"_t.requires_grad_();
+  const TensorFunction doubled = [&](const Tensors&) { return Tensors{weight * 2}; };
+  EXPECT_FAILS(TracedFunction({}, doubled), "TracedFunction", "requires a gradient");
+  const NoGradGuard no_grad;
+  EXPECT_THAT(TracedFunction({}, doubled)({})[0], Is("f32[4]"));
+}
+
+TEST(TraceTest, DoesNotNest) {
+  const std::vector<InputType> inputs = {{"x", kFloat32, {"n"}}};
+  const TracedFunction inner(inputs, [](const Tensors& in) { return in; });
+  EXPECT_FAILS(TracedFunction(inputs, inner), "run", "another trace");
+}
+
 }  // namespace
 }  // namespace tenuto::test

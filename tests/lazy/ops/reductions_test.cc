@@ -163,7 +163,8 @@ TEST_P(ReductionTest, MatrixProducts) {
   EXPECT_THAT(dot("i64[1, 2]"_t, "i64[3, 4]"_t), Is("i64(11)"));
   EXPECT_THAT(outer("i32[1, 2]"_t, v), Is("f32[[1, 0, -2], [2, 0, -4]]"));
   EXPECT_FAILS(matmul(a, a), "matmul", "cannot be multiplied");
-  EXPECT_FAILS(matmul("i32[[1, 2]]"_t, "i32[[1]]"_t), "matmul", "second operand");
+  EXPECT_FAILS(matmul("i32[[1, 2]]"_t, "i32[[1]]"_t), "matmul", "cannot be multiplied");
+  EXPECT_FAILS(matmul("i64[[1, 2]]"_t, "i64[[1]]"_t), "matmul", "second operand");
   EXPECT_FAILS(matmul(a, "f64[1, 2, 3]"_t), "matmul", "dtypes must match");
   EXPECT_FAILS(matmul(a, "f32(1)"_t), "matmul", "rank");
   EXPECT_FAILS(mm(a, v), "mm", "rank 2");

@@ -63,7 +63,10 @@ def reductions(x, _):
 
 def products(x, _):
     matrix = x[0, 0]
+    levels = (matrix * 20).to(torch.int8)
     return (
+        torch._int_mm(levels, levels.t()),
+        torch._weight_int8pack_mm(matrix, levels, matrix[:, 0] / 64),
         (x @ x.mT, matrix @ matrix[0], matrix[0] @ matrix[1], torch.einsum("abij,abik->ajk", x, x)),
         torch.addmm(matrix[:, 0], matrix, matrix.t(), beta=0.5, alpha=2),
         torch.baddbmm(x[0, :, :, :1], x[0], x[1].mT),

@@ -43,6 +43,10 @@ add(
         aten._log_softmax.default: lambda x, dim, widen: tn.log_softmax(
             widened(x) if widen else x, dim
         ),
+        aten._int_mm.default: lambda a, b: tn.mm(a.to(tn.int32), b.to(tn.int32)),
+        aten._weight_int8pack_mm.default: lambda x, weight, scales: (
+            tn.linear(x.to(tn.float32), weight.to(tn.float32)) * scales
+        ).to(x.dtype),
         aten.addmm.default: _weighted(tn.addmm),
         aten.addbmm.default: _weighted(tn.addbmm),
         aten.baddbmm.default: _weighted(tn.baddbmm),
