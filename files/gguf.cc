@@ -1,7 +1,6 @@
 #include "files/gguf.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -78,7 +77,7 @@ class HeaderReader {
   template <typename T>
   T Number() {
     T number;
-    std::memcpy(&number, Take(sizeof number).data(), sizeof number);
+    Take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
   }
 
@@ -145,6 +144,7 @@ class HeaderReader {
     if (count > kMaxValues - values_)
       Refuse("the metadata is past the limit of ", kMaxValues, " values");
     std::vector<GgufValue> items;
+    items.reserve(count);
     for (uint64_t i = 0; i < count; ++i) items.push_back(Value(type, depth));
     return {std::move(items)};
   }

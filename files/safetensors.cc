@@ -78,7 +78,7 @@ class Entry {
     const auto& type = value.get_ref<const std::string&>();
     const auto found = ir::FindDType(&ir::DTypeInfo::safetensors_name, type);
     if (!found) Refuse("Tenuto has no dtype ", Excerpt(type));
-    dtype_ = *found;
+    dtype_ = found;
   }
 
   static void TakeList(JsonPath path, const json& value, List& list, size_t limit) {

@@ -59,7 +59,7 @@ def _cold_start(path: Path) -> tuple[float, float]:
 
 def llama(_: Any) -> None:
     files = {(m, kind): llama_files.file(m, kind) for m in ("135M", "1B") for kind in KINDS}
-    limit, ratios = _memory_speed(), []
+    ratios = []
     header(
         "tokens a second",
         "reading",
@@ -68,10 +68,13 @@ def llama(_: Any) -> None:
         "writing",
         "llama.cpp",
         "ratio",
-        "of memory's speed",
+        "memory, GB/s",
+        "writing's share",
     )
     for (model, kind), path in files.items():
-        ours, peer = _our_speeds(path), required(measure.llama_cpp_speeds, str(path))
+        # On a shared host the speed of memory drifts, so it is taken on both sides of each model.
+        before, ours, after = _memory_speed(), _our_speeds(path), _memory_speed()
+        limit, peer = max(before, after), required(measure.llama_cpp_speeds, str(path))
         cells = []
         for phase in ("reading", "writing"):
             cells += [
@@ -80,17 +83,18 @@ def llama(_: Any) -> None:
                 f"{ours[phase] / peer[phase]:.2f}",
             ]
             ratios += [ours[phase] / peer[phase]] if model == "135M" else []
-        row(f"{model} {kind}", *cells, f"{ours['writing'] * path.stat().st_size / limit:.0%}")
+        share = ours["writing"] * path.stat().st_size / limit
+        row(f"{model} {kind}", *cells, f"{limit / 1e9:.1f}", f"{share:.0%}")
     mean = statistics.geometric_mean(ratios)
     print(f"\nThe geometric mean of the six ratios for 135M is {mean:.2f}.")
-    print(f"The cores read memory at {limit / 1e9:.1f} GB/s.")
-    header("from empty caches", "first token, s", "peak, MiB", "file, MiB")
+    header("from empty caches", "first token, s", "slowest of five", "peak, MiB", "file, MiB")
     hub = llama_files.hub_folder()
     starts = {"135M safetensors": hub} | {f"135M {kind}": files["135M", kind] for kind in KINDS}
     for name, path in starts.items():
-        seconds, peak = _cold_start(path)
+        times, peaks = zip(*(_cold_start(path) for _ in range(5)), strict=True)
         size = (path / "model.safetensors" if path == hub else path).stat().st_size
-        row(name, f"{seconds:.2f}", f"{peak:.0f}", f"{size / 2**20:.0f}")
+        seconds = f"{statistics.median(times):.2f}", f"{max(times):.2f}"
+        row(name, *seconds, f"{max(peaks):.0f}", f"{size / 2**20:.0f}")
 
 
 def _our_logits(path: Path, text: str) -> tuple[list[int], torch.Tensor]:
@@ -131,7 +135,6 @@ def _perplexities(path: Path) -> tuple[float, float]:
     return math.exp(statistics.fmean(losses[0])), math.exp(statistics.fmean(losses[1]))
 
 
-@torch.no_grad()
 def llama_quality(_: Any) -> None:
     import transformers
 
@@ -141,6 +144,7 @@ def llama_quality(_: Any) -> None:
             torch.tensor([ids[:64]])
         )
         .logits[0]
+        .detach()
         .float()
         for dtype in (torch.float32, torch.bfloat16)
     )

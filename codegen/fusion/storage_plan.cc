@@ -89,16 +89,16 @@ std::vector<int> InlineCosts(const ir::Graph& graph, const std::vector<bool>& is
 }
 
 // This is the first step of code generation.
-const ir::Graph& Compilable(const ir::Graph& graph) {
+NarrowOperands CheckedOperands(const ir::Graph& graph) {
   RequireCompilable(graph);
-  return graph;
+  return NarrowOperands(graph);
 }
 
 }  // namespace
 
 StoragePlan::StoragePlan(const ir::Graph& graph)
-    : graph_(Compilable(graph)),
-      narrow_(graph),
+    : graph_(graph),
+      narrow_(CheckedOperands(graph)),
       is_stored_(graph.size()),
       is_in_weight_(graph.size()),
       forms_(graph.size()) {

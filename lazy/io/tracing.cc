@@ -105,8 +105,10 @@ std::vector<Tensor> TracedFunction::operator()(std::vector<Tensor> arguments) co
                            named);
   }
   std::vector<int64_t> parameters;
+  parameters.reserve(tracing.named.size());
   for (const Dim& dim : tracing.named) parameters.push_back(named.at(dim.name));
   std::vector<lazy::Function::Input> inputs;
+  inputs.reserve(arguments.size() + tracing.random_keys);
   for (Tensor& argument : arguments) inputs.push_back({TakeBuffer(argument)});
   for (auto& [buffer, may_overwrite] : inputs)
     may_overwrite = buffer.use_count() == 1 && !buffer->is_borrowed();

@@ -140,10 +140,12 @@ void BindGguf(Binder& bind) {
       .def_prop_ro(
           "data", [](const GgufTensor& self) { return self.data; },
           "The values, or of a quantised type uint8 [..., blocks, the bytes of a block].")
-      .def_prop_ro("shape",
-                   [](const GgufTensor& self) {
-                     return nb::tuple(nb::cast(WithoutGil([&] { return self.sizes(); })));
-                   })
+      .def_prop_ro(
+          "shape",
+          [](const GgufTensor& self) {
+            return nb::tuple(nb::cast(WithoutGil([&] { return self.sizes(); })));
+          },
+          nb::sig("def shape(self, /) -> tuple[int, ...]"))
       .def("dequantize", &GgufTensor::dequantize, nb::call_guard<ReleaseGil>(),
            "The values as float32. Call it at each use, and a product decodes them as it goes.");
   bind.module().def("load_gguf", LoadGguf, "path"_a,

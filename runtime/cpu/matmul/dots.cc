@@ -138,7 +138,9 @@ class DotProduct {
                              .c_stride = c_stride,
                              .prefetch = reinterpret_cast<uintptr_t>(b.data)};
     if (streams) {
-      tile.prefetch += reads_in_order ? kPrefetchDistance : columns * b.stride;
+      // A tile reads its rows of b side by side, so the fetching starts past all of them.
+      tile.prefetch +=
+          reads_in_order ? (DotTiles::kColumns * b.stride) + kPrefetchDistance : columns * b.stride;
       tile.prefetch_step = CeilDivide(kCacheLine, row_tiles);
     }
     int64_t first = 0;
