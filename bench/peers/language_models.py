@@ -37,6 +37,21 @@ def _memory_speed() -> float:
     return 1e9 * float(json.loads(output)["benchmarks"][0]["GB/s"])
 
 
+def _side_by_side(path: Path, rounds: int) -> tuple[Figures, Figures, float]:
+    """The best of Tenuto, of llama.cpp and of memory. They take turns, as a shared host drifts."""
+    ours, peer, memory = [], [], []
+    for _ in range(rounds):
+        memory.append(_memory_speed())
+        ours.append(_our_speeds(path))
+        memory.append(_memory_speed())
+        peer.append(required(measure.llama_cpp_speeds, str(path)))
+
+    def best(runs: list[Figures]) -> Figures:
+        return {phase: max(run[phase] for run in runs) for phase in ("reading", "writing")}
+
+    return best(ours), best(peer), max(memory)
+
+
 def _cold_start(path: Path) -> tuple[float, float]:
     """Seconds from starting the process to its first token, and its peak in MiB over 128."""
     command = [str(PROGRAM), f"--model={path}", "--chat", "--prompt=Write a long story."]
@@ -72,9 +87,7 @@ def llama(_: Any) -> None:
         "writing's share",
     )
     for (model, kind), path in files.items():
-        # On a shared host the speed of memory drifts, so it is taken on both sides of each model.
-        before, ours, after = _memory_speed(), _our_speeds(path), _memory_speed()
-        limit, peer = max(before, after), required(measure.llama_cpp_speeds, str(path))
+        ours, peer, limit = _side_by_side(path, rounds=3 if model == "135M" else 1)
         cells = []
         for phase in ("reading", "writing"):
             cells += [

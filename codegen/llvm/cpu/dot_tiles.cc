@@ -1,5 +1,6 @@
 #include "codegen/llvm/cpu/dot_tiles.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -29,10 +30,13 @@ Value* AddLanes(llvm::IRBuilder<>& builder, Value* a, Value* b) {
 
 class DotTile : RoutineFunction {
  public:
-  DotTile(llvm::Module& module, ir::DType dtype, const Target& target, int rows)
-      : RoutineFunction(module, DotTiles::TileName(rows), target),
+  DotTile(llvm::Module& module, ir::DType dtype, const Target& target, int rows,
+          bool is_sparse = false)
+      : RoutineFunction(module, is_sparse ? DotTiles::kSparseName : DotTiles::TileName(rows),
+                        target),
         dtype_(dtype),
         rows_(rows),
+        fetch_bytes_(is_sparse ? kColumns * kCacheLine : kCacheLine),
         // The instruction takes one factor as unsigned, so 128 is added to each byte of b.
         is_biased_(dtype == kInt8 && target.features.int8_dots),
         // Without that instruction, bytes are widened to fill the register.
@@ -52,7 +56,9 @@ class DotTile : RoutineFunction {
       a_.push_back(builder_.CreateFreeze(Step(Pointer(offsetof(Arguments, a)), Word(row),
                                               Integer(offsetof(Arguments, a_stride)))));
     }
-    prefetch_step_ = Integer(offsetof(Arguments, prefetch_step));
+    prefetch_step_ =
+        builder_.CreateMul(Integer(offsetof(Arguments, prefetch_step)),
+                           Word(std::min(fetch_bytes_, kColumns * step_bytes_) / kCacheLine));
     const State biases = is_biased_ ? Biases() : State();
     Value* columns = Integer(offsetof(Arguments, columns));
     For(builder_, Word(0), columns, kColumns, {Pointer(offsetof(Arguments, prefetch))},
@@ -87,7 +93,7 @@ class DotTile : RoutineFunction {
     start.push_back(prefetch);
     const auto whole_steps = [&] {
       return For(builder_, Word(0), whole_depth_, step_, start, [&](Value* depth, State& state) {
-        for (int byte = 0; b[0] != nullptr && byte < kColumns * step_bytes_; byte += kCacheLine) {
+        for (int byte = 0; b[0] != nullptr && byte < kColumns * step_bytes_; byte += fetch_bytes_) {
           EmitPrefetch(emitter_, {state.back(), kInt8, {.first = Word(0)}, /*lanes=*/1});
           state.back() = builder_.CreatePtrAdd(state.back(), prefetch_step_);
         }
@@ -186,6 +192,7 @@ class DotTile : RoutineFunction {
 
   const ir::DType dtype_;
   const int rows_;
+  const int fetch_bytes_;  // that are read of b for each fetch
   const bool is_biased_;
   const int step_bytes_, step_;  // of depth
   llvm::FixedVectorType* const sum_type_;
@@ -231,6 +238,7 @@ runtime::RoutineCode GenerateDotTiles(ir::DType dtype, const Target& target) {
   llvm::LLVMContext context;
   llvm::Module module("dot_tiles", context);
   for (int i = 1; i <= rows; ++i) DotTile(module, dtype, target, i).Emit();
+  DotTile(module, dtype, target, rows, /*is_sparse=*/true).Emit();
   return {.images = {std::make_shared<runtime::CodeImage>(X86Image(module, target))},
           .parameters = {ir::ByteSize(dtype), rows}};
 }

@@ -12,6 +12,7 @@ DotTiles FindDotTiles(const RoutineCode& code, const LoadedCode& loaded) {
     tiles.by_rows[rows - 1] =
         reinterpret_cast<DotTiles::Tile>(loaded.Find(code.images, DotTiles::TileName(rows)));
   }
+  tiles.sparse = reinterpret_cast<DotTiles::Tile>(loaded.Find(code.images, DotTiles::kSparseName));
   return tiles;
 }
 

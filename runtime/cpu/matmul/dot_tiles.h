@@ -41,8 +41,12 @@ struct DotTiles {
   int64_t element_bytes;
   int64_t rows;             // the most that a tile takes
   Tile by_rows[kMostRows];  // less one
+  // The full tile, for when many tiles share the fetching. It fetches once for every kColumns
+  // lines.
+  Tile sparse;
 
   static std::string TileName(int64_t rows) { return "tenuto_dots_" + std::to_string(rows); }
+  static constexpr const char* kSparseName = "tenuto_dots_sparse";
 };
 
 // For a RoutineCode whose parameters are the first two fields of DotTiles.

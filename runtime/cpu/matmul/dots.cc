@@ -154,7 +154,9 @@ class DotProduct {
       for (int64_t left = rows; left > 0;) {
         // Two middling tiles are faster than a full one and a thin one.
         const int64_t taken = left <= tiles_.rows ? left : std::min(tiles_.rows, (left + 1) / 2);
-        tiles_.by_rows[taken - 1](&tile);
+        const bool is_sparse =
+            taken == tiles_.rows && tile.prefetch_step * DotTiles::kColumns <= kCacheLine;
+        (is_sparse ? tiles_.sparse : tiles_.by_rows[taken - 1])(&tile);
         left -= taken;
         tile.a += taken * a.stride;
         tile.c += taken * c_stride;
