@@ -82,7 +82,29 @@ class Worker {
       const Real inverse = 1 / result[width + 1];
       for (int64_t i = 0; i < width; ++i) scaled[i] *= inverse;
       largest_[row] = result[width];
-      expected_[row] = std::transform_reduce(scaled, scaled + width, result, Real{0});
+    }
+    FindExpected(forward_ + (((head * problem_.queries) + rows.first) * (width + 2)), rows.size);
+  }
+
+  // rowsum(G * result), as the diagonal of a product. Where one key has all the weight, the result
+  // is its value, and summing as G V' does makes the two cancel exactly.
+  void FindExpected(const Real* results, int64_t rows) {
+    constexpr int64_t kRowsAtOnce = 16, kBytes = sizeof(Real);
+    const int64_t width = problem_.value_width;
+    const Matrix scaled = {scaled_, width * kBytes, kBytes};
+    const Matrix by_column = {reinterpret_cast<const std::byte*>(results), kBytes,
+                              (width + 2) * kBytes};
+    for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
+      const int64_t count = std::min(kRowsAtOnce, rows - first);
+      const auto take_diagonal = [&](const MatmulBlock& part) {
+        const auto* sums = reinterpret_cast<const Real*>(part.data);
+        const int64_t end = std::min(part.row + part.rows, part.column + part.columns);
+        for (int64_t i = std::max(part.row, part.column); i < end; ++i) {
+          expected_[first + i] = sums[((i - part.row) * part.row_stride) + i - part.column];
+        }
+      };
+      Multiply(*problem_.tiles, scaled.From(first, 0), by_column.From(0, first), count, width,
+               count, take_diagonal);
     }
   }
 

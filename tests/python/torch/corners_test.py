@@ -35,6 +35,13 @@ def test_an_infinite_gradient_reaches_only_the_labelled_class(reduction):
     check_gradient(loss, torch.randn(2, 4, 2, 3), torch.randint(4, (2, 2, 3)), seed=INF)
 
 
+def test_a_small_gradient_of_the_soft_margin_keeps_its_digits():
+    def loss(x):
+        return F.soft_margin_loss(x, torch.ones_like(x)) * 1e12
+
+    check_gradient(loss, torch.tensor([12.0, 20.0, -3.0]))
+
+
 def test_smooth_l1_passes_a_nan_on():
     x = torch.tensor([NAN, INF, -INF, 0.5, -1, 1, 3] * 5)
     check_gradient(lambda x: F.smooth_l1_loss(x, torch.zeros_like(x), reduction="none"), x)

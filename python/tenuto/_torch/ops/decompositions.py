@@ -29,9 +29,11 @@ _BACKWARD = """
     huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward mish_backward
     mse_loss_backward native_batch_norm_backward native_dropout_backward native_group_norm_backward
     native_layer_norm_backward select_backward
-    sigmoid_backward silu_backward slice_backward soft_margin_loss_backward softplus_backward
+    sigmoid_backward silu_backward slice_backward softplus_backward
     tanh_backward unfold_backward
 """
+
+_MEAN = 1  # of the reductions of a loss
 
 DECOMPOSITIONS = get_decompositions(
     [getattr(torch.ops.aten, name) for name in (_FORWARD + _BACKWARD).split()]
@@ -63,6 +65,15 @@ def _keep_dtype_of_input(op: Any, position: int) -> None:
     DECOMPOSITIONS[op] = decompose
 
 
+def _soft_margin_backward(
+    gradient: torch.Tensor, x: torch.Tensor, target: torch.Tensor, reduction: int
+) -> torch.Tensor:
+    """PyTorch's decomposition takes 1 from a sigmoid, which loses a small gradient's digits."""
+    odds = torch.exp(-target * x.to(torch.promote_types(x.dtype, torch.float32)))
+    count = x.numel() if reduction == _MEAN else 1
+    return (-target * odds / (1 + odds) * gradient / count).to(x.dtype)
+
+
+DECOMPOSITIONS[torch.ops.aten.soft_margin_loss_backward.default] = _soft_margin_backward
 _keep_dtype_of_input(torch.ops.aten.huber_loss.default, 0)
 _keep_dtype_of_input(torch.ops.aten.soft_margin_loss.default, 0)
-_keep_dtype_of_input(torch.ops.aten.soft_margin_loss_backward.default, 1)

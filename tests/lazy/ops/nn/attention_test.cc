@@ -109,6 +109,13 @@ TEST_P(AttentionTest, AHugeMaskKeepsItsGradient) {
               Is("f32[[[0.5], [0.5]]]"));
 }
 
+TEST_P(AttentionTest, AQueryThatSeesOneKeyHasNoGradient) {
+  const Tensors x = Case{2, 1, 37, 40, 8, 70}.Operands(kFloat32);
+  const Tensor result = Attend(x, arange(40) == arange(37).unsqueeze(1));
+  const Tensor gradient = autograd::grad({result}, {x[0]}, {Data(result.sizes())})[0];
+  EXPECT_THAT(gradient.count_nonzero(), Is("i64(0)"));
+}
+
 TEST(AttentionPassTest, HasASecondDerivative) {
   const Tensors x = kCases[0].Operands(kFloat64);
   const auto slopes = [&](const Tensor& result) {
