@@ -137,7 +137,7 @@ INEXACT = _split("""
     m.conv_transpose1d(signal({r}), {p}, None, {k}) ; [signal({r}).size(1), 2, 3]
     m.scaled_dot_product_attention({p}, image({r}), image({r})) ; image({r})[:, :, :3].shape
     m.scaled_dot_product_attention(*grouped({r}), is_causal=True, enable_gqa=True)
-    m.scaled_dot_product_attention(*grouped({r}), rows({r})[:, 0] > {k} - 2, enable_gqa=True)
+    m.scaled_dot_product_attention(*grouped({r}), rows({r}).t()[:1] > {k} - 2, enable_gqa=True)
     m.layer_norm({r}, {r}.shape[-1:], {p}, {p}) ; {r}.shape[-1:] | m.layer_norm({r}, {r}.shape)
     m.layer_norm({r} + 50, {r}.shape[-1:], {p}) ; {r}.shape[-1:]
     m.layer_norm(m.linear({r}, {p}), [5], {p}[:, 0], {p}[:, 0]) ; [5, {r}.size(-1)]
