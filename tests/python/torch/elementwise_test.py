@@ -96,7 +96,7 @@ def without_integer_zeros(x):
 def assert_tenuto_refuses(op, args, kwargs):
     ours = [tenuto.from_dlpack(a) if isinstance(a, torch.Tensor) else a for a in args]
     with pytest.raises((RuntimeError, TypeError, ZeroDivisionError)):
-        torch.from_dlpack(TABLE[op](ours, kwargs, None, None))
+        torch.from_dlpack(TABLE[op](ours, kwargs, None))
         pytest.fail(f"only eager raises for {describe(op, args, kwargs)}")
 
 
