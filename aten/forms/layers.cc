@@ -1,4 +1,4 @@
-#include "aten/layers.h"
+#include "aten/forms/layers.h"
 
 #include <cstdint>
 #include <limits>

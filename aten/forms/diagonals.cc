@@ -1,4 +1,4 @@
-#include "aten/diagonals.h"
+#include "aten/forms/diagonals.h"
 
 #include <cstdint>
 #include <vector>

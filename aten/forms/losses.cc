@@ -1,4 +1,4 @@
-#include "aten/losses.h"
+#include "aten/forms/losses.h"
 
 #include <cstdint>
 #include <tuple>

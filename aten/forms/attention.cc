@@ -1,4 +1,4 @@
-#include "aten/attention.h"
+#include "aten/forms/attention.h"
 
 #include <cstddef>
 #include <cstdint>

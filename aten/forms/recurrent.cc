@@ -1,4 +1,4 @@
-#include "aten/recurrent.h"
+#include "aten/forms/recurrent.h"
 
 #include <tuple>
 #include <vector>

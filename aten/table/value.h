@@ -1,0 +1,32 @@
+#pragma once
+
+// The arguments and results of an ATen op, in Tenuto's own types.
+
+#include <complex>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "tenuto/tensor.h"
+
+#pragma GCC visibility push(default)
+namespace tenuto::aten_ops {
+
+// A complex tensor, as real numbers with a last dimension of 2.
+struct Pairs {
+  Tensor tensor;
+};
+
+struct ComplexDtype {
+  ScalarType part;
+};
+
+// The first alternative is None. A bool is a Scalar, and a list of bools is one of 0 and 1. In a
+// list of tensors None is an undefined one, and if any is complex then all are Pairs.
+using Value = std::variant<std::monostate, Tensor, Scalar, ScalarType, std::string_view,
+                           std::vector<SymInt>, std::vector<double>, std::vector<Tensor>, Pairs,
+                           std::complex<double>, ComplexDtype, std::vector<Pairs>>;
+using Values = std::vector<Value>;
+
+}  // namespace tenuto::aten_ops
+#pragma GCC visibility pop
