@@ -178,5 +178,8 @@ void AddRandom(Rows& rows);
 void AddReductions(Rows& rows);
 void AddSpatial(Rows& rows);
 void AddViews(Rows& rows);
+inline constexpr void (*kFamilies[])(Rows&) = {
+    AddCreation, AddElementwise, AddIndexing, AddLayers, AddLosses, AddRandom, AddReductions, AddSpatial, AddViews,
+};
 
 }  // namespace tenuto::aten_ops

@@ -4,6 +4,7 @@
 // record through it. Its rows are in aten/rows.
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,7 @@ struct Entry {
   std::string name;  // such as "add.Tensor", "relu" or "prims::iota"
   Row real;
   Row complex;  // for a call with any complex tensor, number or dtype
+  uint16_t origin = 0;  // the index of the ir::OpKind that errors and profiles show for it
 };
 
 // Null if the table lacks it.
