@@ -1,7 +1,7 @@
 workspace(name = "tenuto")
 
 load("//:deps.bzl", "tenuto_deps")
-load("//toolchain:python.bzl", "bindings_repository", "torch_repository")
+load("//toolchain:python.bzl", "bindings_repository", "libtorch_repository", "torch_repository")
 
 # Bazel 7 loads these three for any C++ target. Stand-ins keep it from downloading them.
 [
@@ -21,3 +21,5 @@ tenuto_deps()
 bindings_repository(name = "tenuto_python")
 
 torch_repository(name = "tenuto_torch")
+
+libtorch_repository(name = "tenuto_libtorch")

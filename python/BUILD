@@ -15,14 +15,32 @@ cc_binary(
     linkopts = [
         "-Wl,--version-script=$(location exports.map)",
         "-Wl,--gc-sections",
+        "-Wl,-Bsymbolic",
+        # Python has loaded it by the time that the device's library asks for this name.
+        "-Wl,-soname,libtenuto_python.so",
     ],
     linkshared = True,
     deps = [
         "//:tenuto",
         "//aten",
+        "//aten/device",
         "//packaging:older_libstdcxx",
         "@tenuto_python//:dlpack",
         "@tenuto_python//:nanobind",
+    ],
+)
+
+# The release is that of toolchain/torch.yml. A wheel has this once for each release that it serves.
+cc_binary(
+    name = "tenuto/_torch/device/torch-2.14.so",
+    srcs = [":tenuto/_C.so"],
+    linkopts = [
+        "-Wl,--no-undefined",
+    ],
+    linkshared = True,
+    deps = [
+        "//packaging:older_libstdcxx",
+        "//python/device",
     ],
 )
 
@@ -51,6 +69,7 @@ sh_binary(
         "tenuto/py.typed",
         ":dist_info",
         ":tenuto/_C.so",
+        ":tenuto/_torch/device/torch-2.14.so",
         "@tenuto_torch//:interpreter.txt",
     ],
     visibility = ["//tests:__subpackages__"],

@@ -41,3 +41,26 @@ def _torch_repository(ctx):
     ctx.file("BUILD", 'exports_files(["interpreter.txt"])')
 
 torch_repository = repository_rule(implementation = _torch_repository)
+
+_LIBTORCH = """
+cc_library(
+    name = "libtorch",
+    hdrs = glob(["include/**/*.h"]),
+    includes = ["include"],
+    linkopts = ["-L{lib}", "-l:libtorch_cpu.so", "-l:libc10.so", "-Wl,--allow-shlib-undefined"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _libtorch_repository(ctx):
+    """Of the tests' PyTorch, or of the one whose include/ and lib/ are in TENUTO_LIBTORCH."""
+    prefix = ctx.getenv("TENUTO_LIBTORCH") or environment(ctx, "torch.yml")
+    for folder in ["ATen", "c10", "fmt", "torch"]:
+        ctx.symlink(prefix + "/include/" + folder, "include/" + folder)
+
+    # Its other libraries must not stand in for the toolchain's.
+    for library in ["libtorch_cpu.so", "libc10.so"]:
+        ctx.symlink(prefix + "/lib/" + library, "lib/" + library)
+    ctx.file("BUILD", _LIBTORCH.format(lib = ctx.path("lib")))
+
+libtorch_repository = repository_rule(implementation = _libtorch_repository)

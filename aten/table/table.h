@@ -13,7 +13,6 @@
 #include "aten/table/value.h"
 #include "tenuto/error.h"
 
-#pragma GCC visibility push(default)
 namespace tenuto::aten_ops {
 
 // A function of the op library, and the glue that unboxes arguments for its signature.
@@ -47,4 +46,3 @@ std::vector<const Entry*> AllEntries();
 bool IsLeftOut(std::string_view argument);
 
 }  // namespace tenuto::aten_ops
-#pragma GCC visibility pop

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "tenuto/tensor.h"
 
-#pragma GCC visibility push(default)
 namespace tenuto::aten_ops {
 
 // A complex tensor, as real numbers with a last dimension of 2.
@@ -26,7 +26,6 @@ struct ComplexDtype {
 using Value = std::variant<std::monostate, Tensor, Scalar, ScalarType, std::string_view,
                            std::vector<SymInt>, std::vector<double>, std::vector<Tensor>, Pairs,
                            std::complex<double>, ComplexDtype, std::vector<Pairs>>;
-using Values = std::vector<Value>;
+using Values = absl::InlinedVector<Value, 6>;
 
 }  // namespace tenuto::aten_ops
-#pragma GCC visibility pop

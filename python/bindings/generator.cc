@@ -48,7 +48,6 @@ void BindGenerator(Binder& bind) {
   // For PyTorch.
   bind.module().attr("DEFAULT_SEED") = runtime::kDefaultSeed;
   bind.module()
-      .def("next_key", runtime::NextKey)
       .def(
           "with_traced_keys", WithTracedKeys,
           nb::sig("def with_traced_keys(record: Callable[[], Any], /) -> tuple[Any, list[Tensor]]"),

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "aten/device/call_sites.h"
 #include "lazy/debug/call_site.h"
 #include "lazy/tensor/graph_lock.h"
 
@@ -65,6 +66,10 @@ ReleaseGil::~ReleaseGil() noexcept(false) {
 void SetCallSiteNamer(nanobind::object namer) {
   call_site_namer = namer.release().ptr();
   lazy::host_names_call_sites = true;
+  aten_device::name_call_site = [](lazy::CallSite& site) {
+    const nanobind::gil_scoped_acquire gil;
+    Name(site);
+  };
 }
 
 std::shared_ptr<void> DeferredOwner(void* object, void (*release)(void*)) {

@@ -19,7 +19,6 @@
 #include "lazy/debug/counters.h"
 #include "lazy/eval/foreign_arrays.h"
 #include "lazy/eval/function.h"
-#include "lazy/ops/support/promotion.h"
 #include "lazy/ops/support/value_checks.h"
 #include "lazy/tensor/record.h"
 #include "python/bindings/binder.h"
@@ -241,14 +240,8 @@ void BindTracing(Binder& bind) {
       .def("parameter", lazy::NewParameter, "may_be_negative"_a, released)
       .def("placeholder", lazy::NewPlaceholder, "sizes"_a, "dtype"_a, released)
       .def("size_from_tensor", SizeFromTensor, "tensor"_a, released)
-      .def("set_default_float", SetDefaultFloat, "dtype"_a)
       .def("scalar_tensor", ScalarTensor, "value"_a, "dtype"_a, released)
       .def("require_all", RequireAll, "op"_a, "tensor"_a, "holds"_a, "cause"_a, released)
-      .def(
-          "peek",
-          [](In tensor) { return ToCapsule(WithoutGil([&] { return lazy::Peek(tensor); })); },
-          nb::sig("def peek(tensor: Tensor, /) -> Any"))
-      .def("reinterpreted", lazy::Reinterpreted, "tensor"_a, "dtype"_a, released)
       .def(
           "forget_frozen", [](nb::handle tensor) { FrozenBuffers::Get().Forget(tensor); },
           "tensor"_a, "Drops the packed copies of one of PyTorch's tensors.")

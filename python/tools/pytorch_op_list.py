@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
-from tenuto._torch.ops import DECOMPOSITIONS, TABLE
-from tenuto._torch.ops.table import STORAGE_OPS
+from tenuto._torch.ops import DECOMPOSITIONS
+from tenuto._torch.ops.table import STORAGE_OPS, all_ops
 from torch._ops import OpOverload
 
 _PAGE = """\
@@ -13,8 +13,8 @@ _PAGE = """\
 Generated from the op table by `./run generate`.
 The manual is [pytorch.md](pytorch.md).
 
-An op that PyTorch itself defines through others, such as `linear`, `matmul`, `einsum`,
-`interpolate` or `cross_entropy`, never reaches a backend and is not listed.
+An op that PyTorch itself defines through others, such as `einsum`, `interpolate` or
+`cross_entropy`, never reaches a backend and is not listed.
 
 ## Directly
 
@@ -33,5 +33,5 @@ def _paragraph(ops: Iterable[OpOverload]) -> str:
 
 def page() -> str:
     return _PAGE.format(
-        direct=_paragraph([*TABLE, *STORAGE_OPS]), decomposed=_paragraph(DECOMPOSITIONS)
+        direct=_paragraph([*all_ops(), *STORAGE_OPS]), decomposed=_paragraph(DECOMPOSITIONS)
     )

@@ -3,6 +3,7 @@
 load("//toolchain:rules.bzl", "cc_library")
 
 package(default_visibility = [
+    "//aten/device:__pkg__",
     "//bench:__subpackages__",
     "//codegen:__subpackages__",
     "//lazy:__subpackages__",

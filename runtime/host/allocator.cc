@@ -126,6 +126,11 @@ Allocator::Usage Allocator::usage() {
   return usage_;
 }
 
+void Allocator::ResetPeak() {
+  const std::scoped_lock lock(mutex_);
+  usage_.peak_live_bytes = usage_.live_bytes;
+}
+
 std::byte* Allocator::Pop(int size_class) {
   FreeBlock* block = classes_[size_class].newest;
   classes_[size_class].newest = block->next;

@@ -41,6 +41,8 @@ class Allocator {
   void Free(Block block);
   void ReleaseCache();
   Usage usage();
+  void ResetPeak();
+  int64_t limit() const { return limit_; }
 
  private:
   struct FreeBlock {

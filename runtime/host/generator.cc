@@ -23,78 +23,72 @@ namespace {
 // A state is this line, then the seed and the engine as decimal text.
 constexpr std::string_view kFormat = "tenuto.random 1\n";
 
-struct Generator {
-  explicit Generator(uint64_t seed) : seed(seed), engine(static_cast<uint32_t>(seed)) {}
-
-  uint64_t seed;
-  std::mt19937 engine;
+// The PyTorch device once saved a seed and the number of keys taken since, with no version.
+struct Unversioned {
+  uint64_t seed, keys;
 };
 
-Generator& TheGenerator() {
-  static Generator generator(runtime::kDefaultSeed);
-  return generator;
-}
-
-template <typename Action>
-auto WithGenerator(const Action& action) {
-  const std::scoped_lock lock(base::MutexOf(base::Lock::kGenerator));
-  return action(TheGenerator());
-}
-
-// The PyTorch device once saved a seed and the number of keys taken since, with no version.
-Generator FromUnversioned(std::string_view state) {
-  uint64_t words[2];
-  std::memcpy(words, state.data(), sizeof(words));
-  const auto [seed, keys] = words;
-  if (keys >> 32 != 0) throw Error("set_rng_state: this is not a state from get_rng_state");
-  Generator generator(seed);
-  generator.engine.discard(2 * keys);
-  return generator;
-}
-
-Generator Parse(std::string_view state) {
-  if (state.size() == 2 * sizeof(uint64_t) && state != kFormat) return FromUnversioned(state);
-  if (!state.starts_with(kFormat)) {
-    throw Error("set_rng_state: this is not a state from get_rng_state");
-  }
-  std::istringstream text(std::string(state.substr(kFormat.size())));
-  text.imbue(std::locale::classic());
-  Generator generator(0);
-  if (!(text >> generator.seed >> generator.engine) || text.get() != '\n') {
-    throw Error("set_rng_state: the state is cut off or damaged");
-  }
-  return generator;
-}
+std::mutex& Mutex() { return base::MutexOf(base::Lock::kGenerator); }
 
 }  // namespace
 
-void manual_seed(uint64_t seed) {
-  WithGenerator([&](Generator& generator) { generator = Generator(seed); });
+namespace runtime {
+
+Generator& Generator::OfProcess() {
+  static Generator generator;
+  return generator;
 }
 
-uint64_t initial_seed() {
-  return WithGenerator([](const Generator& generator) { return generator.seed; });
+Generator Generator::Snapshot() const {
+  const std::scoped_lock lock(Mutex());
+  return *this;
 }
 
-std::string get_rng_state() {
-  const Generator now = WithGenerator([](const Generator& generator) { return generator; });
+void Generator::Become(const Generator& other) {
+  const std::scoped_lock lock(Mutex());
+  *this = other;
+}
+
+std::string Generator::State() const {
+  const Generator now = Snapshot();
   std::ostringstream text;
   text.imbue(std::locale::classic());
-  text << kFormat << now.seed << ' ' << now.engine << '\n';
+  text << kFormat << now.seed_ << ' ' << now.engine_ << '\n';
   return text.str();
 }
 
-void set_rng_state(std::string_view state) {
-  const Generator parsed = Parse(state);
-  WithGenerator([&](Generator& generator) { generator = parsed; });
+void Generator::SetState(std::string_view state) {
+  constexpr const char* kForeign = "set_rng_state: this is not a state from get_rng_state";
+  Generator parsed;
+  if (state.starts_with(kFormat)) {
+    std::istringstream text(std::string(state.substr(kFormat.size())));
+    text.imbue(std::locale::classic());
+    if (!(text >> parsed.seed_ >> parsed.engine_) || text.get() != '\n') {
+      throw Error("set_rng_state: the state is cut off or damaged");
+    }
+  } else {
+    Unversioned old;
+    if (state.size() != sizeof(old)) throw Error(kForeign);
+    std::memcpy(&old, state.data(), sizeof(old));
+    if (old.keys >> 32 != 0) throw Error(kForeign);
+    parsed = Generator(old.seed);
+    parsed.engine_.discard(2 * old.keys);
+  }
+  Become(parsed);
 }
 
-int64_t runtime::NextKey() {
-  return WithGenerator([](Generator& generator) {
-    const uint64_t high = generator.engine(), low = generator.engine();
-    // The engine has only seen the low half of the seed.
-    return static_cast<int64_t>((high ^ generator.seed >> 32) << 32 | low);
-  });
+int64_t Generator::NextKey() {
+  const std::scoped_lock lock(Mutex());
+  const uint64_t high = engine_(), low = engine_();
+  // The engine has only seen the low half of the seed.
+  return static_cast<int64_t>((high ^ seed_ >> 32) << 32 | low);
 }
+
+}  // namespace runtime
+
+void manual_seed(uint64_t seed) { runtime::Generator::OfProcess().Seed(seed); }
+uint64_t initial_seed() { return runtime::Generator::OfProcess().seed(); }
+std::string get_rng_state() { return runtime::Generator::OfProcess().State(); }
+void set_rng_state(std::string_view state) { runtime::Generator::OfProcess().SetState(state); }
 
 }  // namespace tenuto

@@ -19,6 +19,9 @@ from tenuto._torch.partition import compile_functional
 
 Compiled = Callable[..., Any]
 
+# Inductor's modes trade compile time for speed. Tenuto has no such choice to make.
+_MODES = ["default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"]
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -67,8 +70,8 @@ def compile_graph(
     mode: str | None = None,
 ) -> Compiled:
     """The torch.compile backend named "tenuto"."""
-    if mode is not None:
-        raise ValueError(f"tenuto: there is no mode {mode!r}; see the options instead")
+    if mode is not None and mode not in _MODES:
+        raise ValueError(f"tenuto: there is no mode {mode!r}; the modes are {_MODES}")
     settings = Options.parse(options or {})
     if settings.freeze:
         _watch_optimizers()

@@ -153,11 +153,7 @@ class _Exporter(Recorder):
         return [_C.require_at_most(outputs[0], 1, _C.size_from_tensor(checked), ""), *outputs[1:]]
 
 
-def save_exported(path: str | os.PathLike[str], program: ExportedProgram) -> None:
-    """Compiles a program from `torch.export.export` into a file for `tenuto.ExportedFunction`.
-
-    The function takes the program's tensor inputs and gives its results, each flattened in order.
-    """
+def save(path: str | os.PathLike[str], program: ExportedProgram) -> None:
     given, program = (
         program,
         program.run_decompositions(DECOMPOSITIONS | MIXED_NORMS | _composites()),

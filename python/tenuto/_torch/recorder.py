@@ -115,8 +115,7 @@ class Recorder(abc.ABC):
             _call_sites.traced.reset(outer)
         parts = {node: result}
         if isinstance(traced, Sequence):
-            pieces = {user: result[user.args[1]] for user in node.users}
-            parts = {user: piece() if callable(piece) else piece for user, piece in pieces.items()}
+            parts = {user: result[user.args[1]] for user in node.users}
         counts = torch.Tag.dynamic_output_shape in node.target.tags
         checked = {part: _as_traced(value, part, counts=counts) for part, value in parts.items()}
         self._recorded.update({node: result} | checked)

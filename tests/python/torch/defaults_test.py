@@ -4,10 +4,8 @@ import inspect
 
 import tenuto.torch  # noqa: F401
 import torch
-from tenuto._torch.device import composites, placement
-from tenuto._torch.device.variants import variants_of
-from tenuto._torch.ops import DECOMPOSITIONS, TABLE
-from tenuto._torch.ops.table import Entry
+from tenuto._torch.device import composites
+from tenuto._torch.ops import DECOMPOSITIONS, table
 from torch.utils._python_dispatch import TorchDispatchMode
 
 # A kernel's default and the schema's, where they mean the same.
@@ -34,31 +32,22 @@ def dtype_numbered(number):
     return torch.ops.aten.empty([0], dtype=number).dtype
 
 
-def received(op, called_as, spelt_out):
+def received(op, spelt_out):
     """What the op's entry is given, when each argument with no default is its own position."""
     args, kwargs = [], {}
-    formals = [f for f in called_as._schema.arguments if not f.is_out]
-    for i, formal in enumerate(formals):
+    for i, formal in enumerate(op._schema.arguments):
         if spelt_out or not formal.has_default_value():
             value = schema_default(formal) if formal.has_default_value() else 100 + i
             kwargs.update({formal.name: value}) if formal.kwarg_only else args.append(value)
-    lowering = Entry(op, lambda *args, **kwargs: (args, kwargs), called_as)
-    return lowering(args, kwargs, torch.float32)
+    return table.find(op).arguments(args, kwargs, torch.float32)
 
 
-def test_every_entry_and_variant_gets_the_defaults_of_its_schema():
-    overloads = {op: op for op in TABLE} | variants_of(TABLE)
-    assert len(overloads) > 800
-    wrong = [
-        called_as
-        for called_as, op in overloads.items()
-        if received(op, called_as, False) != received(op, called_as, True)
-    ]
-    assert wrong == []
+def test_every_entry_gets_the_defaults_of_its_schema():
+    assert [op for op in table.all_ops() if received(op, False) != received(op, True)] == []
 
 
 def test_every_python_kernel_has_the_defaults_of_its_schema():
-    kernels = DECOMPOSITIONS | placement.KERNELS | composites._TAKEN_APART
+    kernels = DECOMPOSITIONS | composites.KERNELS
     wrong, checked = [], 0
     for op, kernel in kernels.items():
         parameters = inspect.signature(kernel).parameters

@@ -10,7 +10,7 @@ import pytest
 import tenuto
 import torch
 from checks import assert_same, runs_natively
-from tenuto._torch.ops import TABLE
+from tenuto._torch.ops import table
 from tenuto._torch.ops.values import DTYPES
 from tenuto._torch.partition import compile_functional
 from torch.fx import Graph, GraphModule
@@ -51,7 +51,7 @@ def signature(op):
 
 def variants(kinds):
     """The table's ops with that signature, each with keyword arguments."""
-    for op in TABLE:
+    for op in table.all_ops():
         if not is_elementwise(op) or signature(op) != kinds or op is aten.clone.default:
             continue
         keywords = {argument.name for argument in op._schema.arguments}
@@ -96,7 +96,7 @@ def without_integer_zeros(x):
 def assert_tenuto_refuses(op, args, kwargs):
     ours = [tenuto.from_dlpack(a) if isinstance(a, torch.Tensor) else a for a in args]
     with pytest.raises((RuntimeError, TypeError, ZeroDivisionError)):
-        torch.from_dlpack(TABLE[op](ours, kwargs, None))
+        torch.from_dlpack(table.find(op)(ours, kwargs, None))
         pytest.fail(f"only eager raises for {describe(op, args, kwargs)}")
 
 

@@ -1,11 +1,9 @@
 """The op table covers Core ATen."""
 
-import inspect
-
 import torch
 from tenuto._torch.nodes import LAYOUT_QUERIES
-from tenuto._torch.ops import DECOMPOSITIONS, TABLE
-from tenuto._torch.ops.table import STORAGE_OPS, Entry
+from tenuto._torch.ops import DECOMPOSITIONS
+from tenuto._torch.ops.table import STORAGE_OPS, all_ops, find
 
 aten = torch.ops.aten
 
@@ -35,20 +33,15 @@ def reaches_a_backend(op):
 def test_every_forward_core_op_is_covered():
     forward = {op for op in core_ops() if reaches_a_backend(op) and "backward" not in op.name()}
     assert len(forward) > 150
-    missing = forward - {*TABLE, *STORAGE_OPS, *DECOMPOSITIONS, *READ_BY_THE_COMPILER}
+    missing = forward - {*all_ops(), *STORAGE_OPS, *DECOMPOSITIONS, *READ_BY_THE_COMPILER}
     assert missing == NEED_COMPLEX_NUMBERS
 
 
-def test_every_python_entry_takes_the_arguments_of_its_schema():
-    entries = [entry for entry in TABLE.values() if inspect.isfunction(entry.function)]
-    assert len(entries) > 50
-    for entry in entries:
-        binding = Entry(entry.op, inspect.signature(entry.function).bind)
-        try:
-            binding((), {}, torch.float32)
-        except TypeError as error:
-            raise AssertionError(entry.op) from error
+def test_every_entry_takes_the_arguments_of_its_schema():
+    assert len(all_ops()) > 450
+    counts = {op: len(find(op).arguments((), {}, torch.float32)) for op in all_ops()}
+    assert [op for op, count in counts.items() if count != find(op).native.arity] == []
 
 
 def test_no_op_of_the_table_is_decomposed_first():
-    assert not TABLE.keys() & DECOMPOSITIONS.keys()
+    assert not DECOMPOSITIONS.keys() & all_ops()

@@ -1,33 +1,9 @@
-"""The table from ATen overloads to Tenuto's ops. Each module adds one family to it."""
+"""How ATen's overloads become Tenuto's ops: through the table, or by PyTorch's decompositions."""
 
-from tenuto._torch.ops import (
-    backward,
-    creation,
-    elementwise,
-    indexing,
-    layers,
-    losses,
-    random,
-    reductions,
-    refusals,
-    views,
-)
+from tenuto._torch.ops import refusals
 from tenuto._torch.ops.decompositions import DECOMPOSITIONS
 from tenuto._torch.ops.mixed_norms import MIXED_NORMS
-from tenuto._torch.ops.table import TABLE
 
-__all__ = [
-    "DECOMPOSITIONS",
-    "MIXED_NORMS",
-    "TABLE",
-    "backward",
-    "creation",
-    "elementwise",
-    "indexing",
-    "layers",
-    "losses",
-    "random",
-    "reductions",
-    "refusals",
-    "views",
-]
+__all__ = ["DECOMPOSITIONS", "MIXED_NORMS"]
+
+refusals.guard(DECOMPOSITIONS)

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
-from tenuto._torch.ops.table import aten
+aten = torch.ops.aten
 
 
 def _on_widened_input(op: OpOverload) -> Callable[..., Any]:

@@ -1,14 +1,8 @@
-"""The table itself, and how a call's arguments reach an entry.
+"""How the arguments of a traced call reach an entry of the table in aten/table."""
 
-An entry only adapts arguments. Whatever computes is C++, in lazy/ops or in aten.
-
-An entry takes the arguments of its overload's schema, with defaults filled in, except for those
-that say where and how a result is stored. Only keyword-only arguments come by name. Among several
-results it may give a function in place of one that is seldom used.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch._ops import OpOverload
@@ -16,72 +10,46 @@ from torch._ops import OpOverload
 import tenuto as tn
 from tenuto import _C
 from tenuto._torch.fallback import Unsupported
-from tenuto._torch.ops.values import LateNumber, dtype_of, pytorchs_default_dtype
+from tenuto._torch.ops.values import LateNumber, dtype_of
 
 aten = torch.ops.aten
-prims = torch.ops.prims
 
-Function = Callable[..., Any]
-AnyFunction = TypeVar("AnyFunction", bound=Function)
+# These depend on how eager would lay out a storage, which only the table's caller knows.
+STORAGE_OPS = (aten.as_strided.default, aten.as_strided_scatter.default)
 
-_PLACEMENT = {"layout", "device", "memory_format", "non_blocking", "requires_grad"}
+_ENTRIES = {entry.name: entry for entry in _C.aten_entries()}
 _MUST_BE_UNSET = {"generator", "pin_memory"}
-_DTYPES_BY_NUMBER = {4: torch.int64}
-_READY = {tn.Tensor, tn.SymInt, int, bool, str, list, type(None)}
-
-
-def _default(formal: torch.Argument) -> Any:
-    """The schema spells a dtype as its number."""
-    if "ScalarType" in str(formal.real_type) and formal.default_value is not None:
-        return _DTYPES_BY_NUMBER[formal.default_value]
-    return formal.default_value
 
 
 class Entry:
-    """An entry of the table. The device calls one for every op, so the schema is read only once."""
+    def __init__(self, op: OpOverload, native: _C.AtenEntry) -> None:
+        self.native = native
+        self._formals = op._schema.arguments
+        self._is_pointwise = torch.Tag.pointwise in op.tags
+        self._is_factory = any(formal.name == "layout" for formal in self._formals)
+        self._gives_one = [str(result.type) for result in op._schema.returns] == ["Tensor"]
 
-    def __init__(
-        self, op: OpOverload, function: Function, called_as: OpOverload | None = None
-    ) -> None:
-        """PyTorch leaves out the arguments that are at their defaults. Those are the defaults of
-        the overload that is `called_as` this one: `bernoulli_` has one that `bernoulli` lacks."""
-        self.op = op
-        self.function = function
-        self.is_pointwise = torch.Tag.pointwise in op.tags
-        formals, called = op._schema.arguments, (called_as or op)._schema.arguments
-        defaults = {f.name: _default(f) for f in (*formals, *called)}
-        self._defaults = [(f.name, _default(f)) for f in called if not f.kwarg_only]
-        self._keywords = {f.name: defaults[f.name] for f in formals if f.kwarg_only}
-        self._dropped = [f.name for f in formals if f.name in _PLACEMENT | _MUST_BE_UNSET]
-        self.is_factory = "layout" in self._keywords
+    def arguments(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], dtype: torch.dtype | None
+    ) -> list[Any]:
+        """PyTorch leaves out those that are at their defaults, and the table takes them all."""
+        given = {formal.name: arg for formal, arg in zip(self._formals, args, strict=False)}
+        given |= kwargs
+        if self._is_factory:
+            given["dtype"] = dtype
+        for name in _MUST_BE_UNSET:
+            if given.get(name):
+                raise Unsupported(f"Tenuto takes no {name}")
+        kept = (formal for formal in self._formals if not _C.is_left_out(formal.name))
+        return [given.get(formal.name, formal.default_value) for formal in kept]
 
     def __call__(
-        self,
-        args: Sequence[Any],
-        kwargs: Mapping[str, Any],
-        dtype: torch.dtype | None,
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], dtype: torch.dtype | None
     ) -> Any:
         """Records the op. Only a factory needs `dtype`, which is its result's."""
-        values = [*args, *(kwargs.get(*default) for default in self._defaults[len(args) :])]
-        keywords = {name: kwargs.get(name, default) for name, default in self._keywords.items()}
-        if self.is_factory:
-            keywords["dtype"] = dtype
-        for name in self._dropped:
-            given = keywords.pop(name) if name in keywords else values.pop()
-            if given and name in _MUST_BE_UNSET:
-                raise Unsupported(f"Tenuto takes no {name}")
-        kinds = {*map(type, values), *map(type, keywords.values())}
-        if not kinds <= _READY:
-            convert = self._converter([*values, *keywords.values()])
-            values = [*map(convert, values)]
-            keywords = {name: convert(value) for name, value in keywords.items()}
-        if torch.get_default_dtype() is torch.float32:
-            return self.function(*values, **keywords)
-        with pytorchs_default_dtype():
-            return self.function(*values, **keywords)
-
-    def _converter(self, values: list[Any]) -> Callable[[Any], Any]:
+        values = self.arguments(args, kwargs, dtype)
         floats = [v for v in values if isinstance(v, tn.Tensor) and v.is_floating_point()]
+        default_float = dtype_of(torch.get_default_dtype())
 
         def convert(value: Any) -> Any:
             if isinstance(value, torch.dtype):
@@ -90,47 +58,27 @@ class Entry:
                 return list(value) if isinstance(value, list | tuple) else value
             # A float that is held in a tensor ranks below real tensors, as a Python float does.
             number = value.tensor
-            if (
-                self.is_pointwise
-                and number.is_floating_point()
-                and not any(t.dim() for t in floats)
-            ):
-                return number.to(floats[0].dtype if floats else dtype_of(torch.get_default_dtype()))
+            if self._is_pointwise and number.is_floating_point():
+                if not any(tensor.dim() for tensor in floats):
+                    return number.to(floats[0].dtype if floats else default_float)
             return number
 
-        return convert
+        results = self.native.record([*map(convert, values)], default_float)
+        return results[0] if self._gives_one else results
 
 
-TABLE: dict[OpOverload, Entry] = {}
-# These depend on how eager would lay out a storage, which only the table's caller knows.
-STORAGE_OPS = (aten.as_strided.default, aten.as_strided_scatter.default)
-
-
+@functools.cache
 def find(op: object) -> Entry:
-    if op not in TABLE:
+    name = op.name().removeprefix("aten::") if isinstance(op, OpOverload) else None
+    if name not in _ENTRIES:
         raise Unsupported("Tenuto has no such op")
-    return TABLE[op]
+    return Entry(op, _ENTRIES[name])
 
 
-def add(entries: Mapping[OpOverload, Function]) -> None:
-    for op, function in entries.items():
-        if op in TABLE:
-            raise ValueError(f"{op} is in the table twice")
-        TABLE[op] = Entry(op, function)
-
-
-def add_same_named(names: str) -> None:
-    """Adds overloads, such as "abs max.dim", that are Tenuto's function of the same name, or where
-    only ATen has that form `_C.aten_NAME`."""
-    for name in names.split():
+def all_ops() -> list[OpOverload]:
+    def resolve(name: str) -> OpOverload:
+        namespace, _, name = name.rpartition("::")
         base, _, overload = name.partition(".")
-        function = getattr(_C, f"aten_{base.lstrip('_')}", None) or getattr(tn, base)
-        add({getattr(getattr(aten, base), overload or "default"): function})
+        return getattr(getattr(getattr(torch.ops, namespace or "aten"), base), overload or "default")
 
-
-def lowers(*ops: OpOverload) -> Callable[[AnyFunction], AnyFunction]:
-    def decorate(function: AnyFunction) -> AnyFunction:
-        add(dict.fromkeys(ops, function))
-        return function
-
-    return decorate
+    return [*map(resolve, _ENTRIES)]

@@ -1,8 +1,6 @@
 """Dtypes, sizes and numbers, as they cross from PyTorch to Tenuto."""
 
-import contextlib
 import dataclasses
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -12,11 +10,8 @@ from tenuto import _C
 from tenuto._torch.fallback import Unsupported
 
 Size = int | tn.SymInt
-Number = bool | int | float | tn.SymInt
-Operand = tn.Tensor | Number
 
 DTYPES = {getattr(torch, dtype.name): dtype for dtype in tn.dtype}
-TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,20 +25,6 @@ def dtype_of(dtype: torch.dtype) -> tn.dtype:
     if dtype not in DTYPES:
         raise Unsupported(f"Tenuto has no {dtype}")
     return DTYPES[dtype]
-
-
-@contextlib.contextmanager
-def pytorchs_default_dtype() -> Iterator[None]:
-    """Within it, an op that makes floats of integers gives PyTorch's default dtype."""
-    _C.set_default_float(dtype_of(torch.get_default_dtype()))
-    try:
-        yield
-    finally:
-        _C.set_default_float(tn.float32)
-
-
-def widened(x: tn.Tensor) -> tn.Tensor:
-    return x.float() if x.dtype in (tn.float16, tn.bfloat16) else x
 
 
 def require_supported(tensor: torch.Tensor) -> None:
@@ -66,10 +47,6 @@ def constant(tensor: torch.Tensor) -> tn.Tensor:
     return tn.from_dlpack(tensor.detach()).clone()
 
 
-def as_tensor(value: Operand, dtype: tn.dtype) -> tn.Tensor:
-    return value.to(dtype) if isinstance(value, tn.Tensor) else _C.scalar_tensor(value, dtype)
-
-
 def known(size: Any) -> int | None:
     """The size, if Tenuto knows it while recording."""
     return None if isinstance(size, tn.SymInt) and size.is_symbolic() else int(size)
@@ -77,8 +54,3 @@ def known(size: Any) -> int | None:
 
 def sizes_of(x: tn.Tensor) -> list[Size]:
     return [x.size(dim) for dim in range(x.dim())]
-
-
-def unless_one(factor: Any) -> Any:
-    """ATen always passes alpha and beta. Tenuto records less when they are left out."""
-    return None if type(factor) is int and factor == 1 else factor

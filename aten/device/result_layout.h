@@ -1,0 +1,24 @@
+#pragma once
+
+// How eager lays out an op's result in memory. That decides what `view` accepts afterwards, and
+// whether `reshape` and `contiguous` give a view or a copy.
+
+#include <span>
+#include <string_view>
+
+#include "aten/device/layout.h"
+#include "aten/device/op.h"
+
+namespace tenuto::aten_device {
+
+struct LayoutRule {
+  // The names of the ops that follow it, without their overloads, between spaces.
+  std::string_view ops;
+  Order (*order_of)(std::span<const Argument> arguments, IntegerSpan result_sizes);
+};
+
+const LayoutRule& LayoutRuleFor(std::string_view name, bool is_pointwise);
+
+Order ChannelsLast(size_t rank);
+
+}  // namespace tenuto::aten_device
