@@ -44,6 +44,13 @@ struct AttentionAttrs {
   bool is_grouped;
 };
 
+// A numerics::Function, and a sum of numerics::Options.
+struct CallAttrs {
+  int32_t function, options;
+};
+// The rows, the columns and the parts of a number, which end each operand of a prim::call.
+inline constexpr int kCallMatrixDims = 3;
+
 class Attrs {
  public:
   Attrs() = default;
@@ -81,6 +88,9 @@ class Attrs {
     return FromWords({given.is_causal ? 1 : 0, given.is_grouped ? 1 : 0});
   }
   AttentionAttrs attention() const { return {words_[0] != 0, words_[1] != 0}; }
+
+  static Attrs Call(CallAttrs given) { return FromWords({given.function, given.options}); }
+  CallAttrs call() const { return {words_[0], words_[1]}; }
 
   static Attrs Descending(bool descending) { return FromWords({descending ? 1 : 0}); }
   bool descending() const { return words_[0] != 0; }

@@ -211,6 +211,10 @@ class SignatureVerifier {
       case prim::count:
         Demand(rank() == 0, "the operand must be zero-dimensional");
         return DemandCounts(0, 0);
+      case prim::call:
+        DemandEqualRanks(tensors_);
+        Demand(rank() >= kCallMatrixDims, "the operands have too few dimensions");
+        return DemandCounts(1, 2);
       case prim::argsort:
         Demand(rank() > 0, "the operand must have a dimension");
         return DemandSizesAndDim(1, 2);

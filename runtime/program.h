@@ -121,6 +121,19 @@ struct SortStep {
   bool descending;
 };
 
+// prim::call. Its operands are contiguous.
+struct CallStep {
+  struct Operand {
+    BufferId buffer;
+    Register rows, columns, parts;
+  };
+
+  int32_t function, options;
+  std::vector<Operand> operands;
+  BufferId result;
+  Register batches, length;
+};
+
 // Counts a mask or reads an int64, and ends a segment.
 struct CountStep {
   BufferId from;
@@ -134,7 +147,7 @@ struct NonzeroStep {
 
 // A stored program names a step by its place here, so a new kind goes last.
 using Step = std::variant<LoopStep, MatmulStep, ChainStep, CopyStep, SortStep, CountStep,
-                          NonzeroStep, AttentionStep>;
+                          NonzeroStep, AttentionStep, CallStep>;
 
 // What a profile calls a step.
 struct StepLabel {

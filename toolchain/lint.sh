@@ -52,10 +52,15 @@ trap 'rm -rf "$scratch"' EXIT
 tidy() {
   local kind file status=0
   local -A sources=()
+  source toolchain/install.sh
+  flags+=(-isystem "$(environment toolchain/eigen.yml)/include/eigen3")
+  # Last, since that environment has another Abseil.
+  flags+=(-idirafter "$(environment toolchain/torch.yml)/include")
   for file; do
     case $file in
       codegen/llvm/*) kind=LLVM ;;
       python/bindings/*) kind=NANOBIND ;;
+      python/device/*) kind=TORCH ;;
       tests/*) kind=GTEST ;;
       *) kind=PLAIN ;;
     esac

@@ -36,6 +36,12 @@
 #include "gtest/gtest.h"
 #endif
 
+#ifdef LINT_TORCH
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+#endif
+
 #ifdef LINT_LLVM
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

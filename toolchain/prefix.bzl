@@ -55,6 +55,10 @@ def _prefix_repository(ctx):
             linkopts = linkopts,
             static = static if name == "llvm" else linkopts,
         )
+    eigen = environment(ctx, "eigen.yml") + "/include/eigen3/"
+    for folder in ["Eigen", "unsupported"]:
+        ctx.symlink(eigen + folder, "eigen/" + folder)
+    build += _LIBRARY.format(name = "eigen", linkopts = [], static = [])
     ctx.file("BUILD", build)
 
 prefix_repository = repository_rule(implementation = _prefix_repository)

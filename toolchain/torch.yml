@@ -3,6 +3,8 @@
 channels:
   - conda-forge
 dependencies:
+  - accelerate=1.13.0
+  - peft=0.18.1
   - pytest=9.1.1
   - python=3.13
   - pytorch-cpu=2.14.1

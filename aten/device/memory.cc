@@ -12,6 +12,7 @@
 #include "aten/device/storage.h"
 #include "lazy/eval/contents.h"
 #include "lazy/eval/foreign_arrays.h"
+#include "lazy/ops/algebra/numbers.h"
 #include "lazy/ops/support/common.h"
 #include "runtime/host/allocator.h"
 #include "tenuto/execution.h"
@@ -22,10 +23,10 @@ namespace {
 
 Tensor Converted(Tensor value, Element from, Element to) {
   if (from.is_complex && !to.is_complex) {
-    value = to.dtype == kBool ? any(value, -1) : select(value, -1, 0);
+    value = to.dtype == kBool ? any(value, -1) : ComplexPart(value, 0);
   }
   value = value.to(to.dtype);
-  return to.is_complex && !from.is_complex ? stack({value, zeros_like(value)}, -1) : value;
+  return to.is_complex && !from.is_complex ? Paired(value, zeros_like(value)) : value;
 }
 
 // The GraphLock guards it, as that one survives a fork.

@@ -19,6 +19,7 @@
 #include "aten/device/storage.h"
 #include "aten/table/table.h"
 #include "lazy/eval/random_keys.h"
+#include "lazy/ops/algebra/numbers.h"
 #include "lazy/ops/support/common.h"
 #include "tenuto/ops.h"
 
@@ -38,7 +39,7 @@ Value ValueOf(const HostScalar& scalar) {
   const ScalarType dtype = scalar.element.dtype;
   const auto* complex = std::get_if<std::complex<double>>(&scalar.value);
   if (complex == nullptr) return ScalarTensor(std::get<Scalar>(ValueOf(scalar.value)), dtype);
-  return Pairs{stack({ScalarTensor(complex->real(), dtype), ScalarTensor(complex->imag(), dtype)})};
+  return Pairs{Paired(ScalarTensor(complex->real(), dtype), ScalarTensor(complex->imag(), dtype))};
 }
 
 Value ValueOf(const Strided& tensor) {
@@ -46,12 +47,17 @@ Value ValueOf(const Strided& tensor) {
 }
 
 Value ValueOf(const std::vector<Strided>& list) {
+  if (std::ranges::any_of(list, [](const Strided& each) { return each.element.is_complex; })) {
+    std::vector<Pairs> pairs;
+    for (const Strided& each : list) {
+      if (!each.element.is_complex) Fail("a list mixes real and complex tensors");
+      pairs.push_back({Read(each)});
+    }
+    return pairs;
+  }
   std::vector<Tensor> tensors;
   tensors.reserve(list.size());
-  for (const Strided& each : list) {
-    if (each.element.is_complex) Fail("Tenuto takes no list of complex tensors");
-    tensors.push_back(each.storage == 0 ? Tensor() : Read(each));
-  }
+  for (const Strided& each : list) tensors.push_back(each.storage == 0 ? Tensor() : Read(each));
   return tensors;
 }
 

@@ -151,15 +151,26 @@ Order RowMajor(Arguments /*arguments*/, IntegerSpan /*sizes*/) { return {}; }
 
 Order ColumnMajor(Arguments /*arguments*/, IntegerSpan /*sizes*/) { return {1, 0}; }
 
+// LAPACK's matrices are column-major. A result of lower rank is a vector, or a batch of them.
+Order AsInLapack(Arguments arguments, IntegerSpan sizes) {
+  const auto* first = std::get_if<Strided>(arguments.data());
+  if (first == nullptr || sizes.size() < std::max<size_t>(first->sizes.size(), 2)) return {};
+  Order order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 2], order.back());
+  return order;
+}
+
 constexpr LayoutRule kPointwise = {
-    "floor_divide hardswish hardshrink_backward softshrink_backward", LikeAll};
+    "complex polar floor_divide hardswish hardshrink_backward softshrink_backward", LikeAll};
 constexpr LayoutRule kUsual = {"masked_fill pow.Scalar", RowMajor};
 constexpr LayoutRule kSpecial[] = {
     {"threshold_backward", LikeSecondThenFirst},
     {"_to_copy flip sort native_dropout index_put index_fill scaled_dot_product_attention "
      "_scaled_dot_product_flash_attention_for_cpu",
      LikeFirst},
-    {"cat roll constant_pad_nd native_batch_norm native_group_norm _native_batch_norm_legit "
+    {"cat roll pixel_shuffle pixel_unshuffle max_unpool2d constant_pad_nd native_batch_norm "
+     "native_group_norm _native_batch_norm_legit "
      "_native_batch_norm_legit_functional _native_batch_norm_legit_no_training reflection_pad2d "
      "reflection_pad3d replication_pad2d replication_pad3d avg_pool2d avg_pool3d "
      "max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d "
@@ -168,6 +179,10 @@ constexpr LayoutRule kSpecial[] = {
      "upsample_trilinear3d",
      SameFormat},
     {"convolution _convolution", Convolved},
+    {"_cholesky_solve_helper _linalg_det _linalg_eigh _linalg_slogdet _linalg_solve_ex _linalg_svd "
+     "cholesky_inverse geqrf linalg_cholesky_ex linalg_householder_product linalg_inv_ex "
+     "linalg_lu_factor_ex linalg_lu_solve linalg_qr linalg_solve_triangular ormqr triangular_solve",
+     AsInLapack},
     {"index", Indexed},
     {"nonzero", ColumnMajor},
 };

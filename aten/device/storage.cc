@@ -11,6 +11,7 @@
 #include "aten/device/memory.h"
 #include "ir/dtype.h"
 #include "lazy/eval/foreign_arrays.h"
+#include "lazy/ops/algebra/numbers.h"
 #include "lazy/ops/support/common.h"
 #include "lazy/tensor/access.h"
 #include "tenuto/ops.h"
@@ -55,7 +56,8 @@ size_t NumberIn(Address address) { return (address ^ kMark) >> kOffsetBits; }
 int64_t OffsetIn(Address address) { return static_cast<int64_t>(address & kMaxBytes); }
 
 Contents& ContentsAt(Address address) {
-  if (NumberIn(address) >= TheTable().storages.size()) Fail("a tensor has no storage on the device");
+  if (NumberIn(address) >= TheTable().storages.size())
+    Fail("a tensor has no storage on the device");
   return TheTable().storages[NumberIn(address)];
 }
 
@@ -94,8 +96,7 @@ ScalarType CarrierOf(ScalarType dtype) {
 // Applies, and so also undoes, the changes of sign that PyTorch has put off.
 Tensor WithSigns(Tensor value, const Strided& tensor) {
   if (tensor.is_negated) value = neg(value);
-  if (!tensor.is_conjugated) return value;
-  return stack({select(value, -1, 0), neg(select(value, -1, 1))}, -1);
+  return tensor.is_conjugated ? Conjugated(value) : value;
 }
 
 bool FillsStorage(const Layout& layout, const Order& order, ScalarType dtype, int64_t bytes) {

@@ -21,7 +21,8 @@ std::vector<Tensor> PullBack(const Tensor& gradient, TensorList inputs, const Fo
 template <typename Forward, typename... Rest>
 Tensor PullBackThrough(const Forward& forward, const Tensor& gradient, const Tensor& input,
                        const Rest&... rest) {
-  return PullBack(gradient, input, [&](const auto& leaves) { return forward(leaves[0], rest...); })[0];
+  return PullBack(gradient, input,
+                  [&](const auto& leaves) { return forward(leaves[0], rest...); })[0];
 }
 
 }  // namespace tenuto::aten_ops

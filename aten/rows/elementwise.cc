@@ -54,7 +54,7 @@ void AddUnary(Rows& rows) {
   TENUTO_ROW(hardsigmoid) TENUTO_ROW(hardswish)
   // clang-format on
 #undef TENUTO_ROW
-  rows.Add("sgn", sign);
+                                                  rows.Add("sgn", sign);
   rows.Add<Tensor(In, int64_t)>("round.decimals", round);
   rows.Add("nan_to_num", nan_to_num);
 }

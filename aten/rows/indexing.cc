@@ -33,11 +33,11 @@ void AddScatters(Rows& rows) {
   rows.Add("index_add", [](In x, int64_t dim, In index, In source, Number alpha) {
     return index_add(x, dim, index, source, UnlessOne(alpha));
   });
-  rows.Add("index_reduce", [](In x, int64_t dim, In index, In source, std::string_view reduce,
-                              bool include_self) {
-    RequireEagerTakes(x.dtype() != kBool);
-    return index_reduce(x, dim, index, source, reduce, include_self);
-  });
+  rows.Add("index_reduce",
+           [](In x, int64_t dim, In index, In source, std::string_view reduce, bool include_self) {
+             RequireEagerTakes(x.dtype() != kBool);
+             return index_reduce(x, dim, index, source, reduce, include_self);
+           });
   rows.Add("put", put);
 }
 
@@ -45,6 +45,11 @@ void AddSearches(Rows& rows) {
   rows.Add("searchsorted.Tensor searchsorted.Scalar", searchsorted);
   rows.Add("bucketize.Tensor bucketize.Scalar", bucketize);
   rows.Add("bincount", bincount);
+  rows.Add("histc", histc);
+  rows.Add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", isin);
+  rows.Add("nonzero_static", nonzero_static);
+  rows.Add("unique_dim",
+           [](In x, int64_t dim, Unused, Unused, Unused) { return unique_dim(x, dim); });
   rows.Add("_unique2", unique);
   rows.Add("_unique", [](In x, bool sorted, bool return_inverse) {
     const auto [values, inverse, counts] = unique(x, sorted, return_inverse);

@@ -47,13 +47,12 @@ Pair FusedAttention(In query, In key, In value, double dropout_p, bool is_causal
 }
 
 void AddAttention(Rows& rows) {
-  rows.Add("scaled_dot_product_attention",
-           [](In query, In key, In value, In mask, double dropout_p, bool is_causal,
-              std::optional<double> scale, bool enable_gqa) {
-             if (dropout_p != 0) Refuse("dropout must draw as it does where gradients are taken");
-             return scaled_dot_product_attention(query, key, value, mask, 0, is_causal, scale,
-                                                 enable_gqa);
-           });
+  rows.Add("scaled_dot_product_attention", [](In query, In key, In value, In mask, double dropout_p,
+                                              bool is_causal, std::optional<double> scale,
+                                              bool enable_gqa) {
+    if (dropout_p != 0) Refuse("dropout must draw as it does where gradients are taken");
+    return scaled_dot_product_attention(query, key, value, mask, 0, is_causal, scale, enable_gqa);
+  });
   rows.Add("_scaled_dot_product_flash_attention_for_cpu", FusedAttention);
   rows.Add("_scaled_dot_product_flash_attention_for_cpu_backward",
            [](In gradient, In query, In key, In value, In result, In logsumexp, Unused,

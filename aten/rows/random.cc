@@ -15,6 +15,8 @@ void AddRandom(Rows& rows) {
   rows.Add("randn_like", randn_like);
   rows.Add("randperm", randperm);
   rows.Add("native_dropout", native_dropout);
+  rows.Add("multinomial", multinomial);
+  rows.Add("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor", normal);
 
   // Unlike in the op library, a bound may be a size that is not known yet.
   rows.Add("randint", [](Size high, SymIntArrayRef sizes, ScalarType dtype) {

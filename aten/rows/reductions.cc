@@ -56,6 +56,20 @@ void AddExtremes(Rows& rows) {
   rows.Add("topk", topk);
 }
 
+void AddStatistics(Rows& rows) {
+  rows.Add<Tensor(In)>("median", median);
+  rows.Add<Tensor(In)>("nanmedian", nanmedian);
+  rows.Add<Pair(In, int64_t, bool)>("median.dim", median);
+  rows.Add<Pair(In, int64_t, bool)>("nanmedian.dim", nanmedian);
+  rows.Add("kthvalue", kthvalue);
+  rows.Add("mode", mode);
+  rows.Add("cummax", cummax);
+  rows.Add("cummin", cummin);
+  rows.Add("logcumsumexp", logcumsumexp);
+  rows.Add("aminmax", aminmax);
+  rows.Add("linalg_vector_norm", linalg_vector_norm);
+}
+
 void AddProducts(Rows& rows) {
   rows.Add("matmul", matmul);
   rows.Add("mm", mm);
@@ -65,6 +79,10 @@ void AddProducts(Rows& rows) {
   rows.Add("addmm", Weighted<addmm>);
   rows.Add("addbmm", Weighted<addbmm>);
   rows.Add("baddbmm", Weighted<baddbmm>);
+  rows.Add("_grouped_mm", [](In a, In b, In offsets, In bias, MaybeDtype dtype) {
+    RequireEagerTakes(!bias.defined() && dtype.value_or(a.dtype()) == a.dtype());
+    return grouped_mm(a, b, offsets);
+  });
   rows.Add("_int_mm", [](In a, In b) { return mm(a.to(kInt32), b.to(kInt32)); });
   rows.Add("_weight_int8pack_mm", [](In x, In weight, In scales) {
     return (linear(x.to(kFloat32), weight.to(kFloat32)) * scales).to(x.dtype());
@@ -95,6 +113,7 @@ void AddReductions(Rows& rows) {
   rows.Add("_log_softmax", MaybeWidened<log_softmax>);
   rows.Add("_safe_softmax", safe_softmax);
   AddExtremes(rows);
+  AddStatistics(rows);
   AddProducts(rows);
 }
 

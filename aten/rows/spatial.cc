@@ -138,6 +138,13 @@ void AddSpatial(Rows& rows) {
   TENUTO_ROWS("", upsample_trilinear3d);
 #undef TENUTO_ROWS
   rows.Add("grid_sampler_2d", grid_sampler_2d);
+  rows.Add("pixel_shuffle", pixel_shuffle);
+  rows.Add("pixel_unshuffle", pixel_unshuffle);
+  rows.Add("max_unpool2d", max_unpool2d);
+  rows.Add("max_unpool3d", [](In x, In indices, SymIntArrayRef sizes, IntArrayRef stride, Unused) {
+    RequireEagerTakes(stride.size() == 3 && std::ranges::min(stride) > 0);
+    return max_unpool3d(x, indices, sizes);
+  });
 }
 
 }  // namespace tenuto::aten_ops

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <span>
@@ -53,12 +54,12 @@ std::optional<Scalar> UnlessOne(Number factor);
 template <typename T>
 struct Unboxed;
 
-#define TENUTO_UNBOXED(Type, Held)         \
-  template <>                              \
-  struct Unboxed<Type> {                   \
-    explicit Unboxed(const Value& value);  \
+#define TENUTO_UNBOXED(Type, Held)           \
+  template <>                                \
+  struct Unboxed<Type> {                     \
+    explicit Unboxed(const Value& value);    \
     Held const& get() const { return held; } \
-    Held held;                             \
+    Held held;                               \
   }
 TENUTO_UNBOXED(bool, bool);
 TENUTO_UNBOXED(int64_t, int64_t);
@@ -77,6 +78,7 @@ TENUTO_UNBOXED(std::string_view, std::string_view);
 TENUTO_UNBOXED(Tensor);
 TENUTO_UNBOXED(Scalar);
 TENUTO_UNBOXED(SymInt);
+TENUTO_UNBOXED(Pairs);
 TENUTO_UNBOXED(std::vector<double>);
 #undef TENUTO_UNBOXED
 
@@ -160,6 +162,14 @@ class Rows {
     Add(names, RowOf(+lambda));
   }
 
+  // For a row that takes both real and complex arguments.
+  void AddBoth(std::string_view names, auto function) {
+    Add(names, function);
+    Complex().Add(names, function);
+  }
+  // Lets these real rows serve complex tensors too: see Entry::linear_in.
+  void MarkLinear(std::string_view names, std::initializer_list<int> arguments);
+
   // The same table, for rows that take complex arguments.
   Rows Complex() const { return {entries_, &Entry::complex}; }
 
@@ -169,6 +179,8 @@ class Rows {
 };
 
 // One for each file of aten/rows.
+void AddAlgebra(Rows& rows);
+void AddComplex(Rows& rows);
 void AddCreation(Rows& rows);
 void AddElementwise(Rows& rows);
 void AddIndexing(Rows& rows);
@@ -177,9 +189,11 @@ void AddLosses(Rows& rows);
 void AddRandom(Rows& rows);
 void AddReductions(Rows& rows);
 void AddSpatial(Rows& rows);
+void AddSpecial(Rows& rows);
 void AddViews(Rows& rows);
 inline constexpr void (*kFamilies[])(Rows&) = {
-    AddCreation, AddElementwise, AddIndexing, AddLayers, AddLosses, AddRandom, AddReductions, AddSpatial, AddViews,
+    AddAlgebra, AddComplex, AddCreation,   AddElementwise, AddIndexing, AddLayers,
+    AddLosses,  AddRandom,  AddReductions, AddSpatial,     AddSpecial,  AddViews,
 };
 
 }  // namespace tenuto::aten_ops

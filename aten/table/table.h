@@ -34,6 +34,9 @@ struct Entry {
   std::string name;  // such as "add.Tensor", "relu" or "prims::iota"
   Row real;
   Row complex;  // for a call with any complex tensor, number or dtype
+  // With no complex row: a bit for each argument that the op is linear in. The real row then runs
+  // on their real and their imaginary parts.
+  uint32_t linear_in = 0;
   uint16_t origin = 0;  // the index of the ir::OpKind that errors and profiles show for it
 };
 

@@ -45,6 +45,7 @@ Unboxed<ScalarType>::Unboxed(const Value& value) : held(Get<ScalarType>(value, "
 Unboxed<std::string_view>::Unboxed(const Value& value)
     : held(Get<std::string_view>(value, "a string")) {}
 Unboxed<Scalar>::Unboxed(const Value& value) : held(&Get<Scalar>(value, "a real number")) {}
+Unboxed<Pairs>::Unboxed(const Value& value) : held(&Get<Pairs>(value, "a complex tensor")) {}
 Unboxed<SymInt>::Unboxed(const Value& value) : held(&GetInteger(value)) {}
 
 Unboxed<Tensor>::Unboxed(const Value& value) {

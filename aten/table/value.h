@@ -22,7 +22,7 @@ struct ComplexDtype {
 };
 
 // The first alternative is None. A bool is a Scalar, and a list of bools is one of 0 and 1. In a
-// list of tensors None is an undefined one, and if any is complex then all are Pairs.
+// list of tensors None is an undefined one, and all are real or all complex.
 using Value = std::variant<std::monostate, Tensor, Scalar, ScalarType, std::string_view,
                            std::vector<SymInt>, std::vector<double>, std::vector<Tensor>, Pairs,
                            std::complex<double>, ComplexDtype, std::vector<Pairs>>;

@@ -37,7 +37,8 @@ bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind 
 
 bool StandsAlone(const Node& node) {
   return IsUpdate(node) || IsFullReduction(node) || node.kind == aten::cat ||
-         node.kind == prim::argsort || node.kind.has(ir::kCounts) || ir::IsAttention(node.kind);
+         node.kind == prim::argsort || node.kind == prim::call || node.kind.has(ir::kCounts) ||
+         ir::IsAttention(node.kind);
 }
 
 // What a stored node reads, found by lowering it on trial.
@@ -103,6 +104,10 @@ class Fuser {
         const NodeId operand = node.operands[i];
         survey.needs.push_back(IsReadWhole(node.kind, i) ? storage_.StorageOf(operand)
                                                          : storage_.StridesOf(operand).buffer);
+      }
+    } else if (node.kind == prim::call) {
+      for (const NodeId operand : node.operands) {
+        if (!graph_[operand].type.is_size) survey.needs.push_back(storage_.StorageOf(operand));
       }
     } else if (!StandsAlone(node)) {
       lowering.Compute(id, at);
@@ -210,8 +215,8 @@ class Fuser {
     const Node& node = graph_[member.node];
     if (node.kind == aten::matmul) return "a matrix product reads its operands from memory";
     if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
-      return "attention, an update, a cat, a sort, a count or a sum to one number is a kernel of "
-             "its own";
+      return "attention, an update, a cat, a sort, a call, a count or a sum to one number is a "
+             "kernel of its own";
     }
     if (MustWait(id, needs)) return "another kernel has to run between them";
     if (group.kind == Group::Kind::kMatmul) {

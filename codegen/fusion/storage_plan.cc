@@ -117,6 +117,10 @@ StoragePlan::StoragePlan(const ir::Graph& graph)
           StoreMatrices(node.operands[i], Splitting::kBatch);
         }
       }
+    } else if (node.kind == prim::call) {
+      for (const NodeId operand : node.operands) {
+        if (!graph[operand].type.is_size) Store(operand);
+      }
     } else if (node.kind.is(OpClass::kOther)) {
       Store(node.operands[0]);
     }

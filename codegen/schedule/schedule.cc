@@ -125,6 +125,8 @@ class Scheduler {
         return AddUpdate(group, kernels_.Scatter(id));
       case prim::argsort:
         return AddSort(id);
+      case prim::call:
+        return AddCall(id);
       case aten::nonzero:
       case prim::count:
         return AddCount(id);
@@ -344,6 +346,28 @@ class Scheduler {
                           program_.Size(dims.back()), program_.Size(node.type.dims.back()),
                           node.attrs.descending()},
         Labelled("sort"));
+  }
+
+  void AddCall(NodeId id) {
+    const Node& node = graph_[id];
+    const std::span<const Expr> dims = node.type.dims;
+    runtime::CallStep step = {
+        .function = node.attrs.call().function,
+        .options = node.attrs.call().options,
+        .batches = program_.Size(symint::Product(dims.first(dims.size() - 1))),
+        .length = program_.Size(dims.back())};
+    List("b", id, " = call ", step.function, "(");
+    for (const NodeId operand : node.operands) {
+      if (graph_[operand].type.is_size) continue;
+      const NodeId from = storage_.StorageOf(operand);
+      const auto sizes = std::span(graph_[operand].type.dims).last(ir::kCallMatrixDims);
+      List(step.operands.empty() ? "b" : ", b", from);
+      step.operands.push_back({program_.Use(from), program_.Size(sizes[0]), program_.Size(sizes[1]),
+                               program_.Size(sizes[2])});
+    }
+    List(")\n");
+    step.result = program_.Use(id);
+    program_.AddStep(std::move(step), label_);
   }
 
   void AddCount(NodeId id) {

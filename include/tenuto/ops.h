@@ -16,6 +16,7 @@
 #include "tenuto/ops_elementwise.h"
 #include "tenuto/ops_indexing.h"
 #include "tenuto/ops_layout.h"
+#include "tenuto/ops_linalg.h"
 #include "tenuto/ops_nn.h"
 #include "tenuto/ops_reductions.h"
 #include "tenuto/ops_scatter.h"
@@ -66,6 +67,10 @@ Tensor randperm(const SymInt& n, std::optional<ScalarType> dtype = {});
 // 1 with the probability in each element, or with `p`, and otherwise 0.
 Tensor bernoulli(const Tensor& self);
 Tensor bernoulli(const Tensor& self, double p);
+// Indices into the last dimension of a vector or matrix of weights, which need not add up to 1.
+Tensor multinomial(const Tensor& self, const SymInt& num_samples, bool replacement = false);
+// Normal numbers. At least one of the operands is a tensor, and they broadcast.
+Tensor normal(const Operand& mean, const Operand& std);
 
 // In the layers below, an undefined tensor (`{}`) leaves that argument out.
 

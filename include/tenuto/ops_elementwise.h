@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <tuple>
 
 #include "tenuto/dtype.h"
 #include "tenuto/scalar.h"
@@ -131,6 +132,65 @@ Tensor threshold(const Tensor& self, const Scalar& threshold, const Scalar& valu
 // Zero within `lambd` of zero. Beyond that, softshrink moves an element towards zero by `lambd`.
 Tensor hardshrink(const Tensor& self, const Scalar& lambd = 0.5);
 Tensor softshrink(const Tensor& self, const Scalar& lambd = 0.5);
+
+// Of integers only, and never negative unless they overflow.
+Tensor gcd(const Tensor& self, const Tensor& other);
+Tensor lcm(const Tensor& self, const Tensor& other);
+
+// Of floats only. The mantissa, whose magnitude is in [0.5, 1), and the int32 power of two.
+std::tuple<Tensor, Tensor> frexp(const Tensor& self);
+// The neighbour of `self` among the floats of its dtype, on the side of `other`.
+Tensor nextafter(const Tensor& self, const Tensor& other);
+
+// log(exp(self) + exp(other)), without overflow. One of the two must hold floats.
+Tensor logaddexp(const Tensor& self, const Tensor& other);
+// self * log(other), but 0 where `self` is 0.
+Tensor xlogy(const Operand& self, const Operand& other);
+
+// Special functions. Integers give floats.
+
+// The derivative of lgamma, and the nth derivative of that.
+Tensor digamma(const Tensor& self);
+Tensor polygamma(int64_t n, const Tensor& self);
+// The inverse of erf.
+Tensor erfinv(const Tensor& self);
+// The modified Bessel function of the first kind and order 0.
+Tensor i0(const Tensor& self);
+
+// Hurwitz's zeta function: the sum of (other + k)^-self over k = 0, 1, 2...
+Tensor special_zeta(const Operand& self, const Operand& other);
+
+// exp(self^2) * erfc(self).
+Tensor special_erfcx(const Tensor& self);
+// The logarithm and the inverse of the standard normal distribution function.
+Tensor special_log_ndtr(const Tensor& self);
+Tensor special_ndtri(const Tensor& self);
+
+// Modified Bessel functions of the first kind. The `e` forms are scaled by exp(-|self|).
+Tensor special_i0e(const Tensor& self);
+Tensor special_i1(const Tensor& self);
+Tensor special_i1e(const Tensor& self);
+
+// As in PyTorch, the rest have no gradient.
+
+// Modified Bessel functions of the second kind. The scaled forms are multiplied by exp(self).
+Tensor special_modified_bessel_k0(const Tensor& self);
+Tensor special_modified_bessel_k1(const Tensor& self);
+Tensor special_scaled_modified_bessel_k0(const Tensor& self);
+Tensor special_scaled_modified_bessel_k1(const Tensor& self);
+// sin(self) / self.
+Tensor special_spherical_bessel_j0(const Tensor& self);
+
+// Chebyshev's polynomials of the four kinds. The degree `n` is truncated, and a negative one gives
+// 0. The shifted forms are evaluated at 2x - 1.
+Tensor special_chebyshev_polynomial_t(const Operand& x, const Operand& n);
+Tensor special_chebyshev_polynomial_u(const Operand& x, const Operand& n);
+Tensor special_chebyshev_polynomial_v(const Operand& x, const Operand& n);
+Tensor special_chebyshev_polynomial_w(const Operand& x, const Operand& n);
+Tensor special_shifted_chebyshev_polynomial_t(const Operand& x, const Operand& n);
+Tensor special_shifted_chebyshev_polynomial_u(const Operand& x, const Operand& n);
+Tensor special_shifted_chebyshev_polynomial_v(const Operand& x, const Operand& n);
+Tensor special_shifted_chebyshev_polynomial_w(const Operand& x, const Operand& n);
 
 }  // namespace tenuto
 #pragma GCC visibility pop

@@ -178,5 +178,22 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p = 2,
              std::optional<int64_t> compute_mode = {});
 Tensor pdist(const Tensor& self, double p = 2);
 
+// A product for each group, as in a mixture of experts. The int32 `offs` says where each group
+// ends, and what lies past the last gives zeros.
+//
+//   [m, k] by [groups, k, n] gives [m, n]: the groups divide m.
+//   [groups, m, k] by [k, n] gives [m, n]: they divide n.
+//   [m, k] by [k, n] gives [groups, m, n]: they divide k.
+//   [groups, m, k] by [groups, k, n] is `bmm`, and takes no `offs`.
+Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs = {});
+
+// Between [..., channels * factor^2, height, width] and
+// [..., channels, height * factor, width * factor].
+Tensor pixel_shuffle(const Tensor& self, int64_t upscale_factor);
+Tensor pixel_unshuffle(const Tensor& self, int64_t downscale_factor);
+// Zeros of `output_size`, with each element where a max pool's `indices` say that it came from.
+Tensor max_unpool2d(const Tensor& self, const Tensor& indices, SymIntArrayRef output_size);
+Tensor max_unpool3d(const Tensor& self, const Tensor& indices, SymIntArrayRef output_size);
+
 }  // namespace tenuto
 #pragma GCC visibility pop

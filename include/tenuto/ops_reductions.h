@@ -97,5 +97,29 @@ Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
 // Einstein's notation, such as "bij,bjk->bik". The operands are joined from left to right.
 Tensor einsum(std::string_view equation, ArrayRef<Tensor> tensors);
 
+// The lower of the two middle values. A NaN wins in `median`, and is left out of `nanmedian`.
+Tensor median(const Tensor& self);
+Tensor nanmedian(const Tensor& self);
+// These give values and their indices. Equal values count in their original order.
+std::tuple<Tensor, Tensor> median(const Tensor& self, int64_t dim, bool keepdim = false);
+std::tuple<Tensor, Tensor> nanmedian(const Tensor& self, int64_t dim, bool keepdim = false);
+// The kth smallest, counting from 1.
+std::tuple<Tensor, Tensor> kthvalue(const Tensor& self, const SymInt& k, int64_t dim = -1,
+                                    bool keepdim = false);
+// The smallest of the most frequent values, and the last place where it occurs.
+std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim = -1, bool keepdim = false);
+// The extreme so far, and the last place where it occurred. NaN wins.
+std::tuple<Tensor, Tensor> cummax(const Tensor& self, int64_t dim);
+std::tuple<Tensor, Tensor> cummin(const Tensor& self, int64_t dim);
+// log(cumsum(exp(self))), without overflow.
+Tensor logcumsumexp(const Tensor& self, int64_t dim);
+
+// `amin` and `amax` together.
+std::tuple<Tensor, Tensor> aminmax(const Tensor& self, std::optional<int64_t> dim = {},
+                                   bool keepdim = false);
+// The `ord`th root of the sum of |self|^ord. An empty `dim` means every dimension.
+Tensor linalg_vector_norm(const Tensor& self, const Scalar& ord = 2, IntArrayRef dim = {},
+                          bool keepdim = false, std::optional<ScalarType> dtype = {});
+
 }  // namespace tenuto
 #pragma GCC visibility pop

@@ -42,5 +42,18 @@ Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optiona
 // The same of 0, 1, 2...
 Tensor repeat_interleave(const Tensor& repeats);
 
+// How many elements lie in each of `bins` equal parts of [min, max]. If the two are equal, the
+// range is that of the data. It takes floats, int32 and int64.
+Tensor histc(const Tensor& self, const SymInt& bins = 100, const Scalar& min = 0,
+             const Scalar& max = 0);
+// Whether each element is among `test_elements`.
+Tensor isin(const Operand& elements, const Operand& test_elements, bool assume_unique = false,
+            bool invert = false);
+// `nonzero`, cut or filled to `size` rows.
+Tensor nonzero_static(const Tensor& self, const SymInt& size, int64_t fill_value = -1);
+// The distinct slices along `dim` in lexicographic order, where each slice went among them, and how
+// often each occurs.
+std::tuple<Tensor, Tensor, Tensor> unique_dim(const Tensor& self, int64_t dim);
+
 }  // namespace tenuto
 #pragma GCC visibility pop

@@ -31,5 +31,6 @@ cc_library(
     deps = [
         ":element_ops",
         "//ir:verifier",
+        "//numerics",
     ],
 )

@@ -16,6 +16,7 @@
 #include "ir/faults.h"
 #include "ir/interpreter/element_ops.h"
 #include "ir/interpreter/interpreter.h"
+#include "numerics/call.h"
 #include "tenuto/error.h"
 
 namespace tenuto::ir::interpreter {
@@ -301,6 +302,23 @@ Array Argsort(const Call& call) {
   return result;
 }
 
+// These functions have one implementation, which the tests hold to PyTorch's.
+Array CallFunction(const Call& call) {
+  Array result = MakeResult(call);
+  const auto [function, options] = call.node.attrs.call();
+  numerics::Call bound = {.function = static_cast<numerics::Function>(function),
+                          .options = options,
+                          .is_float32 = result.dtype == kFloat32,
+                          .result = result.data.data(),
+                          .length = result.sizes.back()};
+  for (const Array* operand : call.tensors) {
+    const auto sizes = std::span(operand->sizes).last(kCallMatrixDims);
+    bound.operands.push_back({operand->data.data(), sizes[0], sizes[1], sizes[2]});
+  }
+  numerics::Run(bound, 0, CountElements(std::span(result.sizes).first(result.sizes.size() - 1)));
+  return result;
+}
+
 Array Nonzero(const Call& call) {
   const Array& mask = *call.tensors[0];
   const int64_t found = std::ssize(mask.data) - std::ranges::count(mask.data, std::byte{0});
@@ -343,6 +361,8 @@ Array RunOp(const Call& call) {
       return SumTo(call);
     case prim::argsort:
       return Argsort(call);
+    case prim::call:
+      return CallFunction(call);
     case aten::nonzero:
       return Nonzero(call);
     case prim::count: {

@@ -132,6 +132,17 @@ Dims AttentionDims(OpKind kind, Operands operands, const Attrs& attrs, ShapeCont
   return {context.Abbreviate(batches * elements)};
 }
 
+Dims CallDims(Operands operands, ShapeContext& context) {
+  Dims dims(operands[0]->dims.begin(), operands[0]->dims.end() - kCallMatrixDims);
+  for (const Type* other : operands.subspan(1, operands.size() - 2)) {
+    for (size_t d = 0; d < dims.size(); ++d) {
+      dims[d] = context.Unify(dims[d], other->dims[d], "a batch of $0 meets one of $1");
+    }
+  }
+  dims.push_back(context.Dimension(operands.back()->size));
+  return dims;
+}
+
 Dims CatDims(Operands operands, int dim, ShapeContext& context) {
   Dims dims = operands[0]->dims;
   for (const Type* piece : operands.subspan(1)) {
@@ -226,6 +237,9 @@ void InferOther(OpKind kind, Operands operands, const Attrs& attrs, ShapeContext
         dims.push_back(context.Dimension(operands[1 + d]->size));
         context.ExpansionStep(dims[d], first[d]);
       }
+      break;
+    case prim::call:
+      dims = CallDims(operands, context);
       break;
     case prim::argsort:
       dims = first;

@@ -14,6 +14,7 @@ cc_library(
     hdrs = glob(["**/*.h"]),
     deps = [
         "//lazy:core",
+        "//numerics",
         "@tenuto_deps//:absl",
     ],
     alwayslink = True,

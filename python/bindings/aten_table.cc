@@ -18,7 +18,9 @@ using aten_ops::Entry;
 using aten_ops::Value;
 
 Value ListOf(const nb::list& list) {
-  const auto has = [&](auto is_of_kind) { return std::any_of(list.begin(), list.end(), is_of_kind); };
+  const auto has = [&](auto is_of_kind) {
+    return std::any_of(list.begin(), list.end(), is_of_kind);
+  };
   if (has([](nb::handle each) { return each.is_none() || AsTensor(each) != nullptr; })) {
     if (std::vector<Tensor> tensors; Load(list, tensors)) return tensors;
     throw nb::type_error("a list mixes tensors with other values");
@@ -44,7 +46,8 @@ Value ValueOf(nb::handle object) {
   nb::raise_type_error("Tenuto takes no argument like %s", nb::repr(object).c_str());
 }
 
-std::vector<Tensor> Record(const Entry& entry, const nb::list& arguments, ScalarType default_float) {
+std::vector<Tensor> Record(const Entry& entry, const nb::list& arguments,
+                           ScalarType default_float) {
   aten_ops::Values values;
   for (const nb::handle argument : arguments) values.push_back(ValueOf(argument));
   std::vector<Tensor> tensors;
@@ -60,7 +63,9 @@ std::vector<Tensor> Record(const Entry& entry, const nb::list& arguments, Scalar
 void BindAten(Binder& bind) {
   nb::class_<Entry>(bind.module(), "AtenEntry", nb::is_final(), "An overload of one of ATen's ops.")
       .def_prop_ro("name", [](const Entry& entry) -> std::string_view { return entry.name; })
-      .def_prop_ro("arity", [](const Entry& entry) { return entry.real.arity; })
+      .def_prop_ro(
+          "arity",
+          [](const Entry& entry) { return std::max(entry.real.arity, entry.complex.arity); })
       .def("record", Record,
            nb::sig("def record(self, arguments: list[Any], default_float: dtype, /) -> list[Any]"));
   bind.module()

@@ -9,6 +9,7 @@
 #include <nanobind/nanobind.h>
 
 #include <optional>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -50,6 +51,15 @@ class Binder {
     module_.def(name, function, nb::call_guard<ReleaseGil>(), extra...);
     Publish(name);
     List(name);
+  }
+
+  // `tenuto.linalg.solve(...)` for the name "linalg_solve". tenuto/linalg.py imports it.
+  template <typename Signature, typename... Extra>
+  [[gnu::noinline]] void InModule(const char* name, Signature* function, const Extra&... extra) {
+    module_.def(name, function, nb::call_guard<ReleaseGil>(), extra...);
+    std::string dotted = name;
+    dotted[dotted.find('_')] = '.';
+    List(dotted.c_str());
   }
 
   // Both `tenuto.name(x, ...)` and `x.name(...)`.
@@ -110,6 +120,7 @@ auto Spread(Tensor (Tensor::*method)(List) const) {
 }
 
 // One for each file of bindings.
+void BindAlgebra(Binder& bind);
 void BindAten(Binder& bind);
 void BindAutograd(Binder& bind);
 void BindCreation(Binder& bind);
@@ -129,6 +140,8 @@ void BindOperators(Binder& bind);
 void BindRandom(Binder& bind);
 void BindReductions(Binder& bind);
 void BindSpatial(Binder& bind);
+void BindSpecial(Binder& bind);
+void BindStatistics(Binder& bind);
 void BindSubscripts(Binder& bind);
 void BindSymInt(Binder& bind);
 void BindTensor(Binder& bind);

@@ -47,11 +47,10 @@ void BindGenerator(Binder& bind) {
 
   // For PyTorch.
   bind.module().attr("DEFAULT_SEED") = runtime::kDefaultSeed;
-  bind.module()
-      .def(
-          "with_traced_keys", WithTracedKeys,
-          nb::sig("def with_traced_keys(record: Callable[[], Any], /) -> tuple[Any, list[Tensor]]"),
-          "What `record` gives, and a placeholder for the key of each random op in it.");
+  bind.module().def(
+      "with_traced_keys", WithTracedKeys,
+      nb::sig("def with_traced_keys(record: Callable[[], Any], /) -> tuple[Any, list[Tensor]]"),
+      "What `record` gives, and a placeholder for the key of each random op in it.");
 }
 
 }  // namespace tenuto::python

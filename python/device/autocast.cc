@@ -16,11 +16,27 @@ namespace {
 enum class Policy : uint8_t { kNarrow, kWidestOperand, kFloat32 };
 
 // PyTorch tells which ops the CPU casts, but not how. Those in neither list run in float32.
-constexpr std::string_view kNarrow[] = {
-    "_addmm_activation", "_convolution", "_native_multi_head_attention", "addbmm", "addmm",
-    "baddbmm", "bmm", "conv1d", "conv2d", "conv3d", "conv_tbc", "conv_transpose1d",
-    "conv_transpose2d", "conv_transpose3d", "linalg_vecdot", "linear", "matmul",
-    "mkldnn_rnn_layer", "mm", "prelu", "scaled_dot_product_attention"};
+constexpr std::string_view kNarrow[] = {"_addmm_activation",
+                                        "_convolution",
+                                        "_native_multi_head_attention",
+                                        "addbmm",
+                                        "addmm",
+                                        "baddbmm",
+                                        "bmm",
+                                        "conv1d",
+                                        "conv2d",
+                                        "conv3d",
+                                        "conv_tbc",
+                                        "conv_transpose1d",
+                                        "conv_transpose2d",
+                                        "conv_transpose3d",
+                                        "linalg_vecdot",
+                                        "linear",
+                                        "matmul",
+                                        "mkldnn_rnn_layer",
+                                        "mm",
+                                        "prelu",
+                                        "scaled_dot_product_attention"};
 constexpr std::string_view kWidestOperand[] = {"cat", "index_copy", "stack"};
 // The CPU has no such ops. Their gates come from narrow products, and their states must match.
 constexpr const char* kCells[] = {"_thnn_fused_gru_cell", "_thnn_fused_lstm_cell"};
@@ -76,7 +92,8 @@ void RegisterAutocast(torch::Library& aten_ops, torch::Library& other_ops) {
     }
   }
   for (const char* cell : kCells) {
-    aten_ops.impl(cell, torch::CppFunction::makeFromBoxedFunction<CallWithCasts<Policy::kNarrow>>());
+    aten_ops.impl(cell,
+                  torch::CppFunction::makeFromBoxedFunction<CallWithCasts<Policy::kNarrow>>());
   }
 }
 

@@ -106,7 +106,8 @@ class GeneratorImpl final : public c10::GeneratorImpl {
 
   void set_state(const c10::TensorImpl& state) override {
     at::detail::check_rng_state(state);
-    generator_.SetState({static_cast<const char*>(state.data()), static_cast<size_t>(state.numel())});
+    generator_.SetState(
+        {static_cast<const char*>(state.data()), static_cast<size_t>(state.numel())});
   }
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
     const std::string state = generator_.State();

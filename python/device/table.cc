@@ -30,8 +30,9 @@ using c10::OperatorHandle;
 constexpr std::string_view kPrefix = "aten::";
 
 // PyTorch's definitions of these through views and copies give eager's layouts and aliases.
-constexpr std::string_view kLeftToPyTorch[] = {
-    "_unsafe_view", "copy", "diagonal_scatter", "lift_fresh_copy", "select_scatter", "slice_scatter"};
+constexpr std::string_view kLeftToPyTorch[] = {"_unsafe_view",     "copy",
+                                               "diagonal_scatter", "lift_fresh_copy",
+                                               "select_scatter",   "slice_scatter"};
 // Where the table refuses these, PyTorch's definitions through other ops take over.
 constexpr std::string_view kCopies[] = {"_to_copy", "clone"};
 constexpr std::string_view kAttention = "scaled_dot_product_attention";
@@ -158,7 +159,8 @@ std::vector<OperatorHandle> VariantsOf(const OperatorHandle& op, std::string_vie
   const auto add = [&](std::string_view name, size_t outs) {
     for (auto [each, end] = all.equal_range(name); each != end; ++each) {
       const OperatorHandle& other = each->second;
-      const size_t count = std::ranges::count_if(other.schema().arguments(), &c10::Argument::is_out);
+      const size_t count =
+          std::ranges::count_if(other.schema().arguments(), &c10::Argument::is_out);
       if (count == outs && !IsDifferentiatedByParts(other) &&
           Signature(other, is_factory) == Signature(op, is_factory)) {
         variants.push_back(other);

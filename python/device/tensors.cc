@@ -71,8 +71,8 @@ at::Tensor Adopt(const aten_device::Strided& result) {
   c10::Storage storage(c10::Storage::use_byte_size_t(),
                        c10::multiply_integers(sizes) * dtype.itemsize(), std::move(data),
                        &TheAllocator(), /*resizable=*/true);
-  at::Tensor tensor =
-      at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(kKey), dtype);
+  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage),
+                                                               c10::DispatchKeySet(kKey), dtype);
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
   return tensor;
 }

@@ -3,12 +3,12 @@
 import os as _os
 from typing import Any as _Any
 
-from tenuto import _C, _call_sites, _numpy
+from tenuto import _C, _call_sites, _numpy, fft, linalg, special
 from tenuto._C import *  # noqa: F403
 from tenuto._picture import Picture
 from tenuto._torch.fallback import FallbackError, FallbackWarning
 
-__all__ = ["FallbackError", "FallbackWarning", "Picture", "save_exported"]
+__all__ = ["FallbackError", "FallbackWarning", "Picture", "fft", "linalg", "save_exported", "special"]
 __all__ += _C.__all__
 
 _C.set_call_site_namer(_call_sites.current)

@@ -92,6 +92,7 @@ cc_library(
         ":kernel_abi",
         ":loaded_code",
         ":selection",
+        "//numerics",
         "//runtime:device",
         "//runtime/cpu/attention",
         "//runtime/cpu/matmul",

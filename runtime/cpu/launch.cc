@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "absl/container/inlined_vector.h"
+#include "numerics/call.h"
 #include "runtime/cpu/attention/attention.h"
 #include "runtime/cpu/bound_call.h"
 #include "runtime/cpu/chain.h"
@@ -119,6 +120,26 @@ void Run(const CpuExecutable& /*code*/, const SortStep& step, Frame& frame) {
   ArgSort(DataOf(step.from, frame), frame.Plan(step.from).dtype, frame.Size(step.rows),
           frame.Size(step.length), frame.Size(step.k), step.descending,
           reinterpret_cast<int64_t*>(DataOf(step.to, frame)));
+}
+
+void Run(const CpuExecutable& /*code*/, const CallStep& step, Frame& frame) {
+  numerics::Call call = {.function = static_cast<numerics::Function>(step.function),
+                         .options = step.options,
+                         .is_float32 = frame.Plan(step.result).dtype == kFloat32,
+                         .result = DataOf(step.result, frame),
+                         .length = frame.Size(step.length)};
+  for (const auto& [buffer, rows, columns, parts] : step.operands) {
+    call.operands.push_back(
+        {DataOf(buffer, frame), frame.Size(rows), frame.Size(columns), frame.Size(parts)});
+  }
+  const int64_t batches = frame.Size(step.batches);
+  if (batches == 0) return;
+  const int64_t tasks = TasksFor(numerics::WorkPerMatrix(call) * static_cast<double>(batches),
+                                 batches, frame.threads);
+  const int64_t share = CeilDivide(batches, tasks);
+  ParallelFor(tasks, frame.threads, [&](int64_t task, int) {
+    numerics::Run(call, task * share, std::min((task + 1) * share, batches));
+  });
 }
 
 void Run(const CpuExecutable& /*code*/, const CountStep& step, Frame& frame) {

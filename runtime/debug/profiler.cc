@@ -89,6 +89,10 @@ class Meter {
     Touch(step.from);
     Touch(step.to);
   }
+  void Add(const CallStep& step) {
+    for (const CallStep::Operand& operand : step.operands) Touch(operand.buffer);
+    Touch(step.result);
+  }
   void Add(const CountStep& step) { Touch(step.from); }
   void Add(const NonzeroStep& step) {
     Touch(step.mask);

@@ -103,6 +103,8 @@ TENUTO_STORED(AttentionStep, x.dtype, x.heads, x.key_group, x.value_group, x.que
 TENUTO_STORED(ChainStep, x.first, x.middle, x.second, x.windows)
 TENUTO_STORED(CopyStep, x.from, x.to)
 TENUTO_STORED(SortStep, x.from, x.to, x.rows, x.length, x.k, x.descending)
+TENUTO_STORED(CallStep::Operand, x.buffer, x.rows, x.columns, x.parts)
+TENUTO_STORED(CallStep, x.function, x.options, x.operands, x.result, x.batches, x.length)
 TENUTO_STORED(CountStep, x.from, x.count)
 TENUTO_STORED(NonzeroStep, x.mask, x.to, x.sizes)
 

@@ -41,6 +41,7 @@ void BindLayers(Binder& bind) {
                 Optional("b_hh"));
   bind.Function("gru_cell", gru_cell, kInput, "hx"_a, "w_ih"_a, "w_hh"_a, Optional("b_ih"),
                 Optional("b_hh"));
+  bind.Function("grouped_mm", grouped_mm, "mat_a"_a, "mat_b"_a, kKeywordsOnly, Optional("offs"));
   bind.Function("embedding", embedding, "weight"_a, "indices"_a);
   bind.Function("embedding_bag", embedding_bag, "weight"_a, "indices"_a, "offsets"_a,
                 "scale_grad_by_freq"_a = false, "mode"_a = 0, "sparse"_a = false,

@@ -38,6 +38,8 @@ void BindRandom(Binder& bind) {
   bind.Function("randperm", randperm, "n"_a, kKeywordsOnly, dtype);
   bind.Op<Tensor(In)>("bernoulli", bernoulli, kInput);
   bind.Op<Tensor(In, double)>("bernoulli", bernoulli, kInput, "p"_a);
+  bind.Op("multinomial", multinomial, kInput, "num_samples"_a, "replacement"_a = false);
+  bind.Function("normal", normal, "mean"_a, "std"_a = 1.0);
 }
 
 }  // namespace tenuto::python

@@ -58,6 +58,10 @@ void BindResizing(Binder& bind) {
 void BindSpatial(Binder& bind) {
   BindWindows(bind);
   BindResizing(bind);
+  bind.Function("pixel_shuffle", pixel_shuffle, kInput, "upscale_factor"_a);
+  bind.Function("pixel_unshuffle", pixel_unshuffle, kInput, "downscale_factor"_a);
+  bind.Function("max_unpool2d", max_unpool2d, kInput, "indices"_a, kKeywordsOnly, "output_size"_a);
+  bind.Function("max_unpool3d", max_unpool3d, kInput, "indices"_a, kKeywordsOnly, "output_size"_a);
 }
 
 }  // namespace tenuto::python

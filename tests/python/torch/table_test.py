@@ -12,7 +12,6 @@ READ_BY_THE_COMPILER = {
     aten._local_scalar_dense.default,
     aten.sym_is_contiguous.default,
 }
-NEED_COMPLEX_NUMBERS = {aten._fft_c2r.default, aten._fft_r2c.default}
 
 
 def core_ops():
@@ -34,7 +33,7 @@ def test_every_forward_core_op_is_covered():
     forward = {op for op in core_ops() if reaches_a_backend(op) and "backward" not in op.name()}
     assert len(forward) > 150
     missing = forward - {*all_ops(), *STORAGE_OPS, *DECOMPOSITIONS, *READ_BY_THE_COMPILER}
-    assert missing == NEED_COMPLEX_NUMBERS
+    assert missing == set()
 
 
 def test_every_entry_takes_the_arguments_of_its_schema():

@@ -11,26 +11,22 @@ from torch._decomp import get_decompositions
 
 _FORWARD = """
     _prelu_kernel _unsafe_masked_index _unsafe_masked_index_put_accumulate _weight_norm_interface
-    addmv addr affine_grid_generator alias_copy aminmax as_strided_copy
-    binary_cross_entropy_with_logits block_diag celu channel_shuffle deg2rad diag_embed
-    diagonal_copy dist expand_copy glu hann_window heaviside huber_loss isin
-    linalg_cross linalg_vector_norm logaddexp logaddexp2 logit logspace mse_loss mvlgamma nansum
-    narrow_copy norm permute_copy pixel_shuffle pixel_unshuffle
-    rad2deg renorm rot90 sinc smooth_l1_loss soft_margin_loss special_entr
-    special_xlog1py split split_with_sizes_copy squeeze_copy t_copy trace transpose_copy
-    tril_indices triu_indices unbind_copy unfold_copy unsafe_split unsafe_split_with_sizes
-    unsqueeze_copy vdot view_copy xlogy
+    addmv addr affine_grid_generator alias_copy as_strided_copy binary_cross_entropy_with_logits
+    block_diag celu channel_shuffle deg2rad diag_embed diagonal_copy dist expand_copy glu
+    hann_window heaviside huber_loss linalg_cross logaddexp2 logit logspace mse_loss mvlgamma nansum
+    narrow_copy norm permute_copy rad2deg renorm rot90 sinc smooth_l1_loss soft_margin_loss
+    special_entr special_xlog1py split split_with_sizes_copy squeeze_copy t_copy trace
+    transpose_copy tril_indices triu_indices unbind_copy unfold_copy unsafe_split
+    unsafe_split_with_sizes unsqueeze_copy vdot view_copy
 """
 
 _BACKWARD = """
-    _log_softmax_backward_data _prelu_kernel_backward _softmax_backward_data
-    diagonal_backward elu_backward
-    gelu_backward glu_backward hardsigmoid_backward hardswish_backward hardtanh_backward
-    huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward mish_backward
-    mse_loss_backward native_batch_norm_backward native_dropout_backward native_group_norm_backward
-    native_layer_norm_backward select_backward
-    sigmoid_backward silu_backward slice_backward softplus_backward
-    tanh_backward unfold_backward
+    _log_softmax_backward_data _prelu_kernel_backward _softmax_backward_data diagonal_backward
+    elu_backward gelu_backward glu_backward hardsigmoid_backward hardswish_backward
+    hardtanh_backward huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward
+    mish_backward mse_loss_backward native_batch_norm_backward native_dropout_backward
+    native_group_norm_backward native_layer_norm_backward select_backward sigmoid_backward
+    silu_backward slice_backward softplus_backward tanh_backward unfold_backward
 """
 
 _MEAN = 1  # of the reductions of a loss

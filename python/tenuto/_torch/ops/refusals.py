@@ -60,11 +60,11 @@ def _has_no_negative_beta(*args: Any, beta: float = 1.0, **_: Any) -> bool:
 
 
 _RULES: dict[Rule, str] = {
-    _has_float: "huber_loss logaddexp logaddexp2 mse_loss smooth_l1_loss",
+    _has_float: "huber_loss logaddexp2 mse_loss smooth_l1_loss",
     _first_is_float: """
         _prelu_kernel _weight_norm_interface affine_grid_generator celu glu soft_margin_loss
     """,
-    _has_no_bool: "isin linalg_cross logspace trace",
+    _has_no_bool: "linalg_cross logspace trace",
     _has_one_dtype: """
         _log_softmax_backward_data _prelu_kernel _softmax_backward_data heaviside
         huber_loss_backward linalg_cross vdot

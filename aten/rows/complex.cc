@@ -1,0 +1,128 @@
+// Complex tensors: how they are made, their arithmetic, and the ops that treat their parts alike.
+
+#include <complex>
+#include <numbers>
+#include <utility>
+#include <variant>
+
+#include "aten/forms/complex.h"
+#include "aten/table/rows.h"
+#include "lazy/ops/algebra/numbers.h"
+#include "lazy/ops/support/promotion.h"
+
+namespace tenuto::aten_ops {
+namespace {
+
+using Z = const Pairs&;
+using RealOrComplex = const Value&;
+
+Complex Split(Z z) {
+  RequireDtype(z.tensor.dtype(), ir::kWideFloats);
+  return {ComplexPart(z.tensor, 0), ComplexPart(z.tensor, 1)};
+}
+
+Pairs Joined(const Complex& z) { return {Paired(z.real, z.imaginary)}; }
+
+Value RealPartOf(RealOrComplex value) {
+  if (const auto* pairs = std::get_if<Pairs>(&value)) return Split(*pairs).real;
+  const auto* number = std::get_if<std::complex<double>>(&value);
+  return number != nullptr ? Value(Scalar(number->real())) : value;
+}
+
+Complex As(DType dtype, RealOrComplex value) {
+  if (const auto* pairs = std::get_if<Pairs>(&value)) return Split({Cast(pairs->tensor, dtype)});
+  if (const auto* number = std::get_if<std::complex<double>>(&value)) {
+    return {ScalarTensor(number->real(), dtype), ScalarTensor(number->imag(), dtype)};
+  }
+  const Tensor real = *Converted(Unboxed<Operand>(value).get(), dtype);
+  return {real, zeros_like(real)};
+}
+
+// The parts promote as real tensors would.
+std::pair<Complex, Complex> Promoted(RealOrComplex a, RealOrComplex b) {
+  const Value left = RealPartOf(a), right = RealPartOf(b);
+  const DType dtype =
+      FloatType(ResultType(Unboxed<Operand>(left).get(), Unboxed<Operand>(right).get()));
+  RequireDtype(dtype, ir::kWideFloats);
+  return {As(dtype, a), As(dtype, b)};
+}
+
+template <Complex (*kOp)(const Complex&, const Complex&)>
+Pairs Binary(RealOrComplex a, RealOrComplex b) {
+  const auto [x, y] = Promoted(a, b);
+  return Joined(kOp(x, y));
+}
+
+template <Tensor (*kJoin)(In, Any, const std::optional<Scalar>&)>
+Pairs Sum(RealOrComplex a, RealOrComplex b, Number alpha) {
+  const auto [x, y] = Promoted(a, b);
+  return Joined(
+      {kJoin(x.real, y.real, UnlessOne(alpha)), kJoin(x.imaginary, y.imaginary, UnlessOne(alpha))});
+}
+
+Tensor AreEqual(RealOrComplex a, RealOrComplex b) {
+  const auto [x, y] = Promoted(a, b);
+  return (x.real == y.real) & (x.imaginary == y.imaginary);
+}
+
+template <Tensor (*kProduct)(In, In)>
+Pairs MatrixProduct(Z a, Z b) {
+  const Complex x = Split(a), y = Split(b);
+  return Joined({kProduct(x.real, y.real) - kProduct(x.imaginary, y.imaginary),
+                 kProduct(x.real, y.imaginary) + kProduct(x.imaginary, y.real)});
+}
+
+void RequireParts(In a, In b) {
+  RequireDtype(a.dtype(), ir::kWideFloats);
+  RequireSameDtype(a, b);
+}
+
+void AddArithmetic(Rows rows) {
+  rows.Add("add.Tensor add.Scalar", Sum<add>);
+  rows.Add("sub.Tensor sub.Scalar", Sum<sub>);
+  rows.Add("mul.Tensor mul.Scalar", Binary<Product>);
+  rows.Add("div.Tensor div.Scalar", Binary<Quotient>);
+  rows.Add("reciprocal", [](Z z) { return Binary<Quotient>(Scalar(1), z); });
+  rows.Add("eq.Tensor eq.Scalar", AreEqual);
+  rows.Add("ne.Tensor ne.Scalar", [](RealOrComplex a, RealOrComplex b) { return ~AreEqual(a, b); });
+  rows.Add("where.self", [](In condition, RealOrComplex a, RealOrComplex b) {
+    const auto [x, y] = Promoted(a, b);
+    return Joined({where(condition, x.real, y.real), where(condition, x.imaginary, y.imaginary)});
+  });
+  rows.Add("abs", [](Z z) { return Magnitude(Split(z)); });
+  rows.Add("angle", [](Z z) { return atan2(Split(z).imaginary, Split(z).real); });
+  rows.Add("sgn", [](Z z) { return Joined(Direction(Split(z))); });
+  rows.Add("exp", [](Z z) { return Joined(Exp(Split(z))); });
+  rows.Add("_conj_physical", [](Z z) { return Pairs{Conjugated(z.tensor)}; });
+  rows.Add("mm", MatrixProduct<mm>);
+  rows.Add("bmm", MatrixProduct<bmm>);
+  rows.Add("mv", MatrixProduct<mv>);
+  rows.Add("dot", MatrixProduct<dot>);
+}
+
+}  // namespace
+
+void AddComplex(Rows& rows) {
+  rows.Add("complex", [](In real, In imaginary) {
+    RequireParts(real, imaginary);
+    return Joined({real, imaginary});
+  });
+  rows.Add("polar", [](In magnitude, In angle) {
+    RequireParts(magnitude, angle);
+    return Joined({magnitude * cos(angle), magnitude * sin(angle)});
+  });
+  rows.Add("angle", [](In x) {
+    const Tensor real = Cast(x, FloatType(x.dtype()));
+    return where(isnan(real), real, where(real < 0, std::numbers::pi, Constant(0, real)));
+  });
+  AddArithmetic(rows.Complex());
+  rows.MarkLinear(
+      "cat stack flip roll tril triu repeat neg zero index.Tensor index_select gather take "
+      "masked_select sum sum.dim_IntList mean mean.dim cumsum",
+      {0});
+  rows.MarkLinear("fill.Scalar fill.Tensor", {0, 1});
+  rows.MarkLinear("constant_pad_nd masked_fill.Scalar index_put _index_put_impl", {0, 2});
+  rows.MarkLinear("index_add index_copy scatter.src scatter_add", {0, 3});
+}
+
+}  // namespace tenuto::aten_ops

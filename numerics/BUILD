@@ -1,0 +1,50 @@
+# FFTs and factorisations, which no compiler should generate. They know nothing of tensors.
+
+load("//toolchain:rules.bzl", "cc_library")
+
+cc_library(
+    name = "numerics",
+    srcs = [
+        "call.cc",
+        "elimination.cc",
+        "elimination.h",
+        "exponential.cc",
+        "exponential.h",
+        "reflectors.cc",
+        "reflectors.h",
+        "svd.cc",
+        "svd.h",
+    ],
+    hdrs = ["call.h"],
+    implementation_deps = [
+        ":over_eigen",
+        "//include:base",
+    ],
+    visibility = [
+        "//ir/interpreter:__pkg__",
+        "//lazy/ops:__pkg__",
+        "//runtime/cpu:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)
+
+# Each of Eigen's solvers takes many seconds to compile, so only these files include it.
+cc_library(
+    name = "over_eigen",
+    srcs = [
+        "eigenvalues.cc",
+        "fft.cc",
+        "matrix.cc",
+    ],
+    hdrs = [
+        "eigenvalues.h",
+        "fft.h",
+        "matrix.h",
+    ],
+    # The sizes of the caches would otherwise set the order of a product's sums.
+    local_defines = ["EIGEN_NO_CPUID"],
+    implementation_deps = [
+        "//include:base",
+        "@tenuto_deps//:eigen",
+    ],
+)

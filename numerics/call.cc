@@ -1,0 +1,272 @@
+// Reads the operands of one matrix of the batch, runs the function, and writes its results.
+
+#include "numerics/call.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "numerics/eigenvalues.h"
+#include "numerics/elimination.h"
+#include "numerics/exponential.h"
+#include "numerics/fft.h"
+#include "numerics/matrix.h"
+#include "numerics/reflectors.h"
+#include "numerics/svd.h"
+#include "tenuto/error.h"
+
+namespace tenuto::numerics {
+namespace {
+
+template <typename T>
+constexpr int64_t kParts = sizeof(T) / sizeof(double);
+
+// The ops have checked their arguments, but a graph may also come from a file.
+void Demand(bool holds) {
+  if (!holds) throw Error("call: the operands or the length do not suit the function");
+}
+
+// The operands and the results of one matrix of the batch.
+class Item {
+ public:
+  Item(const Call& call, int64_t index) : call_(call), index_(index) {}
+
+  bool Has(Option option) const { return (call_.options & option) != 0; }
+  int64_t length() const { return call_.length; }
+  bool is_complete() const { return written_ == call_.length; }
+
+  template <typename T>
+  Matrix<T> Read(size_t operand) const {
+    Demand(operand < call_.operands.size() && call_.operands[operand].parts == kParts<T>);
+    return call_.is_float32 ? ReadAs<float, T>(call_.operands[operand])
+                            : ReadAs<double, T>(call_.operands[operand]);
+  }
+  template <typename T>
+  Matrix<T> ReadSquare() const {
+    Matrix<T> a = Read<T>(0);
+    Demand(a.rows == a.columns);
+    return a;
+  }
+  template <typename T>
+  Matrix<T> ReadColumn(size_t operand) const {
+    Matrix<T> a = Read<T>(operand);
+    Demand(a.columns == 1);
+    return a;
+  }
+
+  template <typename T>
+  void Write(View<T> a) {
+    const int64_t count = a.rows * a.columns * kParts<T>;
+    Demand(count <= call_.length - written_);
+    call_.is_float32 ? WriteAs<float>(a) : WriteAs<double>(a);
+    written_ += count;
+  }
+  template <typename T>
+  void Write(std::vector<T>& list) {
+    Write(View<T>{list.data(), std::ssize(list), 1, 0});
+  }
+  void WriteInteger(int64_t value) {
+    auto number = static_cast<double>(value);
+    Write(View<double>{&number, 1, 1, 0});
+  }
+
+ private:
+  template <typename Stored, typename T>
+  Matrix<T> ReadAs(const Call::Operand& operand) const {
+    Matrix<T> a(operand.rows, operand.columns);
+    const Stored* next =
+        reinterpret_cast<const Stored*>(operand.data) + (index_ * a.rows * a.columns * kParts<T>);
+    if (a.columns == 1) {
+      std::copy_n(next, a.rows * kParts<T>, reinterpret_cast<double*>(a.data));
+      return a;
+    }
+    for (int64_t i = 0; i < a.rows; ++i) {
+      for (int64_t j = 0; j < a.columns; ++j) {
+        for (int p = 0; p < kParts<T>; ++p) reinterpret_cast<double*>(&a(i, j))[p] = *next++;
+      }
+    }
+    return a;
+  }
+
+  template <typename Stored, typename T>
+  void WriteAs(View<T> a) const {
+    Stored* next = reinterpret_cast<Stored*>(call_.result) + (index_ * call_.length) + written_;
+    if (a.columns == 1) {
+      std::copy_n(reinterpret_cast<const double*>(a.data), a.rows * kParts<T>, next);
+      return;
+    }
+    for (int64_t i = 0; i < a.rows; ++i) {
+      for (int64_t j = 0; j < a.columns; ++j) {
+        for (int p = 0; p < kParts<T>; ++p) *next++ = reinterpret_cast<double*>(&a(i, j))[p];
+      }
+    }
+  }
+
+  const Call& call_;
+  int64_t index_, written_ = 0;
+};
+
+void RunFft(Item& item) {
+  const Matrix<Complex> input = item.ReadColumn<Complex>(0), output(input.rows, 1);
+  Demand(input.rows > 0);
+  Fft(input.data, input.rows, item.Has(kInverse), output.data);
+  item.Write(output);
+}
+
+void RunRealFft(Item& item) {
+  const Matrix<double> signal = item.ReadColumn<double>(0);
+  Demand(signal.rows > 0);
+  const Matrix<Complex> spectrum((signal.rows / 2) + 1, 1);
+  RealFft(signal.data, signal.rows, spectrum.data);
+  item.Write(spectrum);
+}
+
+void RunInverseRealFft(Item& item) {
+  const Matrix<Complex> spectrum = item.ReadColumn<Complex>(0);
+  const Matrix<double> signal(item.length(), 1);
+  Demand(signal.rows > 0 && spectrum.rows == (signal.rows / 2) + 1);
+  InverseRealFft(spectrum.data, signal.rows, signal.data);
+  item.Write(signal);
+}
+
+// The op reports a pivot that is out of range, so here it only has to do no harm.
+void RunPermutation(Item& item) {
+  const Matrix<double> pivots = item.ReadColumn<double>(0);
+  Demand(pivots.rows <= item.length());
+  std::vector<double> rows(item.length());
+  std::iota(rows.begin(), rows.end(), 0.0);
+  for (int64_t i = 0; i < pivots.rows; ++i) {
+    const double pivot = pivots(i, 0);
+    if (pivot >= 1 && pivot <= static_cast<double>(rows.size())) {
+      std::swap(rows[i], rows[static_cast<size_t>(pivot) - 1]);
+    }
+  }
+  item.Write(rows);
+}
+
+template <typename T>
+void RunLu(Item& item) {
+  const Matrix<T> a = item.Read<T>(0);
+  std::vector<int64_t> pivots(std::min(a.rows, a.columns));
+  FactorLu(a, pivots);
+  item.Write(a);
+  for (const int64_t pivot : pivots) item.WriteInteger(pivot + 1);
+  int64_t zero = 0;
+  while (zero < std::ssize(pivots) && a(zero, zero) != T(0)) ++zero;
+  item.WriteInteger(zero < std::ssize(pivots) ? zero + 1 : 0);
+}
+
+template <typename T>
+void RunCholesky(Item& item) {
+  const Matrix<T> a = item.ReadSquare<T>();
+  const int64_t info = FactorCholesky(a);
+  for (int64_t j = 0; j < a.columns; ++j) std::fill_n(a.Column(j), j, T(0));
+  item.Write(a);
+  item.WriteInteger(info);
+}
+
+template <typename T>
+void RunSolveTriangular(Item& item) {
+  const Matrix<T> a = item.ReadSquare<T>(), b = item.Read<T>(1);
+  Demand(a.rows == b.rows);
+  SolveTriangular(a, {item.Has(kUpper), item.Has(kUnitDiagonal)}, b);
+  item.Write(b);
+}
+
+template <typename T>
+void RunQr(Item& item) {
+  const Matrix<T> a = item.Read<T>(0);
+  std::vector<T> factors(std::min(a.rows, a.columns));
+  FactorQr<T>(a, factors);
+  item.Write(a);
+  item.Write(factors);
+}
+
+template <typename T>
+void RunReflect(Item& item) {
+  const Matrix<T> a = item.Read<T>(0), factors = item.ReadColumn<T>(1), c = item.Read<T>(2);
+  Demand(a.rows == c.rows && factors.rows <= std::min(a.rows, a.columns));
+  ApplyReflectors<T>(a, std::span(factors.data, factors.rows), item.Has(kInverse), c);
+  item.Write(c);
+}
+
+template <typename T>
+void RunEigh(Item& item) {
+  Eigenpairs<T> pairs = HermitianEigenpairs(item.ReadSquare<T>(), item.Has(kVectors));
+  item.Write(pairs.values);
+  item.Write(pairs.vectors);
+  item.WriteInteger(pairs.has_converged ? 0 : 1);
+}
+
+template <typename T>
+void RunSvd(Item& item) {
+  const SingularVectors shape = item.Has(kFull) ? SingularVectors::kFull : SingularVectors::kThin;
+  Svd<T> svd = FactorSvd(item.Read<T>(0), item.Has(kVectors) ? shape : SingularVectors::kNone);
+  item.Write(svd.values);
+  item.Write(svd.u);
+  item.Write(Adjoint(svd.v));
+  item.WriteInteger(svd.has_converged ? 0 : 1);
+}
+
+template <typename T>
+void RunFunction(Function function, Item& item) {
+  switch (function) {
+    case Function::kFft:
+      return RunFft(item);
+    case Function::kRealFft:
+      return RunRealFft(item);
+    case Function::kInverseRealFft:
+      return RunInverseRealFft(item);
+    case Function::kLu:
+      return RunLu<T>(item);
+    case Function::kPermutation:
+      return RunPermutation(item);
+    case Function::kCholesky:
+      return RunCholesky<T>(item);
+    case Function::kSolveTriangular:
+      return RunSolveTriangular<T>(item);
+    case Function::kQr:
+      return RunQr<T>(item);
+    case Function::kReflect:
+      return RunReflect<T>(item);
+    case Function::kEigh:
+      return RunEigh<T>(item);
+    case Function::kSvd:
+      return RunSvd<T>(item);
+    case Function::kExponential:
+      return item.Write(Exponential(item.ReadSquare<T>()));
+  }
+  throw Error("call: the function is unknown to this release");
+}
+
+}  // namespace
+
+double WorkPerMatrix(const Call& call) {
+  constexpr double kOverhead = 200, kPerElement = 8;
+  const Call::Operand& first = call.operands[0];
+  const auto rows = static_cast<double>(first.rows), columns = static_cast<double>(first.columns);
+  const double passes = first.columns == 1 ? std::log2(rows + 1) : std::min(rows, columns);
+  return kOverhead + (kPerElement * passes * std::max(rows, static_cast<double>(call.length)));
+}
+
+void Run(const Call& call, int64_t begin, int64_t end) {
+  const auto run = call.operands[0].parts == 1 ? RunFunction<double> : RunFunction<Complex>;
+  try {
+    for (int64_t index = begin; index < end && call.length > 0; ++index) {
+      Item item(call, index);
+      run(call.function, item);
+      Demand(item.is_complete());
+    }
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemoryError("call: there is no memory for a matrix to work in");
+  }
+}
+
+}  // namespace tenuto::numerics
