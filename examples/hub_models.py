@@ -1,14 +1,15 @@
-"""Runs models from the Hugging Face hub through torch.compile, and compares them with eager.
+"""Runs models from the Hugging Face hub through torch.compile and on the device, beside eager.
 
-    ./run python examples/hub_models.py [--sizes 20] [MODEL...]
+    ./run python examples/hub_models.py [--sizes 20] [--routes compile device] [MODEL...]
 
 Each model sees inputs of that many sizes. It passes if its outputs are within 1e-4 of eager's, as a
-share of their largest magnitude; if Tenuto ran every call and token with no fallback; and if Tenuto
-compiled at most once for each graph. A graph break is an error.
+share of their largest magnitude; if Tenuto ran every call and token with no fallback; and, under
+torch.compile, if Tenuto compiled at most once for each graph. A graph break is an error.
 """
 
 import argparse
 import dataclasses
+import itertools
 import random
 import sys
 import time
@@ -16,12 +17,14 @@ from collections.abc import Callable
 from typing import Any
 
 import tenuto
+import tenuto.torch
 import torch
 import transformers
 from torch._dynamo.utils import counters
 
 TOLERANCE = 1e-4
 NEW_TOKENS = 4
+ROUTES = ["compile", "device"]
 
 Inputs = dict[str, torch.Tensor]
 
@@ -42,6 +45,14 @@ def text(batch: int, length: int) -> Inputs:
 
 def images(batch: int, length: int) -> Inputs:
     return {"pixel_values": torch.randn(batch, 3, 72 + 3 * length, 240 - 2 * length)}
+
+
+def squares(batch: int, _length: int) -> Inputs:
+    return {"pixel_values": torch.randn(batch, 3, 224, 224)}
+
+
+def sound(batch: int, length: int) -> Inputs:
+    return {"input_values": torch.randn(batch, 4000 + 300 * length)}
 
 
 def speech(batch: int, length: int) -> Inputs:
@@ -70,8 +81,13 @@ def first_output(model: Any, inputs: Inputs) -> torch.Tensor:
 MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": Model("AutoModel", text, first_output),
     "distilbert/distilgpt2": Model("AutoModelForCausalLM", text, generate, NEW_TOKENS),
+    "sentence-transformers/all-mpnet-base-v2": Model("AutoModel", text, first_output),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Model("AutoModelForCausalLM", text, generate, NEW_TOKENS),
     "google-t5/t5-small": Model("AutoModelForSeq2SeqLM", text, generate, 1 + NEW_TOKENS),
     "microsoft/resnet-50": Model("AutoModelForImageClassification", images, first_output),
+    "google/vit-base-patch16-224": Model("AutoModelForImageClassification", squares, first_output),
+    "facebook/dinov2-small": Model("AutoModel", images, first_output),
+    "facebook/wav2vec2-base-960h": Model("AutoModelForCTC", sound, first_output),
     "openai/whisper-tiny": Model("AutoModelForSpeechSeq2Seq", speech, first_output),
 }
 
@@ -86,28 +102,36 @@ class Result:
     eager_seconds: float = 0  # these two leave out the calls that compiled
     tenuto_seconds: float = 0
 
-    def passed(self) -> bool:
+    def passed(self, route: str) -> bool:
         is_native = self.fallbacks == 0 and self.calls_missed == 0
-        return is_native and 0 < self.compiles <= self.graphs and self.error <= TOLERANCE
+        compiled_once = route == "device" or self.compiles <= self.graphs
+        return is_native and compiled_once and self.error <= TOLERANCE
 
 
 def timed(spec: Model, model: Any, inputs: Inputs) -> tuple[torch.Tensor, float]:
     start = time.perf_counter()
-    return spec.run(model, inputs), time.perf_counter() - start
+    placed = {name: tensor.to(model.device) for name, tensor in inputs.items()}
+    return spec.run(model, placed).cpu(), time.perf_counter() - start
 
 
-def measure(name: str, size_count: int) -> Result:
+def compile_model(spec: Model, model: Any) -> None:
+    # `generate` calls the encoder by itself, so that needs compiling too.
+    is_encoder_apart = spec.run is generate and model.config.is_encoder_decoder
+    for module in [model, model.get_encoder()] if is_encoder_apart else [model]:
+        module.compile(backend="tenuto", dynamic=True, fullgraph=True, options={"freeze": True})
+
+
+def measure(name: str, route: str, size_count: int) -> Result:
     spec = MODELS[name]
-    eager, ours = (
-        getattr(transformers, spec.loader).from_pretrained(name).eval() for _ in range(2)
-    )
+    loader = getattr(transformers, spec.loader)
+    eager, ours = (loader.from_pretrained(name, dtype=torch.float32).eval() for _ in range(2))
     torch._dynamo.reset()
     counters.clear()
     tenuto.reset_metrics()
-    # `generate` calls the encoder by itself, so that needs compiling too.
-    is_encoder_apart = spec.run is generate and ours.config.is_encoder_decoder
-    for module in [ours, ours.get_encoder()] if is_encoder_apart else [ours]:
-        module.compile(backend="tenuto", dynamic=True, fullgraph=True, options={"freeze": True})
+    if route == "device":
+        ours.to("tenuto")
+    else:
+        compile_model(spec, ours)
 
     torch.manual_seed(0)
     result = Result()
@@ -134,25 +158,25 @@ def main() -> int:
     )
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)}")
     parser.add_argument("--sizes", type=int, default=20, choices=range(1, 60), metavar="1..59")
+    parser.add_argument("--routes", nargs="+", choices=ROUTES, default=ROUTES)
     options = parser.parse_args()
     if unknown := set(options.models) - set(MODELS):
         parser.error(f"no such model: {', '.join(sorted(unknown))}")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
-    print(
-        "| model | graphs | compiles | fallbacks | calls missed | error | eager | Tenuto | result |"
-    )
-    print("|---" * 9 + "|")
+    columns = "model, route, graphs, compiles, fallbacks, calls missed, error, eager, Tenuto, result"
+    print(f"| {columns.replace(',', ' |')} |")
+    print("|---" * 10 + "|")
     failures = 0
-    for name in options.models or MODELS:
+    for name, route in itertools.product(options.models or MODELS, options.routes):
         with torch.no_grad():
-            r = measure(name, options.sizes)
-        failures += not r.passed()
+            r = measure(name, route, options.sizes)
+        failures += not r.passed(route)
         print(
-            f"| {name} | {r.graphs} | {r.compiles} | {r.fallbacks} | {r.calls_missed} "
+            f"| {name} | {route} | {r.graphs} | {r.compiles} | {r.fallbacks} | {r.calls_missed} "
             f"| {r.error:.1e} | {r.eager_seconds:.2f} s | {r.tenuto_seconds:.2f} s "
-            f"| {'pass' if r.passed() else 'FAIL'} |",
+            f"| {'pass' if r.passed(route) else 'FAIL'} |",
             flush=True,
         )
     return int(failures > 0)

@@ -47,9 +47,16 @@ wheels() {
     "$python" -m venv --clear venv
     venv/bin/pip install --no-index --find-links dist tenuto
     works venv/bin/python
-    venv/bin/pip install --quiet torch jax
-    works venv/bin/python --beside-peers
+    venv/bin/pip install --quiet jax
+    for release in "$root"/toolchain/libtorch/*.txt; do
+      venv/bin/pip install --quiet --requirement "$release"
+      works venv/bin/python --beside-peers
+    done
   done
+  "$(environment "$root/toolchain/torch.yml")/bin/python" -m venv --clear --system-site-packages venv
+  venv/bin/pip install --no-index --find-links dist tenuto
+  venv/bin/pip install --quiet jax
+  works venv/bin/python --beside-peers
 }
 
 bazel() {

@@ -25,4 +25,13 @@ if "--beside-peers" in sys.argv:
         torch.testing.assert_close(fast(scores), by_jax)
         torch.testing.assert_close(scaled(scores.to("tenuto")).cpu(), by_jax)
         assert tenuto.metrics().executions == before + 2
+
+    layer = torch.nn.Linear(4, 2).to("tenuto")
+    with torch.autocast("tenuto", torch.bfloat16):
+        outputs = layer(torch.rand(3, 4, device="tenuto", generator=torch.Generator("tenuto")))
+    assert outputs.dtype == torch.bfloat16
+    outputs.sum().backward()
+    torch.optim.AdamW(layer.parameters(), fused=True).step()
+    assert layer.bias.grad is not None and layer.bias.grad.tolist() == [3, 3]
+    assert torch.accelerator.memory_allocated() > 0 and tn.metrics().fallbacks == 0
     print("beside PyTorch", torch.__version__, "and JAX", jax.__version__)

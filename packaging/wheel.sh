@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# wheel.sh PYTHON FOLDER: packs the built extension as a manylinux wheel for that Python.
+# wheel.sh PYTHON DEVICES FOLDER: packs the built extension, and the builds of the PyTorch device in
+# DEVICES, as a manylinux wheel for that Python.
 set -euo pipefail
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 source "$root/toolchain/install.sh"
@@ -12,6 +13,7 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/wheel"
 (cd "$root/python" && find tenuto -regex '.*\.\(pyi?\|typed\)' -exec cp --parents -t "$scratch/wheel" {} +)
 "${CC%gcc}strip" --strip-unneeded -o "$scratch/wheel/tenuto/_C.so" "$root/bazel-bin/python/tenuto/_C.so"
+cp "$2"/*.so "$scratch/wheel/tenuto/_torch/device"
 
 info=$scratch/wheel/tenuto-$version.dist-info
 install -D -m 644 -t "$info" "$root/python/entry_points.txt" "$root/LICENSE" "$root/NOTICE"
@@ -22,5 +24,7 @@ printf '%s\n' 'Metadata-Version: 2.1' 'Name: tenuto' "Version: $version" 'Requir
 printf '%s\n' 'Wheel-Version: 1.0' 'Generator: tenuto' 'Root-Is-Purelib: false' \
   "Tag: $tag-linux_x86_64" >"$info/WHEEL"
 "$tools/wheel" pack --dest-dir "$scratch" "$scratch/wheel" >&2
-# It bundles Abseil and SLEEF under names of their own, and chooses the manylinux tag.
-"$tools/auditwheel" repair --wheel-dir "$2" "$scratch"/*.whl
+# It bundles Abseil and SLEEF under names of their own, and chooses the manylinux tag. What the device
+# links is already in the process when that is loaded.
+"$tools/auditwheel" repair --wheel-dir "$3" --exclude libtorch_cpu.so --exclude libc10.so \
+  --exclude libtenuto_python.so "$scratch"/*.whl

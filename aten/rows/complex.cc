@@ -93,11 +93,32 @@ void AddArithmetic(Rows rows) {
   rows.Add("angle", [](Z z) { return atan2(Split(z).imaginary, Split(z).real); });
   rows.Add("sgn", [](Z z) { return Joined(Direction(Split(z))); });
   rows.Add("exp", [](Z z) { return Joined(Exp(Split(z))); });
-  rows.Add("_conj_physical", [](Z z) { return Pairs{Conjugated(z.tensor)}; });
+  rows.Add("_conj _conj_physical", [](Z z) { return Pairs{Conjugated(z.tensor)}; });
   rows.Add("mm", MatrixProduct<mm>);
   rows.Add("bmm", MatrixProduct<bmm>);
   rows.Add("mv", MatrixProduct<mv>);
   rows.Add("dot", MatrixProduct<dot>);
+}
+
+Value Copied(RealOrComplex x, RealOrComplex dtype) {
+  if (const auto* complex = std::get_if<ComplexDtype>(&dtype)) return Joined(As(complex->part, x));
+  if (std::holds_alternative<ScalarType>(dtype)) Refuse("a complex tensor is cast to reals");
+  return x;
+}
+
+// The device has PyTorch make its views, so these serve traced graphs.
+void AddViewsOfComplex(Rows& rows) {
+  rows.Add("view_as_complex", [](In pairs) {
+    RequireEagerTakes(pairs.dim() > 0 && KnownSize(pairs, pairs.dim() - 1) == 2);
+    return Pairs{pairs};
+  });
+  rows.Complex().Add("view_as_real", [](Z z) { return z.tensor; });
+  rows.Complex().Add("_to_copy", Copied);
+  rows.MarkLinear(
+      "alias detach clone permute transpose.int t unsqueeze select.int unbind.int slice.Tensor "
+      "squeeze squeeze.dim squeeze.dims split_with_sizes view _unsafe_view expand diagonal unfold",
+      {0});
+  rows.MarkLinear("slice_scatter select_scatter diagonal_scatter", {0, 1});
 }
 
 }  // namespace
@@ -116,9 +137,10 @@ void AddComplex(Rows& rows) {
     return where(isnan(real), real, where(real < 0, std::numbers::pi, Constant(0, real)));
   });
   AddArithmetic(rows.Complex());
+  AddViewsOfComplex(rows);
   rows.MarkLinear(
       "cat stack flip roll tril triu repeat neg zero index.Tensor index_select gather take "
-      "masked_select sum sum.dim_IntList mean mean.dim cumsum",
+      "masked_select zeros_like new_zeros slice_backward select_backward sum sum.dim_IntList mean mean.dim cumsum",
       {0});
   rows.MarkLinear("fill.Scalar fill.Tensor", {0, 1});
   rows.MarkLinear("constant_pad_nd masked_fill.Scalar index_put _index_put_impl", {0, 2});

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "aten/forms/backward.h"
 #include "aten/forms/layers.h"
 #include "aten/table/rows.h"
 #include "lazy/ops/support/promotion.h"
@@ -52,9 +53,9 @@ void AddUnary(Rows& rows) {
   TENUTO_ROW(logical_not) TENUTO_ROW(isnan) TENUTO_ROW(isinf) TENUTO_ROW(isposinf)
   TENUTO_ROW(isneginf) TENUTO_ROW(signbit) TENUTO_ROW(relu) TENUTO_ROW(silu) TENUTO_ROW(mish)
   TENUTO_ROW(hardsigmoid) TENUTO_ROW(hardswish)
+  rows.Add("sgn", sign);
   // clang-format on
 #undef TENUTO_ROW
-                                                  rows.Add("sgn", sign);
   rows.Add<Tensor(In, int64_t)>("round.decimals", round);
   rows.Add("nan_to_num", nan_to_num);
 }
@@ -105,6 +106,10 @@ void AddBinary(Rows& rows) {
 
 void AddActivations(Rows& rows) {
   rows.Add("gelu", gelu);
+  rows.Add("gelu_backward", gelu_backward);
+  rows.Add("silu_backward", silu_backward);
+  rows.Add("sigmoid_backward", sigmoid_backward);
+  rows.Add("tanh_backward", tanh_backward);
   rows.Add("leaky_relu", leaky_relu);
   rows.Add("elu", elu);
   rows.Add("softplus", softplus);

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "aten/forms/attention.h"
+#include "aten/forms/backward.h"
 #include "aten/forms/recurrent.h"
 #include "aten/table/rows.h"
 #include "lazy/ops/support/common.h"
@@ -17,6 +18,7 @@ void AddNorms(Rows& rows) {
     return layer_norm(x, shape, weight, bias, eps);
   });
   rows.Add("native_layer_norm", native_layer_norm);
+  rows.Add("native_layer_norm_backward", layer_norm_backward);
   rows.Add("native_group_norm", native_group_norm);
   rows.Add("native_batch_norm _native_batch_norm_legit", native_batch_norm);
   rows.Add("_native_batch_norm_legit.no_stats",
@@ -94,6 +96,9 @@ void AddLayers(Rows& rows) {
                                   include_last_offset,
                                   padding >= 0 ? std::optional(padding) : std::nullopt);
            });
+  rows.Add("_softmax_backward_data", softmax_backward);
+  rows.Add("_log_softmax_backward_data", log_softmax_backward);
+  rows.Add("native_dropout_backward", dropout_backward);
   AddNorms(rows);
   AddAttention(rows);
   AddCells(rows);

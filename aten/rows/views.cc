@@ -26,6 +26,11 @@ Tensor Slice(In x, int64_t dim, MaybeSize start, MaybeSize end, MaybeSize step) 
   return first || last || stride ? slice(x, dim, first, last, stride) : x;
 }
 
+Tensor SliceScatter(In x, In source, int64_t dim, MaybeSize start, MaybeSize end, MaybeSize step) {
+  return slice_scatter(x, source.to(x.dtype()), dim, Unless(0, start), Unless(kNoEnd, end),
+                       Unless(1, step));
+}
+
 // Tracing has fixed which sizes are 1, so a symbolic one is not.
 Tensor Squeeze(In x, IntArrayRef dims) {
   std::vector<int64_t> ones;
@@ -73,11 +78,14 @@ void AddCopies(Rows& rows) {
   rows.Add("repeat", [](In x, SymIntArrayRef repeats) { return x.repeat(repeats); });
   rows.Add("select_scatter", select_scatter);
   rows.Add("diagonal_scatter", diagonal_put);
-  rows.Add("slice_scatter",
-           [](In x, In source, int64_t dim, MaybeSize start, MaybeSize end, MaybeSize step) {
-             return slice_scatter(x, source.to(x.dtype()), dim, Unless(0, start),
-                                  Unless(kNoEnd, end), Unless(1, step));
+  rows.Add("slice_scatter", SliceScatter);
+  rows.Add("slice_backward",
+           [](In gradient, SymIntArrayRef sizes, int64_t dim, Size start, Size end, Size step) {
+             return SliceScatter(zeros(sizes, gradient.dtype()), gradient, dim, start, end, step);
            });
+  rows.Add("select_backward", [](In gradient, SymIntArrayRef sizes, int64_t dim, Size index) {
+    return select_scatter(zeros(sizes, gradient.dtype()), gradient, dim, index);
+  });
 }
 
 }  // namespace

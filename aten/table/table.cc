@@ -75,7 +75,13 @@ Values RecordByParts(const Entry& entry, std::span<const Value> arguments) {
     }
     entry.real.call(entry.real.function, real, parts);
   }
-  return {Pairs{Paired(std::get<Tensor>(parts[0]), std::get<Tensor>(parts[1]))}};
+  Values results;
+  const size_t count = parts.size() / 2;
+  for (size_t i = 0; i < count; ++i) {
+    results.emplace_back(
+        Pairs{Paired(std::get<Tensor>(parts[i]), std::get<Tensor>(parts[count + i]))});
+  }
+  return results;
 }
 
 }  // namespace

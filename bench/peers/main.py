@@ -8,6 +8,7 @@ cold       the encoder's first call, and its first pass through the C++ API
 matmul     products beside MKL, with and without packed weights
 models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
 device     the encoder on the device "tenuto", beside eager, Inductor and XLA
+everyday   small ops, `generate`, LoRA with `Trainer`, and the start of torch.compile, beside eager
 training   fine-tuning DistilBERT, beside eager and Inductor
 deploy     exported all-MiniLM-L6-v2 in the small runtime, beside ONNX Runtime
 memory     the peak on the encoder and on GPT-2, beside eager
@@ -128,6 +129,28 @@ def device(_: Any) -> None:
         row(engine, f"{r['stream']:.2f}", stream, f"{r['steady']:.0f}", steady)
 
 
+def everyday(_: Any) -> None:
+    def both(name: str, *args: object) -> list[Figures]:
+        return [required(measure.everyday, name, device, *args) for device in ("cpu", "tenuto")]
+
+    def show(what: str, eager: float, ours: float) -> None:
+        row(what, f"{eager:.3g}", f"{ours:.3g}", f"{eager / ours:.2f}")
+
+    header("", "eager", "Tenuto", "eager / Tenuto")
+    eager, ours = both("small_ops")
+    for name in eager:
+        show(f"a small op, µs: {name}", 1e6 * eager[name], 1e6 * ours[name])
+    for what, is_tiny in [("a Llama with tiny weights", True), ("SmolLM2-135M", False)]:
+        show(f"a token of {what}, ms", *(1e3 * r["seconds"] for r in both("token", is_tiny)))
+    eager, ours = both("lora")
+    show("LoRA with `Trainer`, 12 steps, s", eager["all"], ours["all"])
+    show("each of its last 8 steps, s", eager["step"], ours["step"])
+    if max(abs(a - b) for a, b in zip(eager["losses"], ours["losses"], strict=True)) > 1e-3:
+        sys.exit("LoRA on the device does not follow eager's losses")
+    starts = [required(measure.everyday, "first_answer", name) for name in ("eager", "tenuto")]
+    show('first answer of `torch.compile`, beside `backend="eager"`, s', *(r["seconds"] for r in starts))
+
+
 def training(options: Any) -> None:
     engines = [e for e in TRAINERS if e == "eager" or e.split("-")[0] in options.engines]
     results = {engine: required(measure.training, engine) for engine in engines}
@@ -196,6 +219,7 @@ SUITES = {
         matmul,
         models,
         device,
+        everyday,
         training,
         deploy,
         memory,

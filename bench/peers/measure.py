@@ -117,6 +117,14 @@ def training(engine: str) -> Figures:
         return fine_tune(engine)
 
 
+def everyday(name: str, *args: object) -> Figures:
+    import everyday
+
+    with torch.set_grad_enabled(name == "lora"):
+        figures: Figures = getattr(everyday, name)(*args)
+    return figures
+
+
 def llama_cpp_speeds(path: str) -> Figures:
     import llama_peer
 

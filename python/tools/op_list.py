@@ -8,7 +8,7 @@ _HEAD = """\
 # The list of ops
 
 Generated from the Python bindings by `./run generate`. The manual is [ops.md](ops.md). C++ has the
-same names, except `log_sigmoid` and `cross_entropy_loss`.
+same names, except `log_sigmoid` and `cross_entropy_loss`, and `linalg_solve` for `linalg.solve`.
 """
 
 

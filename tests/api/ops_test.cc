@@ -393,5 +393,60 @@ TEST_F(OpsTest, CompositesAndDistributions) {
   SHAPE(addbmm(x, x.unsqueeze(0), y.unsqueeze(0), 1, 2), 2, 2);
 }
 
+TEST_F(OpsTest, SpecialFunctions) {
+  SHAPE(gcd(i, i) + lcm(i, i), 2, 2);
+  SHAPE(frexp(x), 2, 2);
+  SHAPE(nextafter(x, y) + logaddexp(x, y) + xlogy(2, y), 2, 2);
+  SHAPE(digamma(x) + polygamma(2, x) + erfinv(x) + i0(x) + special_zeta(2, y), 2, 2);
+  for (const auto function :
+       {special_erfcx, special_log_ndtr, special_ndtri, special_i0e, special_i1, special_i1e,
+        special_modified_bessel_k0, special_modified_bessel_k1, special_scaled_modified_bessel_k0,
+        special_scaled_modified_bessel_k1, special_spherical_bessel_j0}) {
+    SHAPE(function(x), 2, 2);
+  }
+  for (const auto polynomial :
+       {special_chebyshev_polynomial_t, special_chebyshev_polynomial_u,
+        special_chebyshev_polynomial_v, special_chebyshev_polynomial_w,
+        special_shifted_chebyshev_polynomial_t, special_shifted_chebyshev_polynomial_u,
+        special_shifted_chebyshev_polynomial_v, special_shifted_chebyshev_polynomial_w}) {
+    SHAPE(polynomial(x, 3), 2, 2);
+  }
+}
+
+TEST_F(OpsTest, Statistics) {
+  EXPECT_EQ((median(x) + nanmedian(x)).dim(), 0);
+  SHAPE(kthvalue(x, 1), 2);
+  SHAPE(mode(x), 2);
+  SHAPE(cummax(x, 0), 2, 2);
+  SHAPE(cummin(x, 0), 2, 2);
+  SHAPE(logcumsumexp(x, 0), 2, 2);
+  SHAPE(aminmax(x, 0), 2);
+  SHAPE(histc(x, 5), 5);
+  SHAPE(isin(i, order), 2, 2);
+  SHAPE(nonzero_static(mask, 5), 5, 2);
+  EQUAL(std::get<0>(unique_dim(i, 0)), i.flip({0}));
+  SHAPE(multinomial(y, 1), 2, 1);
+  SHAPE(normal(x, 2.0), 2, 2);
+}
+
+TEST_F(OpsTest, Algebra) {
+  SHAPE(linalg_solve(x, y) + linalg_solve_triangular(x, y, true) + linalg_inv(x), 2, 2);
+  SHAPE(linalg_matrix_exp(x) + linalg_cholesky(y), 2, 2);
+  EXPECT_EQ((linalg_det(x) + std::get<0>(linalg_slogdet(x))).dim(), 0);
+  SHAPE(linalg_qr(x), 2, 2);
+  SHAPE(linalg_svd(x), 2, 2);
+  SHAPE(linalg_eigh(x), 2);
+  SHAPE(linalg_eigvalsh(x) + linalg_svdvals(x) + linalg_vector_norm(x, 2, {0}), 2);
+  SHAPE(fft_ifft(fft_fft(x)), 2, 2);
+  SHAPE(fft_irfft(fft_rfft(signal)), 1, 2, 4);
+  SHAPE(grouped_mm(x, stack({x, y}), tensor({1, 2}).to(kInt32)), 2, 2);
+}
+
+TEST_F(OpsTest, Rearranging) {
+  SHAPE(pixel_shuffle(pixel_unshuffle(image, 2), 2), 1, 2, 4, 4);
+  SHAPE(max_unpool2d(image, image.to(kInt64), {8, 8}), 1, 2, 8, 8);
+  SHAPE(max_unpool3d(volume, volume.to(kInt64), {8, 8, 8}), 1, 2, 8, 8, 8);
+}
+
 }  // namespace
 }  // namespace tenuto

@@ -38,7 +38,7 @@ Tensor Unpooled(const Tensor& self, const Tensor& indices, SymIntArrayRef output
                                  "only the first dimension may be empty");
   const Tensor places = RequireShape(indices, SizesOf(x), "the indices");
   Sizes sizes = SizesOf(x, 0, x.dim() - rank);
-  sizes.insert(sizes.end(), output_size.begin(), output_size.end());
+  for (int64_t dim = 0; dim < rank; ++dim) sizes.push_back(output_size[dim]);
   const Tensor planes = flatten(zeros(sizes, x.dtype()), -rank);
   return Reshaped(scatter(planes, -1, flatten(places, -rank), flatten(x, -rank)), sizes);
 }

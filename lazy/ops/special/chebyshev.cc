@@ -66,7 +66,7 @@ Tensor Chebyshev(Kind kind, const Operand& point, const Operand& degree, bool is
 }  // namespace
 
 #define TENUTO_CHEBYSHEV(name, kind)                                  \
-  Tensor special_name(const Operand& x, const Operand& n) {           \
+  Tensor special_##name(const Operand& x, const Operand& n) {         \
     TENUTO_OP(#name);                                                 \
     return Chebyshev(kind, x, n, /*is_shifted=*/false);               \
   }                                                                   \

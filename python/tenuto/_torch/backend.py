@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from tenuto._C import forget_frozen, is_strict_by_default
-from tenuto._torch import overlap
+from tenuto._torch import direct, overlap
 from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
 
@@ -76,7 +76,20 @@ def compile_graph(
     if settings.freeze:
         _watch_optimizers()
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
-    weights = {PlainAOTInput(i) for i, pair in enumerate(inputs) if _is_weight(*pair)}
+    weights = [i for i, pair in enumerate(inputs) if settings.freeze and _is_weight(*pair)]
+    functional = direct.lower(module)
+    if functional is None:
+        return _through_aot_autograd(module, example_inputs, weights, strict=settings.strict)
+    placeholders = functional.graph.find_nodes(op="placeholder")
+    frozen = {placeholders[i] for i in weights}
+    run = compile_functional(functional, strict=settings.strict, frozen=frozen)
+    return lambda *arguments: run(list(arguments))
+
+
+def _through_aot_autograd(
+    module: GraphModule, example_inputs: Sequence[object], weights: list[int], *, strict: bool
+) -> Compiled:
+    """`weights` has the positions of the inputs that may be frozen."""
     written: set[int] = set()
     has_positions = False
 
@@ -87,19 +100,20 @@ def compile_graph(
 
     def inference(functional: GraphModule, _: object) -> Compiled:
         note_writes(functional)
-        placeholders = functional.graph.find_nodes(op="placeholder") if settings.freeze else ()
-        frozen = {node for node in placeholders if node.meta.get("desc") in weights}
-        return compile_functional(functional, strict=settings.strict, frozen=frozen)
+        placeholders = functional.graph.find_nodes(op="placeholder")
+        names = set(map(PlainAOTInput, weights))
+        frozen = {node for node in placeholders if node.meta.get("desc") in names}
+        return compile_functional(functional, strict=strict, frozen=frozen)
 
     def forward(functional: GraphModule, _: object) -> Compiled:
         note_writes(functional)
-        return compile_functional(functional, strict=settings.strict)
+        return compile_functional(functional, strict=strict)
 
     def backward(functional: GraphModule, _: object) -> Compiled:
         # Dynamo may be tracing the code that asks for gradients, and must not trace this.
         untraced = torch._dynamo.disable
         run = untraced(compile_functional)(
-            functional, strict=settings.strict, inputs_are_guarded=False
+            functional, strict=strict, inputs_are_guarded=False
         )
         return cast(Compiled, untraced(run))
 
@@ -120,5 +134,5 @@ def compile_graph(
         example_inputs,
         written,
         has_positions=has_positions,
-        strict=settings.strict,
+        strict=strict,
     )

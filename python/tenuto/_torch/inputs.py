@@ -13,8 +13,8 @@ from tenuto import _C
 from tenuto._torch import replay
 from tenuto._torch.host import Host
 from tenuto._torch.layout import Size, dense_order, expression, inverse, static
-from tenuto._torch.nodes import fake
-from tenuto._torch.ops.values import dtype_of, require_supported
+from tenuto._torch.nodes import aten, fake
+from tenuto._torch.ops.values import Recorded, dtype_of, require_supported
 
 
 class Inputs:
@@ -65,6 +65,10 @@ class Inputs:
                 traced, lambda: self._host.value(node), may_be_negative=not is_size
             )
         dtype = torch.float64 if isinstance(traced, torch.SymFloat) else torch.bool
+        if node.target is aten._local_scalar_dense.default:
+            source = fake(node.args[0])
+            if (source.dtype, source.dim(), source.is_cpu) == (dtype, 0, True):
+                return self.tensor(node.args[0])
         value = self._host.call(
             torch.scalar_tensor, self._host.value(node), dtype=dtype, device="cpu"
         )
@@ -76,13 +80,13 @@ class Inputs:
 
         return [self._integer(size, reader(dim)) for dim, size in enumerate(traced)]
 
-    def tensor(self, node: Node) -> tn.Tensor:
+    def tensor(self, node: Node) -> Recorded:
         traced = fake(node)
         require_supported(traced)
         value = self._host.value(node)
         sizes = self._layout("size", value, traced.shape)
         order = dense_order(traced)
-        if node.op == "placeholder" and self._are_guarded:
+        if node.op == "placeholder" and self._are_guarded and not traced.is_complex():
             if order is None:
                 span = self._parameter(self._host.call(replay.span, value))
                 strides = self._layout("stride", value, traced.stride())
@@ -94,8 +98,12 @@ class Inputs:
             order = order or list(range(traced.dim()))
             expected = [self._value_of(size) for size in sizes]
             value = self._host.call(replay.as_traced, value, traced.dtype, expected, order)
-        result = self.placeholder(value, [sizes[dim] for dim in order], traced.dtype)
-        return result if order == sorted(order) else result.permute(inverse(order))
+        if traced.is_complex():
+            value = self._host.call(torch.view_as_real, value)
+            sizes, order = [*sizes, 2], [*order, len(order)]
+        result = self.placeholder(value, [sizes[dim] for dim in order], traced.dtype.to_real())
+        result = result if order == sorted(order) else result.permute(inverse(order))
+        return _C.Pairs(result) if traced.is_complex() else result
 
     def flags(self, nodes: Iterable[Node]) -> list[bool]:
         """For each placeholder, whether it is one of these inputs, read where it lies."""

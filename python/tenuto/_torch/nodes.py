@@ -1,5 +1,6 @@
 """Questions about the nodes of a functional ATen graph."""
 
+import functools
 import operator
 import re
 from collections.abc import Iterator
@@ -109,6 +110,11 @@ def name_of(node: Node) -> str:
 
 def line_of(node: Node) -> str:
     """The innermost line outside PyTorch that led to the node, or nothing."""
-    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    return _innermost_line(node.meta.get("stack_trace") or "")
+
+
+@functools.lru_cache(maxsize=1024)
+def _innermost_line(stack_trace: str) -> str:
+    frames = re.findall(r'File "(.*)", line (\d+)', stack_trace)
     own = [f"{file}:{line}" for file, line in frames if not file.startswith(_PYTORCH)]
     return own[-1] if own else ""

@@ -28,8 +28,8 @@ _SIZE_OPS: dict[Any, Callable[..., Any]] = {
     torch.sym_min: tn.sym_min,
     torch.sym_sum: lambda *terms: sum(terms[0] if isinstance(terms[0], Sequence) else terms),
     aten._local_scalar_dense.default: _C.size_from_tensor,
-    aten.sym_numel.default: lambda x: x.numel(),
-    aten.sym_size.int: lambda x, dim: x.size(dim),
+    aten.sym_numel.default: lambda x: values.shaped_like(x).numel(),
+    aten.sym_size.int: lambda x, dim: values.shaped_like(x).size(dim),
 }
 _SQUEEZED_SIZE = (
     "a size is 1, but PyTorch traced it as staying; "
@@ -37,13 +37,15 @@ _SQUEEZED_SIZE = (
 )
 
 
-def _as_traced(result: tn.Tensor, node: Node, *, counts: bool) -> tn.Tensor:
+def _as_traced(value: values.Recorded, node: Node, *, counts: bool) -> values.Recorded:
     """Keeps a mistake in the table from becoming a wrong answer, and fixes the static sizes."""
     traced = fake(node)
     # Tracing can fix a count, and drop the assertion that measures it.
     is_unchecked = counts and not any(user.target is aten.sym_size.int for user in node.users)
     values.require_supported(traced)
-    if result.dtype != values.dtype_of(traced.dtype) or result.dim() != traced.dim():
+    result, is_complex = values.reals_of(value), isinstance(value, _C.Pairs)
+    expected = values.dtype_of(traced.dtype.to_real()), traced.is_complex(), traced.dim()
+    if (result.dtype, is_complex, result.dim() - is_complex) != expected:
         raise Unsupported(
             f"Tenuto gives {result.dtype} of rank {result.dim()}, "
             f"and PyTorch {traced.dtype} of rank {traced.dim()}"
@@ -56,7 +58,7 @@ def _as_traced(result: tn.Tensor, node: Node, *, counts: bool) -> tn.Tensor:
             result = result.split_with_sizes([theirs], dim)[0]  # throws on any other size
         elif ours is None and isinstance(size, int):
             result = result.narrow(dim, 0, size)  # Dynamo's guards say more than Tenuto can prove
-    return result
+    return _C.Pairs(result) if is_complex else result
 
 
 class Recorder(abc.ABC):
@@ -130,6 +132,8 @@ class Recorder(abc.ABC):
         result = entry(args, kwargs, getattr(fake(node), "dtype", None))
         for dim in squeezed_dims(node):
             if self._may_become_one(fake(node.args[0]).shape[dim]):
+                if isinstance(result, _C.Pairs):
+                    raise Unsupported("it squeezes a complex tensor whose size depends on data")
                 is_kept = _C.scalar_tensor(args[0].size(dim), tn.int64) != 1
                 result = _C.require_all("squeeze", result, is_kept, _SQUEEZED_SIZE)
         return result
@@ -138,6 +142,8 @@ class Recorder(abc.ABC):
         """These two ops address the storage as eager would lay it out."""
         is_scatter = node.target is aten.as_strided_scatter.default
         base = node.args[0] if is_scatter else root_of(node.args[0])
+        if fake(base).is_complex() or fake(node).is_complex():
+            raise Unsupported("it addresses the storage of a complex tensor")
         if not fills_storage(fake(base)) or not (is_scatter or base in self):
             raise Unsupported("its operand does not fill a storage of its own")
         order = dense_order(fake(base)) or []

@@ -110,7 +110,8 @@ class NativeRegion(Recorder):
                 return node.args[0] not in handed_over
             root, traced = root_of(node), fake(node)
             is_alone = is_view(node) and root in self and sharers[root] == 1 and node in handed_over
-            return is_alone and isinstance(traced, torch.Tensor) and fills_storage(traced)
+            is_real = isinstance(traced, torch.Tensor) and not traced.is_complex()
+            return is_alone and is_real and fills_storage(traced)
 
         return is_exportable
 
@@ -132,13 +133,13 @@ class NativeRegion(Recorder):
         traced = fake(node)
         if not isinstance(traced, torch.Tensor):
             return []
-        return dense_order(traced) or list(range(traced.dim()))
+        order = dense_order(traced) or list(range(traced.dim()))
+        return [*order, len(order)] if traced.is_complex() else order
 
     def _stored(self, node: Node, order: list[int]) -> tn.Tensor:
         value = self._recorded[node]
-        result: tn.Tensor = (
-            value if isinstance(value, tn.Tensor) else _C.scalar_tensor(value, tn.int64)
-        )
+        is_tensor = isinstance(value, values.Recorded)
+        result = values.reals_of(value) if is_tensor else _C.scalar_tensor(value, tn.int64)
         return result if order == sorted(order) else result.permute(order)
 
     def _hand_over(self, node: Node, value: Node, order: list[int]) -> None:
@@ -147,6 +148,8 @@ class NativeRegion(Recorder):
         if not isinstance(traced, torch.Tensor):
             host.define(node, host.method("item", value))
             return
+        if traced.is_complex():
+            value, order = host.call(replay.as_complex, value), order[:-1]
         host.define(node, value)
         is_dense = fills_storage(traced)
         if is_dense and has_strides_of(traced, order):

@@ -55,7 +55,14 @@ def as_traced(
         )
     if tensor._is_zerotensor():
         tensor = torch.zeros(sizes, dtype=dtype)
-    return tensor.permute(order).resolve_neg().contiguous()
+    return tensor.permute(order).resolve_neg().resolve_conj().contiguous()
+
+
+def as_complex(pairs: torch.Tensor) -> torch.Tensor:
+    """Autograd would take the result of `view_as_complex` for a view, and limit writes to it."""
+    strides = [stride // 2 for stride in pairs.stride()[:-1]]
+    result = pairs.new_empty(0, dtype=pairs.dtype.to_complex())
+    return result.set_(pairs.untyped_storage(), 0, pairs.shape[:-1], strides)
 
 
 def with_gaps(tensor: torch.Tensor, strides: Sequence[int], offset: int) -> torch.Tensor:

@@ -74,6 +74,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "device_runtime_test",
+    srcs = [
+        "algebra_test.py",
+        "device_runtime_test.py",
+    ],
+    data = SUPPORT,
+)
+
+pytest_test(
     name = "dtypes_test",
     srcs = ["dtypes_test.py"],
     data = SUPPORT,

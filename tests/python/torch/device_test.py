@@ -197,10 +197,12 @@ def test_a_missing_op_warns_once_and_is_counted(monkeypatch):
         torch.special.bessel_j0(torch.ones(1, device=DEVICE))
 
 
-@pytest.mark.filterwarnings("ignore::tenuto.torch.FallbackWarning")
-def test_complex_numbers_fall_back():
-    x = torch.randn(4, dtype=torch.complex64)
-    assert_same((x.to(DEVICE).conj() * 2).real.cpu(), (x.conj() * 2).real)
+def test_a_conjugate_is_a_view():
+    def turn(z):
+        z.conj()[1:].mul_(2j)
+        return ((z.conj() * 2).real,)
+
+    both(turn, torch.randn(4, dtype=torch.complex64))
 
 
 def tied_model():
@@ -319,7 +321,6 @@ def test_a_loop_that_never_syncs_is_cut_and_hits_the_cache():
     assert tenuto.metrics().compiles <= 4
 
 
-@pytest.mark.filterwarnings("ignore:aten.multinomial")
 def test_generate():
     import transformers
 

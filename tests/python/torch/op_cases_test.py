@@ -20,6 +20,8 @@ for home in (torch, torch.nn.functional):
     for name in set(tenuto.__all__) & set(dir(home)) - set(vars(Torch)):
         setattr(Torch, name, getattr(home, name))
 
+Torch.max_unpool2d = torch.ops.aten.max_unpool2d
+
 
 def function_of(case, module):
     return eval(f"lambda x, y, p, w, k: ({case},)", {"m": module})

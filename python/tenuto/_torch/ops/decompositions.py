@@ -21,12 +21,10 @@ _FORWARD = """
 """
 
 _BACKWARD = """
-    _log_softmax_backward_data _prelu_kernel_backward _softmax_backward_data diagonal_backward
-    elu_backward gelu_backward glu_backward hardsigmoid_backward hardswish_backward
-    hardtanh_backward huber_loss_backward leaky_relu_backward log_sigmoid_backward logit_backward
-    mish_backward mse_loss_backward native_batch_norm_backward native_dropout_backward
-    native_group_norm_backward native_layer_norm_backward select_backward sigmoid_backward
-    silu_backward slice_backward softplus_backward tanh_backward unfold_backward
+    _prelu_kernel_backward diagonal_backward elu_backward glu_backward hardsigmoid_backward
+    hardswish_backward hardtanh_backward huber_loss_backward leaky_relu_backward
+    log_sigmoid_backward logit_backward mish_backward mse_loss_backward native_batch_norm_backward
+    native_group_norm_backward softplus_backward unfold_backward
 """
 
 _MEAN = 1  # of the reductions of a loss

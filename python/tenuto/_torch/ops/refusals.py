@@ -65,10 +65,7 @@ _RULES: dict[Rule, str] = {
         _prelu_kernel _weight_norm_interface affine_grid_generator celu glu soft_margin_loss
     """,
     _has_no_bool: "linalg_cross logspace trace",
-    _has_one_dtype: """
-        _log_softmax_backward_data _prelu_kernel _softmax_backward_data heaviside
-        huber_loss_backward linalg_cross vdot
-    """,
+    _has_one_dtype: "_prelu_kernel heaviside huber_loss_backward linalg_cross vdot",
     _addend_fits: "addmv",
     _logits_fit: "binary_cross_entropy_with_logits",
     _has_positive_order: "mvlgamma",

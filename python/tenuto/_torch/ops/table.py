@@ -7,10 +7,9 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
-import tenuto as tn
 from tenuto import _C
 from tenuto._torch.fallback import Unsupported
-from tenuto._torch.ops.values import LateNumber, dtype_of
+from tenuto._torch.ops.values import LateNumber, Recorded, dtype_of, shaped_like
 
 aten = torch.ops.aten
 
@@ -48,12 +47,14 @@ class Entry:
     ) -> Any:
         """Records the op. Only a factory needs `dtype`, which is its result's."""
         values = self.arguments(args, kwargs, dtype)
-        floats = [v for v in values if isinstance(v, tn.Tensor) and v.is_floating_point()]
+        tensors = [shaped_like(v) for v in values if isinstance(v, Recorded)]
+        floats = [tensor for tensor in tensors if tensor.is_floating_point()]
         default_float = dtype_of(torch.get_default_dtype())
 
         def convert(value: Any) -> Any:
             if isinstance(value, torch.dtype):
-                return dtype_of(value)
+                part = dtype_of(value.to_real())
+                return _C.ComplexDtype(part) if value.is_complex else part
             if not isinstance(value, LateNumber):
                 return list(value) if isinstance(value, list | tuple) else value
             # A float that is held in a tensor ranks below real tensors, as a Python float does.

@@ -10,6 +10,7 @@ from tenuto import _C
 from tenuto._torch.fallback import Unsupported
 
 Size = int | tn.SymInt
+Recorded = tn.Tensor | _C.Pairs
 
 DTYPES = {getattr(torch, dtype.name): dtype for dtype in tn.dtype}
 
@@ -28,7 +29,7 @@ def dtype_of(dtype: torch.dtype) -> tn.dtype:
 
 
 def require_supported(tensor: torch.Tensor) -> None:
-    dtype_of(tensor.dtype)
+    dtype_of(tensor.dtype.to_real())
     if tensor.device.type != "cpu":
         raise Unsupported(f"a tensor is on the device {tensor.device}")
     if tensor.layout != torch.strided or tensor.is_nested:
@@ -37,9 +38,20 @@ def require_supported(tensor: torch.Tensor) -> None:
         raise Unsupported("a tensor is a lazily negated view")
 
 
-def constant(tensor: torch.Tensor) -> tn.Tensor:
+def reals_of(value: Recorded) -> tn.Tensor:
+    """Those of a complex tensor have a last dimension of 2."""
+    return value.tensor if isinstance(value, _C.Pairs) else value
+
+
+def shaped_like(value: Recorded) -> tn.Tensor:
+    return value.tensor.select(-1, 0) if isinstance(value, _C.Pairs) else value
+
+
+def constant(tensor: torch.Tensor) -> Recorded:
     """A copy that the program keeps."""
     require_supported(tensor)
+    if tensor.is_complex():
+        return _C.Pairs(reals_of(constant(torch.view_as_real(tensor.resolve_conj()))))
     if tensor.dim() == 0:
         return _C.scalar_tensor(tensor.item(), dtype_of(tensor.dtype))
     if tensor.numel() == 0:

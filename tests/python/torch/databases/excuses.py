@@ -31,8 +31,30 @@ def topk_by_values(x, *args, **kwargs):
     return values, x.gather(args[1] if len(args) > 1 else kwargs.get("dim", -1), indices)
 
 
-# Which of several equal elements eager picks is unspecified, so what it picks is compared instead.
-STAND_INS = {"topk": topk_by_values}
+def eigh_by_product(*args, **kwargs):
+    values, vectors = torch.linalg.eigh(*args, **kwargs)
+    return values, vectors * values[..., None, :] @ vectors.mH, vectors.mH @ vectors
+
+
+def by_product(u, values, vh):
+    count = values.size(-1)
+    product = u[..., :count] * values[..., None, :] @ vh[..., :count, :]
+    return values, product, u.mH @ u, vh @ vh.mH
+
+
+def svd_by_product(*args, **kwargs):
+    u, values, v = torch.svd(*args, **kwargs)
+    return by_product(u, values, v.mH)
+
+
+# Which of several equal elements eager picks is unspecified, and so is the sign of an eigenvector.
+# What they amount to is compared instead.
+STAND_INS = {
+    "topk": topk_by_values,
+    "linalg.eigh": eigh_by_product,
+    "linalg.svd": lambda *args, **kwargs: by_product(*torch.linalg.svd(*args, **kwargs)),
+    "svd": svd_by_product,
+}
 
 # The entries' names, the reason, and which of their cases that concerns.
 EXCUSES = [
