@@ -1,5 +1,6 @@
 #include "aten/device/op.h"
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <functional>
@@ -73,6 +74,14 @@ Value ValueOf(const std::vector<double>& list) { return list; }
 Value ValueOf(std::string_view text) { return text; }
 Value ValueOf(std::monostate none) { return none; }
 
+aten_ops::Values ValuesOf(std::span<const Argument> arguments) {
+  aten_ops::Values values;
+  for (const Argument& argument : arguments) {
+    values.push_back(std::visit([](const auto& held) { return ValueOf(held); }, argument));
+  }
+  return values;
+}
+
 struct Result {
   Address storage = 0;
   Integers sizes, strides;
@@ -109,11 +118,7 @@ void Op::Record(const Call& call, const std::function<void(const Strided&)>& tak
   {
     const lazy::OpScope scope(static_cast<ir::OpKind::Id>(entry_->origin));
     const lazy::KeysFrom keys(call.generator != nullptr ? &call.generator->get() : nullptr);
-    aten_ops::Values values;
-    for (const Argument& argument : call.arguments) {
-      values.push_back(std::visit([](const auto& held) { return ValueOf(held); }, argument));
-    }
-    for (Value& value : entry_->Record(values, call.default_float)) {
+    for (Value& value : entry_->Record(ValuesOf(call.arguments), call.default_float)) {
       results.push_back(Store(std::move(value), call, *layout_rule_));
     }
   }
@@ -121,6 +126,22 @@ void Op::Record(const Call& call, const std::function<void(const Strided&)>& tak
   for (Result& result : results) {
     take({std::exchange(result.storage, 0), 0, result.sizes, result.strides, result.element});
   }
+}
+
+bool Op::RecordInPlace(const Call& call) const {
+  const auto& target = std::get<Strided>(call.arguments[0]);
+  {
+    const lazy::OpScope scope(static_cast<ir::OpKind::Id>(entry_->origin));
+    aten_ops::Values results = entry_->Record(ValuesOf(call.arguments), call.default_float);
+    auto* result = std::get_if<Tensor>(results.data());
+    if (result == nullptr || Element{result->dtype()} != target.element ||
+        !std::ranges::equal(ShapeOf(*result), target.sizes)) {
+      return false;
+    }
+    Write(target, std::move(*result));
+  }
+  if (const auto site = lazy::TakeCallSite()) name_call_site(*site);
+  return true;
 }
 
 std::vector<std::string_view> TableNames() {

@@ -52,6 +52,9 @@ class Op {
   // Records the op, and gives each result in turn to `take`, which must Free its storage. `take`
   // runs under no lock. An Error means that Tenuto does not take these arguments.
   void Record(const Call& call, const std::function<void(const Strided&)>& take) const;
+  // Writes the op's one result to its first argument, which shares no memory with another. It gives
+  // false, and writes nothing, if the result has other sizes or another dtype.
+  bool RecordInPlace(const Call& call) const;
 
  private:
   const aten_ops::Entry* entry_;

@@ -179,7 +179,7 @@ constexpr LayoutRule kSpecial[] = {
      "upsample_trilinear3d",
      SameFormat},
     {"convolution _convolution", Convolved},
-    {"_cholesky_solve_helper _linalg_det _linalg_eigh _linalg_slogdet _linalg_solve_ex _linalg_svd "
+    {"_cholesky_solve_helper _linalg_eigh _linalg_solve_ex _linalg_svd "
      "cholesky_inverse geqrf linalg_cholesky_ex linalg_householder_product linalg_inv_ex "
      "linalg_lu_factor_ex linalg_lu_solve linalg_qr linalg_solve_triangular ormqr triangular_solve",
      AsInLapack},

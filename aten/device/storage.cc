@@ -180,7 +180,13 @@ void Write(const Strided& target, Tensor value) {
   ScalarType dtype = target.element.dtype;
   if (const Order order = MemoryOrder(layout.sizes, layout.strides);
       FillsStorage(layout, order, dtype, contents.bytes)) {
-    contents.Hold(InOrder(std::move(value), order));
+    value = InOrder(std::move(value), order);
+    // A write tells Tenuto that the tensor is a loop's state, which is worth storing.
+    if (contents.base.defined() && contents.dtype == dtype && contents.shape == ShapeOf(value)) {
+      contents.base.copy_(value);
+    } else {
+      contents.Hold(std::move(value));
+    }
     contents.has_been_retyped = false;
     return;
   }

@@ -106,7 +106,7 @@ std::tuple<Tensor, Tensor, Tensor> layer_norm_backward(const Tensor& gradient, c
   const Tensor g = Cast(gradient, wide), scale = per_row(inverse_deviation);
   const Tensor normalized = (Widen(self) - per_row(mean)) * scale;
   const auto for_parameter = [&](const Tensor& terms, const Tensor& parameter) {
-    return Cast(Reduce(OpKind::kSum, terms, rows, Reduced::kDropped), parameter.dtype());
+    return Cast(Reduce(aten::sum, terms, rows, Reduced::kDropped), parameter.dtype());
   };
   Tensor of_input, of_weight, of_bias;
   if (wanted[0] != 0) {

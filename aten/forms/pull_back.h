@@ -14,7 +14,7 @@ std::vector<Tensor> PullBack(const Tensor& gradient, TensorList inputs, const Fo
   const AutoGradMode with_gradients(true);
   std::vector<Tensor> leaves;
   for (const Tensor& input : inputs) leaves.push_back(input.clone().requires_grad_());
-  return autograd::grad(forward(leaves), leaves, gradient);
+  return autograd::grad(forward(leaves), leaves, gradient, {}, false, /*allow_unused=*/true);
 }
 
 // The same for an op of one tensor and further arguments.

@@ -81,14 +81,6 @@ void AddElimination(Rows& rows) {
     const Lu lu = FactorLu(RequireSquare(a));
     return std::tuple(SolveLu(lu, Identity(a, a.rows(), a.rows())), lu.info);
   });
-  rows.Add("_linalg_det", [](Matrices a) {
-    const Lu lu = FactorLu(RequireSquare(a));
-    return std::tuple(prod(FactorsOfDeterminant(lu), -1), lu.factors, lu.pivots);
-  });
-  rows.Add("_linalg_slogdet", [](Matrices a) {
-    const Lu lu = FactorLu(RequireSquare(a));
-    return std::tuple(linalg_slogdet(a.Real()), lu.factors, lu.pivots);
-  });
 }
 
 void AddTriangles(Rows& rows) {

@@ -93,7 +93,10 @@ void AddArithmetic(Rows rows) {
   rows.Add("angle", [](Z z) { return atan2(Split(z).imaginary, Split(z).real); });
   rows.Add("sgn", [](Z z) { return Joined(Direction(Split(z))); });
   rows.Add("exp", [](Z z) { return Joined(Exp(Split(z))); });
-  rows.Add("_conj _conj_physical", [](Z z) { return Pairs{Conjugated(z.tensor)}; });
+  rows.Add("_conj _conj_physical", [](RealOrComplex z) {
+    const auto* pairs = std::get_if<Pairs>(&z);
+    return Pairs{Conjugated(pairs != nullptr ? pairs->tensor : Joined(As(kFloat64, z)).tensor)};
+  });
   rows.Add("mm", MatrixProduct<mm>);
   rows.Add("bmm", MatrixProduct<bmm>);
   rows.Add("mv", MatrixProduct<mv>);
@@ -104,6 +107,28 @@ Value Copied(RealOrComplex x, RealOrComplex dtype) {
   if (const auto* complex = std::get_if<ComplexDtype>(&dtype)) return Joined(As(complex->part, x));
   if (std::holds_alternative<ScalarType>(dtype)) Refuse("a complex tensor is cast to reals");
   return x;
+}
+
+Pairs Filled(SymIntArrayRef sizes, RealOrComplex value, RealOrComplex dtype) {
+  const auto* complex = std::get_if<ComplexDtype>(&dtype);
+  if (complex == nullptr) Refuse("a complex number is cast to a real one");
+  const Complex z = As(complex->part, value);
+  return Joined({z.real.expand(sizes), z.imaginary.expand(sizes)});
+}
+
+void AddFactories(Rows rows) {
+  rows.Add("full", Filled);
+  rows.Add("scalar_tensor",
+           [](RealOrComplex value, RealOrComplex dtype) { return Filled({}, value, dtype); });
+  rows.Add("zeros empty.memory_format", [](SymIntArrayRef sizes, RealOrComplex dtype) {
+    return Filled(sizes, Scalar(0), dtype);
+  });
+  rows.Add("ones", [](SymIntArrayRef sizes, RealOrComplex dtype) {
+    return Filled(sizes, Scalar(1), dtype);
+  });
+  rows.Add("copy", [](Z z, RealOrComplex source) {
+    return Filled(SizesOf(z.tensor, 0, z.tensor.dim() - 1), source, ComplexDtype{z.tensor.dtype()});
+  });
 }
 
 // The device has PyTorch make its views, so these serve traced graphs.
@@ -137,6 +162,7 @@ void AddComplex(Rows& rows) {
     return where(isnan(real), real, where(real < 0, std::numbers::pi, Constant(0, real)));
   });
   AddArithmetic(rows.Complex());
+  AddFactories(rows.Complex());
   AddViewsOfComplex(rows);
   rows.MarkLinear(
       "cat stack flip roll tril triu repeat neg zero index.Tensor index_select gather take "

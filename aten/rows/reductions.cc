@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "aten/forms/layers.h"
+#include "aten/forms/pull_back.h"
 #include "aten/table/rows.h"
 #include "lazy/ops/support/common.h"
 
@@ -90,6 +91,16 @@ void AddProducts(Rows& rows) {
   rows.Add("_cdist_forward", cdist);
   rows.Add("_euclidean_dist", [](In a, In b) { return cdist(a, b); });
   rows.Add("_pdist_forward", pdist);
+  rows.Add("_cdist_backward", [](In gradient, In a, In b, double p, Unused) {
+    // ATen leaves it to autograd to sum over the batch that `a` was broadcast to.
+    Sizes sizes = SizesOf(gradient);
+    sizes.back() = a.size(-1);
+    return PullBackThrough([&](In rows_of_a) { return cdist(rows_of_a, b.detach(), p); }, gradient,
+                           a.expand(sizes));
+  });
+  rows.Add("_pdist_backward", [](In gradient, In x, double p, Unused) {
+    return PullBackThrough(pdist, gradient, x, p);
+  });
 }
 
 }  // namespace

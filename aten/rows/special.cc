@@ -18,10 +18,10 @@ void AddSpecial(Rows& rows) {
   TENUTO_ROWS(special_chebyshev_polynomial_u) TENUTO_ROWS(special_shifted_chebyshev_polynomial_u)
   TENUTO_ROWS(special_chebyshev_polynomial_v) TENUTO_ROWS(special_shifted_chebyshev_polynomial_v)
   TENUTO_ROWS(special_chebyshev_polynomial_w) TENUTO_ROWS(special_shifted_chebyshev_polynomial_w)
+  rows.Add("frexp.Tensor", frexp);
   // clang-format on
 #undef TENUTO_ROWS
 #undef TENUTO_ROW
-                                                  rows.Add("frexp.Tensor", frexp);
   rows.Add("i0 special_modified_bessel_i0", i0);
   rows.Add("special_i1 special_modified_bessel_i1", special_i1);
   rows.Add("xlogy.Tensor xlogy.Scalar_Self xlogy.Scalar_Other", xlogy);

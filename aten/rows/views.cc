@@ -67,7 +67,7 @@ Tensor BroadcastInDim(In x, SymIntArrayRef sizes, IntArrayRef kept) {
 }
 
 void AddCopies(Rows& rows) {
-  rows.Add("clone lift_fresh_copy", tenuto::clone);
+  rows.Add("clone lift_fresh_copy _conj_physical", tenuto::clone);
   rows.Add("cat", cat);
   rows.Add("stack", stack);
   rows.Add("flip", flip);
@@ -91,7 +91,7 @@ void AddCopies(Rows& rows) {
 }  // namespace
 
 void AddViews(Rows& rows) {
-  rows.Add("alias detach", [](In x) { return x; });
+  rows.Add("alias detach _conj", [](In x) { return x; });
   rows.Add("permute", permute);
   rows.Add("transpose.int", transpose);
   rows.Add("t", t);

@@ -20,6 +20,7 @@
 #include "aten/device/op.h"
 #include "python/device/table_kernel.h"
 #include "python/device/tensors.h"
+#include "python/device/unboxed_kernel.h"
 
 namespace tenuto::torch_device {
 namespace {
@@ -127,6 +128,40 @@ void Implement(torch::Library& library, const OperatorHandle& op, const Argument
                torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(arguments...)));
 }
 
+// Gives the op the unboxed kernel, if its schema has these arguments after the first tensor.
+template <typename... Rest>
+bool ImplementUnboxed(torch::Library& library, std::string_view name,
+                      const OperatorHandle& functional, const OperatorHandle& op) {
+  const c10::FunctionSchema& schema = op.schema();
+  const c10::TypePtr types[] = {c10::TensorType::get(), c10::getTypePtrCopy<Rest>()...};
+  const auto is_of = [](const c10::Argument& formal, const c10::TypePtr& type) {
+    return !formal.is_out() && formal.name() != "indices" && *formal.type() == *type;
+  };
+  if (!std::ranges::equal(schema.arguments(), types, is_of) || schema.returns().size() != 1 ||
+      !is_of(schema.returns()[0], types[0])) {
+    return false;
+  }
+  const std::string full_name = c10::toString(op.operator_name());
+  if (schema.is_mutable()) {
+    library.impl(full_name.c_str(),
+                 UnboxedKernel<at::Tensor&, const Rest&...>(name, functional, op));
+  } else {
+    library.impl(full_name.c_str(),
+                 UnboxedKernel<const at::Tensor&, const Rest&...>(name, functional, op));
+  }
+  return true;
+}
+
+void ImplementEntry(torch::Library& library, std::string_view name,
+                    const OperatorHandle& functional, const OperatorHandle& op) {
+  if (!ImplementUnboxed<>(library, name, functional, op) &&
+      !ImplementUnboxed<at::Tensor>(library, name, functional, op) &&
+      !ImplementUnboxed<at::Scalar>(library, name, functional, op) &&
+      !ImplementUnboxed<at::Tensor, at::Scalar>(library, name, functional, op)) {
+    Implement<TableKernel>(library, op, name, functional, op);
+  }
+}
+
 // The types of the arguments that an op shares with its in-place and `out=` forms.
 std::vector<std::pair<std::string, bool>> Signature(const OperatorHandle& op, bool is_factory) {
   std::vector<std::pair<std::string, bool>> signature;
@@ -190,11 +225,11 @@ void RegisterTable(torch::Library& kernels, torch::Library& above_autograd) {
     } else {
       // PyTorch's own factories choose the dtype and the strides, and then write into the tensor.
       if (!IsFactory(op->schema()) && !IsDifferentiatedByParts(*op)) {
-        Implement<TableKernel>(kernels, *op, name, *op, *op);
+        ImplementEntry(kernels, name, *op, *op);
       }
       for (const OperatorHandle& variant : VariantsOf(*op, base, all)) {
         if (!variant.hasKernelForDispatchKey(kKey)) {
-          Implement<TableKernel>(kernels, variant, name, *op, variant);
+          ImplementEntry(kernels, name, *op, variant);
         }
       }
     }

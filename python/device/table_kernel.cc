@@ -3,10 +3,8 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/core/Generator.h>
 #include <ATen/native/Resize.h>
-#include <c10/core/DefaultDtype.h>
 
 #include <algorithm>
-#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -17,6 +15,7 @@
 #include <vector>
 
 #include "aten/device/memory.h"
+#include "python/device/arguments.h"
 #include "python/device/tensors.h"
 
 namespace tenuto::torch_device {
@@ -34,82 +33,6 @@ bool IsDtype(const c10::Argument& formal) {
   const c10::TypePtr& type = optional ? optional->getElementType() : formal.real_type();
   return type->kind() == c10::TypeKind::ScalarTypeType;
 }
-
-aten_device::Element RequireElement(at::ScalarType dtype) {
-  if (const auto element = ElementOf(dtype)) return *element;
-  throw Error(c10::str("Tenuto has no dtype ", dtype));
-}
-
-aten_device::Number NumberOf(const at::Scalar& number) {
-  if (number.isBoolean()) return number.toBool();
-  if (number.isFloatingPoint()) return number.toDouble();
-  if (number.isComplex()) return std::complex<double>(number.toComplexDouble());
-  if (number.type() == at::kUInt64) throw Error("an integer is too large for int64");
-  return number.toLong();
-}
-
-[[noreturn]] void ThrowMixedDevices(const c10::OperatorHandle& op, const at::Tensor& other) {
-  C10_THROW_ERROR(Error, c10::str(op.operator_name(),
-                                  ": Expected all tensors to be on the same device, but found "
-                                  "tenuto and ",
-                                  other.device()));
-}
-
-// Turns a call's arguments into the table's. They borrow from the call, and from this.
-class Converter {
- public:
-  Converter(const c10::OperatorHandle& op, bool takes_indices)
-      : op_(op), takes_indices_(takes_indices) {}
-
-  Argument Convert(const c10::IValue& given) {
-    if (given.isTensor()) return Convert(given.toTensor());
-    if (given.isNone()) return {};
-    if (given.isScalar()) return NumberOf(given.toScalar());
-    if (given.isString()) return given.toStringView();
-    if (given.isList()) return ConvertList(given.toListRef());
-    throw Error(c10::str("Tenuto takes no argument of the kind ", given.tagKind()));
-  }
-
- private:
-  Argument Convert(const at::Tensor& tensor) {
-    if (!tensor.defined()) return {};
-    if (!tensor.is_cpu() || tensor.dim() > 0) return OnDevice(tensor);
-    const aten_device::Number number = NumberOf(tensor.item());
-    if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return number;
-    return aten_device::HostScalar{number, RequireElement(tensor.scalar_type())};
-  }
-
-  Strided OnDevice(const at::Tensor& tensor) {
-    RequireElement(tensor.scalar_type());
-    if (IsOurs(tensor)) return Describe(tensor);
-    const bool is_index = takes_indices_ && !tensor.is_floating_point();
-    if (!tensor.is_cpu() || (tensor.dim() > 0 && !is_index)) ThrowMixedDevices(op_, tensor);
-    return Describe(moved_.emplace_back(tensor.to(TheDevice())));
-  }
-
-  Argument ConvertList(c10::ArrayRef<c10::IValue> list) {
-    if (!list.empty() && (list[0].isTensor() || list[0].isNone())) {
-      return Each<Strided>(list, [&](const c10::IValue& each) {
-        return each.isNone() || !each.toTensor().defined() ? Strided() : OnDevice(each.toTensor());
-      });
-    }
-    if (!list.empty() && list[0].isDouble()) {
-      return Each<double>(list, [](const c10::IValue& each) { return each.toDouble(); });
-    }
-    return Each<int64_t>(list, [](const c10::IValue& each) { return each.toScalar().toLong(); });
-  }
-
-  template <typename Element>
-  static std::vector<Element> Each(c10::ArrayRef<c10::IValue> list, const auto& convert) {
-    std::vector<Element> elements(list.size());
-    std::ranges::transform(list, elements.begin(), convert);
-    return elements;
-  }
-
-  const c10::OperatorHandle& op_;
-  bool takes_indices_;
-  std::vector<at::Tensor> moved_;
-};
 
 aten_device::Format FormatOf(const c10::IValue& given, const at::Tensor& like) {
   if (given.isNone() || given.toMemoryFormat() == at::MemoryFormat::Preserve) {
@@ -135,7 +58,7 @@ bool IsOption(const c10::Argument& formal, bool is_factory) {
 
 TableKernel::Overlap TableKernel::OverlapFor(std::string_view name, bool is_pointwise) {
   // These read other positions than they write, so even the very same tensor will not do.
-  if (IsAmong(name, {"cat", "gather", "index", "index_select", "masked_select", "take"})) {
+  if (IsAmong(name, {"cat", "gather", "index", "index_select", "kthvalue", "masked_select", "take"})) {
     return Overlap::kNone;
   }
   if (IsAmong(name, {"index_add", "index_copy", "index_put", "index_reduce", "_index_put_impl",
@@ -198,8 +121,7 @@ TableKernel::Results TableKernel::Record(const c10::OperatorHandle& op,
       arguments.push_back(converter.Convert(value));
     }
   }
-  aten_device::Op::Call call = {{arguments.data(), arguments.size()},
-                                RequireElement(c10::get_default_dtype_as_scalartype()).dtype};
+  aten_device::Op::Call call = {{arguments.data(), arguments.size()}, DefaultFloat()};
   if (!targets_.empty()) {
     call.format = aten_device::Format::kContiguous;
   } else if (format_) {
@@ -249,6 +171,7 @@ void TableKernel::WriteBack(c10::ArrayRef<c10::IValue> given, Results& results) 
   }
   for (size_t i = 0; i < targets_.size(); ++i) {
     const at::Tensor& target = given[targets_[i]].toTensor();
+    if (overlap_ == Overlap::kNone) RequireApart(target, given);  // as it is before it is resized
     if (!is_in_place_) at::native::resize_output(target, results[i].sizes());
     RequireApart(target, given);
     aten_device::Copy(Describe(target), Describe(results[i]));

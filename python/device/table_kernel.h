@@ -18,7 +18,7 @@ namespace tenuto::torch_device {
 bool IsOption(const c10::Argument& formal, bool is_factory);
 bool IsFactory(const c10::FunctionSchema& schema);
 
-// The device's one kernel. It records an entry of the table, which is called as itself, in place or
+// The device's general kernel. It records an entry of the table, which is called as itself, in place or
 // with `out=`.
 class TableKernel : public c10::OperatorKernel {
  public:
@@ -30,6 +30,9 @@ class TableKernel : public c10::OperatorKernel {
   std::optional<std::string> TryToRecord(const c10::OperatorHandle& op, c10::Stack& stack) const;
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) const;
+
+ protected:
+  const aten_device::Op& entry() const { return op_; }
 
  private:
   using Results = c10::SmallVector<at::Tensor, 3>;

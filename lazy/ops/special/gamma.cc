@@ -73,7 +73,8 @@ Tensor Zeta(const Tensor& s, const Tensor& q) {
   const Tensor below_zero = ZetaOfPositive(s, below + 1 - q) - ZetaOfPositive(s, 1 - q);
   const Tensor sign = pow(Constant(-1, s), s);  // NaN unless s is whole
   const Tensor total = where(is_negative, above_zero + (sign * below_zero), above_zero);
-  return where(s < 1, kNan, where((s == 1) | IsPole(q), kInfinity, total));
+  const Tensor diverges = (s == 1) | IsPole(q) | (isinf(s) & (q < 1));
+  return where(s < 1, kNan, where(diverges, kInfinity, total));
 }
 
 }  // namespace

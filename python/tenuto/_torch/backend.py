@@ -107,6 +107,8 @@ def _through_aot_autograd(
 
     def forward(functional: GraphModule, _: object) -> Compiled:
         note_writes(functional)
+        # Tenuto overwrites no saved tensor, so PyTorch need not refuse `retain_graph`.
+        torch._guards.TracingContext.get().fw_metadata.bw_donated_idxs = []
         return compile_functional(functional, strict=strict)
 
     def backward(functional: GraphModule, _: object) -> Compiled:

@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 import torch
 from torch.export import ExportedProgram
+from torch.export._remove_effect_tokens_pass import _remove_effect_tokens
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node, map_arg
 from torch.fx.experimental.symbolic_shapes import guarding_hint_or_throw
@@ -72,7 +73,7 @@ class _Exporter(Recorder):
         bounds = self._program.range_constraints[expression(traced)]
         most = int(bounds.upper) if isinstance(bounds.upper, sympy.Integer) else None
         # PyTorch gives 2 where it only assumes that sizes 0 and 1 are no special cases.
-        least = int(bounds.lower) if bounds.lower > 2 else min(int(bounds.lower), 1)
+        least = 0 if bounds.lower == 2 else int(bounds.lower)
         example = guarding_hint_or_throw(traced)
         return tn.Dim(str(expression(traced)), min=least, max=most, example=example)
 
@@ -123,6 +124,9 @@ class _Exporter(Recorder):
                 raise Unsupported(f"Tenuto cannot check this: {message}")
             bounds = _BOUNDS[claim.target](*map_arg(claim.args, self._operand))
             self._demands += [(low, high, message) for low, high in bounds]
+        elif nodes.raises_linalg_error(node):
+            status, name = map_arg(node.args[:2], self._operand)
+            self._conditions.append(((status == 0).all(), f"{name} has no answer for a matrix"))
         elif node.target is not aten.sym_constrain_range_for_size.default:
             self.record(node)
 
@@ -158,6 +162,7 @@ def save(path: str | os.PathLike[str], program: ExportedProgram) -> None:
         program,
         program.run_decompositions(DECOMPOSITIONS | MIXED_NORMS | _composites()),
     )
+    program = _remove_effect_tokens(program)
     for spec in program.graph_signature.output_specs:
         if spec.kind != OutputKind.USER_OUTPUT:
             raise RuntimeError(f"export: the program changes {spec.target}, and a function cannot")

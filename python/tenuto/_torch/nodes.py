@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch._higher_order_ops.effects import with_effects
 from torch.fx import Node
 
 aten = torch.ops.aten
@@ -49,6 +50,12 @@ def is_number(node: Node) -> bool:
 
 def is_assertion(node: Node) -> bool:
     return node.target in _ASSERTIONS
+
+
+def raises_linalg_error(node: Node) -> bool:
+    """Whether the node only turns a factorisation's status into an exception."""
+    has_effects = node.target is with_effects
+    return (node.args[1] if has_effects else node.target) is aten._linalg_check_errors.default
 
 
 def always_holds(node: Node) -> bool:

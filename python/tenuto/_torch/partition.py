@@ -83,6 +83,7 @@ class _Partitioner:
             self._end_region()
         # Reading a PyTorch tensor through other strides is a way to pass it in, and no work.
         is_work = needs_results or node.target is not nodes.aten.as_strided.default
+        is_work = is_work and not nodes.raises_linalg_error(node)
         if is_work:
             report_fallback(nodes.name_of(node), cause, strict=self._strict)
         self._host.copy(node)

@@ -10,6 +10,7 @@ pytest_test(
     name = "backend_test",
     srcs = [
         "backend_test.py",
+        "direct_test.py",
         "models_test.py",
     ],
     data = SUPPORT,

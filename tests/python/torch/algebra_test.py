@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import pytest
 import tenuto
 import tenuto.torch
@@ -105,6 +106,15 @@ def test_factors_multiply_back(shape):
     values, vectors = ours(tenuto.linalg.eigh, gram)
     assert_same(vectors * values[..., None, :] @ vectors.mT, gram, 1e-9)
     assert_same(values, torch.linalg.eigvalsh(gram), 1e-9)
+
+
+def test_singular_vectors_are_accurate_to_a_few_roundings():
+    a = torch.randn(5, 5, dtype=torch.float64)
+    with mpmath.workdps(40):
+        u, _, vh = mpmath.svd_r(mpmath.matrix(a.tolist()))
+        exact = torch.tensor([[*map(float, row)] for row in (u * vh).tolist()], dtype=a.dtype)
+    u, _, vh = ours(tenuto.linalg.svd, a)
+    assert_same(u @ vh, exact, 10 * torch.finfo(a.dtype).eps)
 
 
 def test_a_matrix_that_has_no_answer_is_refused():

@@ -29,7 +29,7 @@ NEGATED_USES = {
     "join": lambda x: torch.cat([x, x]),
     "product": lambda x: torch.nn.functional.linear(x, x[None]),
     "repeat": lambda x: x.repeat_interleave(2),
-    "fallback": lambda x: torch.special.i1(x),
+    "fallback": lambda x: torch.special.bessel_j1(x),
 }
 NEGATED_VIEWS = {
     "of a conjugate": lambda z: z.conj().imag,

@@ -278,18 +278,18 @@ def test_squeezing_other_dimensions_than_a_count():
 def test_a_missing_op_runs_in_pytorch_and_warns_once():
     def fn(x):
         y = x * 2
-        return torch.special.zeta(y, x)[1:] + y[1:], torch.special.zeta(x + 1, x), y.t()
+        return torch.igamma(y, x)[1:] + y[1:], torch.igamma(x + 1, x), y.t()
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         check(fn, (ramp(3, 4),), (ramp(5, 2),), fallbacks=2)
     messages = [str(w.message) for w in caught if w.category is FallbackWarning]
-    assert len(messages) == 1 and "special_zeta" in messages[0]
+    assert len(messages) == 1 and "igamma" in messages[0]
 
 
 @pytest.mark.filterwarnings("ignore::tenuto.torch.FallbackWarning")
 def test_a_missing_dtype_runs_in_pytorch():
-    check(lambda x: torch.fft.fft(x + 1).abs() * 2, (ramp(4, 6),), (ramp(5, 3),), fallbacks=2)
+    check(lambda x: (x + 1).to(torch.float8_e5m2).float() * 2, (ramp(4, 6),), (ramp(5, 3),), fallbacks=2)
 
 
 @torch.library.custom_op("tenuto_test::transposed_copy", mutates_args=())
@@ -310,13 +310,13 @@ def test_the_strides_of_a_fallback_are_not_trusted():
 
 def test_strict_makes_a_fallback_an_error(monkeypatch):
     def fn(x):
-        return torch.special.i0(x) + 1
+        return torch.special.airy_ai(x) + 1
 
-    with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.i0"):
+    with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.special_airy_ai"):
         compiled(fn, strict=True)(ramp(3))
     monkeypatch.setenv("TENUTO_STRICT", "maybe")
     with pytest.raises(BackendCompilerFailed, match=r"TENUTO_STRICT: expected .* 'maybe'"):
         compiled(fn)(ramp(3))
     monkeypatch.setenv("TENUTO_STRICT", "True")
-    with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.i0"):
+    with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.special_airy_ai"):
         compiled(fn)(ramp(3))

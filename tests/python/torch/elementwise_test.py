@@ -5,6 +5,7 @@ Tracing would take most of the time, so the graphs are written out directly.
 
 import itertools
 import math
+import re
 
 import pytest
 import tenuto
@@ -25,7 +26,7 @@ TOLERANCES = {torch.float16: 2e-3, torch.bfloat16: 2e-2, torch.float32: 2e-6, to
 ROUNDED_LOOSELY = """
     sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
     acosh atanh erf erfc lgamma sigmoid pow atan2 hypot gelu silu mish elu softplus hardsigmoid
-    hardswish lerp addcmul addcdiv
+    hardswish lerp addcmul addcdiv digamma erfinv i0 logaddexp xlogy
 """
 APPROXIMATE = set(ROUNDED_LOOSELY.split())
 SIGN_OF_ZERO_VARIES = {"minimum", "maximum", "fmin", "fmax", "clamp", "clamp_min", "clamp_max"}
@@ -39,7 +40,9 @@ def name_of(op):
 
 def is_elementwise(op):
     untagged = ("floor_divide", "hardswish", "masked_fill", "nan_to_num", "threshold")
-    return torch.Tag.pointwise in op.tags or name_of(op) in untagged
+    # algebra_test.py has the special functions, and op_cases_test.py the others.
+    is_apart = re.fullmatch(r"special_.*|frexp|(gelu|silu|sigmoid|tanh)_backward", name_of(op))
+    return (torch.Tag.pointwise in op.tags and not is_apart) or name_of(op) in untagged
 
 
 def signature(op):

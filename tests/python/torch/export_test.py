@@ -112,3 +112,15 @@ def test_an_error_names_the_users_line(device):
     line = lookup.__code__.co_firstlineno + 1
     with pytest.raises(IndexError, match=rf"export_test.py:{line}\)"):
         function(torch.ones(3, device=device), torch.tensor([0, 5], device=device)).cpu()
+
+
+def test_a_spectrum_and_an_inverse(tmp_path):
+    def whiten(x, a):
+        return torch.fft.rfft(x @ torch.linalg.inv(a), dim=0).abs()
+
+    examples = torch.ones(6, 3), torch.eye(3)
+    ours = saved(tmp_path, Function(whiten), examples, ({0: Dim.DYNAMIC}, None))
+    x, a = torch.randn(9, 3), torch.rand(3, 3) + 2 * torch.eye(3)
+    assert_same(ours(x, a)[0], whiten(x, a), 1e-5)
+    with pytest.raises(RuntimeError, match=r"linalg\.inv has no answer"):
+        ours(x, torch.ones(3, 3))

@@ -49,17 +49,31 @@ def _add_outer_in_place(
     return torch.addr(x, rows, columns, **factors, out=x)
 
 
+def _logit_in_place(x: torch.Tensor, eps: float | None = None) -> torch.Tensor:
+    return torch.logit(x, eps, out=x)
+
+
 KERNELS: dict[OpOverload, Kernel] = {
     aten._nested_tensor_from_mask_left_aligned.default: padded_batch.is_left_aligned,
     aten._nested_tensor_from_mask.default: padded_batch.from_mask,
     aten.addr_.default: _add_outer_in_place,
+    aten.logit_.default: _logit_in_place,
     aten.equal.default: lambda a, b: a.shape == b.shape and bool((a == b).all()),
     # Lets `module.to` swap a parameter's data, and so keep tied weights tied.
     aten._has_compatible_shallow_copy_type.default: lambda a, b: a.layout == b.layout,
 }
 
 
+def _byteswap(storage: torch.UntypedStorage, width: int) -> None:
+    """PyTorch's own would take the device's storage for the host's memory."""
+    on_cpu = storage.cpu() if storage.device.type == native.NAME else storage
+    torch._C.StorageBase._byteswap(on_cpu, width)
+    if on_cpu is not storage:
+        storage.copy_(on_cpu)
+
+
 def register() -> None:
+    torch.UntypedStorage._byteswap = _byteswap
     for op, decomposition in DECOMPOSITIONS.items():
         if _needs_decomposition(op) and not native.has_kernel(op, "PrivateUse1"):
             native.implement(op, _or_on_cpu(op, decomposition))

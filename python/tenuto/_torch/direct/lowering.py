@@ -138,7 +138,11 @@ class _Lowering:
 
     def _write(self, step: Step, slots: list[Node], stack_trace: str | None) -> list[Node]:
         """Gives a node for each of the step's results."""
-        is_arithmetic = step.op._opname in _ARITHMETIC and step.op._overloadname != "Tensor_mode"
+        is_arithmetic = step.op._opname in _ARITHMETIC and "mode" not in step.op._overloadname
+        if is_arithmetic and any(map(_may_change, step.args)):
+            tensors = [fake(slots[x.number]) for x in step.args if isinstance(x, Slot)]
+            if not any(x.is_floating_point() and x.dim() > 0 for x in tensors):
+                raise NeedsAotAutograd("a float that changes decides the dtype of a result")
 
         def argument(value: Any, *, may_change: bool = False) -> Any:
             return self._argument(_filled(slots, value), may_change=may_change)
@@ -180,6 +184,10 @@ class _Lowering:
         node = self._graph.call_function(target, tuple(args), dict(kwargs))
         node.meta["val"] = example
         return node
+
+
+def _may_change(value: Any) -> bool:
+    return isinstance(value, torch.SymFloat) and not expression(value).is_number
 
 
 def _filled(slots: Sequence[Node], value: Any) -> Any:

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch._decomp import get_decompositions
 
+from tenuto._torch.ops.determinants import DETERMINANTS
+
 _FORWARD = """
     _prelu_kernel _unsafe_masked_index _unsafe_masked_index_put_accumulate _weight_norm_interface
     addmv addr affine_grid_generator alias_copy as_strided_copy binary_cross_entropy_with_logits
@@ -32,6 +34,7 @@ _MEAN = 1  # of the reductions of a loss
 DECOMPOSITIONS = get_decompositions(
     [getattr(torch.ops.aten, name) for name in (_FORWARD + _BACKWARD).split()]
 )
+DECOMPOSITIONS |= DETERMINANTS
 
 _clamping_index = DECOMPOSITIONS[torch.ops.aten._unsafe_masked_index.default]
 
@@ -69,5 +72,9 @@ def _soft_margin_backward(
 
 
 DECOMPOSITIONS[torch.ops.aten.soft_margin_loss_backward.default] = _soft_margin_backward
+# PyTorch's decomposition takes a view first, which the strides may not allow.
+DECOMPOSITIONS[torch.ops.aten.view_copy.default] = lambda x, sizes: x.reshape(sizes).clone(
+    memory_format=torch.contiguous_format
+)
 _keep_dtype_of_input(torch.ops.aten.huber_loss.default, 0)
 _keep_dtype_of_input(torch.ops.aten.soft_margin_loss.default, 0)

@@ -26,9 +26,14 @@ def is_unsorted(sequence, sorter=None):
     return not (ordered[..., :-1] <= ordered[..., 1:]).all()
 
 
-def topk_by_values(x, *args, **kwargs):
-    values, indices = torch.topk(x, *args, **kwargs)
-    return values, x.gather(args[1] if len(args) > 1 else kwargs.get("dim", -1), indices)
+def selection_by_values(select, dim_position):
+    def stand_in(x, *args, **kwargs):
+        values, indices = select(x, *args, **kwargs)
+        dim = args[dim_position] if len(args) > dim_position else kwargs.get("dim", -1)
+        kept = indices if indices.dim() == x.dim() else indices.unsqueeze(dim)
+        return values, x.gather(dim, kept).view(indices.shape)
+
+    return stand_in
 
 
 def eigh_by_product(*args, **kwargs):
@@ -50,7 +55,9 @@ def svd_by_product(*args, **kwargs):
 # Which of several equal elements eager picks is unspecified, and so is the sign of an eigenvector.
 # What they amount to is compared instead.
 STAND_INS = {
-    "topk": topk_by_values,
+    "topk": selection_by_values(torch.topk, 1),
+    "kthvalue": selection_by_values(torch.kthvalue, 1),
+    "mode": selection_by_values(torch.mode, 0),
     "linalg.eigh": eigh_by_product,
     "linalg.svd": lambda *args, **kwargs: by_product(*torch.linalg.svd(*args, **kwargs)),
     "svd": svd_by_product,
@@ -59,7 +66,7 @@ STAND_INS = {
 # The entries' names, the reason, and which of their cases that concerns.
 EXCUSES = [
     (
-        r"op/(msort|topk)",
+        r"op/(kthvalue|mode|msort|topk)",
         "which of several equal elements gets a gradient is unspecified",
         lambda case: first(case).requires_grad and has_ties(case),
     ),
@@ -112,6 +119,32 @@ EXCUSES = [
         r"op/logspace\.tensor_overload",
         "eager refuses an overflow if there is one step, and otherwise gives infinity",
         lambda case: case.label.endswith("large index") and case.operands[1][1] == 1,
+    ),
+    (
+        r"op/(fft\..*|stft|cholesky_inverse|geqrf|norm\.nuc|pinverse|linalg\.(cholesky(_ex)?|eigh"
+        r"|eigvalsh|householder_product|matrix_rank\.hermitian|pinv.*|qr))",
+        "how far a NaN spreads, and whether it is an error, depends on the library's algorithm",
+        is_spoiled_by("infinity", "nan"),
+    ),
+    (
+        r"op/norm\.nuc",
+        "eager's singular vectors are less accurate than Tenuto's; algebra_test.py has exact ones",
+        lambda case: first(case).dtype == torch.float64 and first(case).requires_grad,
+    ),
+    (
+        r"op/(grid_sampler_2d|nn\.functional\.grid_sample)",
+        "whether an infinite pixel makes the grid's gradient NaN depends on the order of its terms",
+        lambda case: first(case).requires_grad and is_spoiled_by("infinity", "nan")(case),
+    ),
+    (
+        r"op/histc",
+        "eager takes integers on every device but the CPU, and mixtures of experts count on that",
+        lambda case: first(case).dtype in (torch.int32, torch.int64),
+    ),
+    (
+        r"op/unique",
+        "a NaN upsets eager's sort of slices, which then misses equal ones",
+        lambda case: is_spoiled_by("nan")(case) and case.operands[2].get("dim") is not None,
     ),
     (
         r"op/bucketize",
