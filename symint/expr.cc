@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "symint/interned.h"
+#include "symint/memo.h"
 #include "symint/polynomial.h"
 #include "symint/simplifier.h"
 #include "tenuto/error.h"
@@ -21,8 +22,10 @@ const Interned& AtomOf(const Expr& e) {
 Expr Divide(AtomKind kind, const Expr& a, const Expr& b, Divisors divisors) {
   if (b == 0) throw ZeroDivisionError("size arithmetic: integer division by zero");
   if (a.is_constant() && b.is_constant()) return DivideConstants(kind, a.constant(), b.constant());
-  Simplifier simplifier({a, b}, divisors);
-  return simplifier.Divide(kind, a, b);
+  const auto question = kind == AtomKind::kMod ? Memo::Question::kMod : Memo::Question::kFloorDiv;
+  return Memo::Answer(question, divisors, {a, b}, [&](const Memo::Exprs& x) {
+    return Memo::Exprs{Simplifier({x[0], x[1]}, divisors).Divide(kind, x[0], x[1])};
+  })[0];
 }
 
 }  // namespace
@@ -76,12 +79,12 @@ Expr Mod(const Expr& a, const Expr& b, Divisors divisors) {
 
 Expr Min(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return std::min(a.constant(), b.constant());
-  return Simplifier({a, b}, Divisors::kMayBeZero).Extremum(AtomKind::kMin, a, b);
+  return Extremum(AtomKind::kMin, a, b, Divisors::kMayBeZero);
 }
 
 Expr Max(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return std::max(a.constant(), b.constant());
-  return Simplifier({a, b}, Divisors::kMayBeZero).Extremum(AtomKind::kMax, a, b);
+  return Extremum(AtomKind::kMax, a, b, Divisors::kMayBeZero);
 }
 
 std::optional<Expr> ExactQuotient(const Expr& a, const Expr& b) {

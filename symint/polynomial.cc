@@ -88,6 +88,14 @@ Polynomial::Polynomial(const Expr& e) {
   }
 }
 
+Polynomial Polynomial::WithAtomsRenamed(absl::FunctionRef<Expr(const Expr&)> rename) const {
+  Polynomial renamed = *this;
+  for (Monomial& term : renamed.terms_) {
+    for (Expr& factor : term.factors) factor = rename(factor);
+  }
+  return renamed;
+}
+
 Polynomial::Polynomial(Monomial term) {
   if (term.factors.empty()) {
     constant_ = term.coefficient;

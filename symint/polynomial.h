@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "symint/expr.h"
 #include "symint/range.h"
 
@@ -59,6 +60,9 @@ class Polynomial {
     }
     return sum;
   }
+
+  // `rename` must keep the structural order of the atoms.
+  Polynomial WithAtomsRenamed(absl::FunctionRef<Expr(const Expr&)> rename) const;
 
   // Throws Error if it is invalid.
   Expr ToExpr() const;

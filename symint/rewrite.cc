@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "symint/expr.h"
 #include "symint/interned.h"
+#include "symint/memo.h"
 #include "symint/polynomial.h"
 #include "symint/simplifier.h"
 #include "tenuto/error.h"
@@ -20,7 +21,25 @@ namespace {
 
 Expr Recombine(const Expr& e, Divisors divisors) {
   if (e.is_atom() || (Interned::KindsOf(e) & kDivisionKinds) == 0) return e;
-  return Simplifier({e}, divisors).Recombine(e);
+  return Memo::Answer(Memo::Question::kRecombine, divisors, {e}, [&](const Memo::Exprs& x) {
+    return Memo::Exprs{Simplifier({x[0]}, divisors).Recombine(x[0])};
+  })[0];
+}
+
+// The operands are the dims, and then the position.
+Memo::Exprs SplitPosition(const Memo::Exprs& operands) {
+  const std::span<const Expr> dims(operands.data(), operands.size() - 1);
+  Expr rest = operands.back();
+  Simplifier context({rest}, Divisors::kPositive);
+  for (const Expr& dim : dims) context.prover().AssumePositive(dim);
+  Memo::Exprs index(dims.size());
+  for (size_t d = dims.size() - 1; d > 0; --d) {
+    // Each division has a copy, and so a budget, of its own.
+    index[d] = Simplifier(context).Divide(AtomKind::kMod, rest, dims[d]);
+    rest = Simplifier(context).Divide(AtomKind::kFloorDiv, rest, dims[d]);
+  }
+  index[0] = rest;
+  return index;
 }
 
 class Substituter {
@@ -53,7 +72,7 @@ class Substituter {
       case AtomKind::kMod:
         return rhs == 0 ? rhs : Mod(lhs, rhs, divisors_);
       default:
-        return Simplifier({lhs, rhs}, divisors_).Extremum(atom.kind(), lhs, rhs);
+        return Extremum(atom.kind(), lhs, rhs, divisors_);
     }
   }
 
@@ -130,18 +149,12 @@ Expr Linearize(std::span<const Expr> index, std::span<const Expr> dims) {
 }
 
 std::vector<Expr> Delinearize(const Expr& position, std::span<const Expr> dims) {
-  std::vector<Expr> index(dims.size());
-  if (dims.empty() || absl::c_linear_search(dims, 0)) return index;
-  Simplifier context({position}, Divisors::kPositive);
-  for (const Expr& dim : dims) context.prover().AssumePositive(dim);
-  Expr rest = position;
-  for (size_t d = dims.size() - 1; d > 0; --d) {
-    // Each division has a copy, and so a budget, of its own.
-    index[d] = Simplifier(context).Divide(AtomKind::kMod, rest, dims[d]);
-    rest = Simplifier(context).Divide(AtomKind::kFloorDiv, rest, dims[d]);
-  }
-  index[0] = rest;
-  return index;
+  if (dims.empty() || absl::c_linear_search(dims, 0)) return std::vector<Expr>(dims.size());
+  Memo::Exprs operands(dims.begin(), dims.end());
+  operands.push_back(position);
+  const Memo::Exprs index =
+      Memo::Answer(Memo::Question::kDelinearize, Divisors::kPositive, operands, SplitPosition);
+  return {index.begin(), index.end()};
 }
 
 }  // namespace tenuto::symint

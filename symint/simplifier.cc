@@ -8,6 +8,7 @@
 #include "symint/arithmetic.h"
 #include "symint/expr.h"
 #include "symint/interned.h"
+#include "symint/memo.h"
 #include "symint/polynomial.h"
 
 namespace tenuto::symint {
@@ -29,6 +30,13 @@ int64_t CountDivisions(const Polynomial& sum) {
 Expr DivideConstants(AtomKind kind, int64_t x, int64_t d) {
   if (kind == AtomKind::kMod) return FlooredRemainder(x, d);
   return d == -1 ? -Expr(x) : FlooredQuotient(x, d);
+}
+
+Expr Extremum(AtomKind kind, const Expr& a, const Expr& b, Divisors divisors) {
+  const auto question = kind == AtomKind::kMin ? Memo::Question::kMin : Memo::Question::kMax;
+  return Memo::Answer(question, divisors, {a, b}, [&](const Memo::Exprs& x) {
+    return Memo::Exprs{Simplifier({x[0], x[1]}, divisors).Extremum(kind, x[0], x[1])};
+  })[0];
 }
 
 Simplifier::Simplifier(std::initializer_list<Expr> context, Divisors divisors)

@@ -16,6 +16,9 @@ namespace tenuto::symint {
 // `kind` is kFloorDiv or kMod, and `d` is not 0.
 Expr DivideConstants(AtomKind kind, int64_t x, int64_t d);
 
+// `kind` is kMin or kMax. It assumes only what the operands imply.
+Expr Extremum(AtomKind kind, const Expr& a, const Expr& b, Divisors divisors);
+
 class Simplifier {
  public:
   // What `context` implies, as for a Prover, holds in all that follows.

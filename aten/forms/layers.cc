@@ -37,6 +37,20 @@ Tensor embedding_dense_backward(const Tensor& gradient, const Tensor& indices, c
   return Cast(index_add(zeros({height, width}, rows.dtype()), 0, ids, rows), gradient.dtype());
 }
 
+Tensor isin_by_known_size(const Operand& elements, const Operand& tests, bool are_unique,
+                          bool inverts) {
+  TENUTO_OP("isin");
+  constexpr int64_t kFew = 16;
+  if (!elements.is_tensor() || !tests.is_tensor() || elements.tensor().dtype() == kBool ||
+      elements.tensor().dtype() != tests.tensor().dtype() ||
+      KnownValue(tests.tensor().numel()).value_or(kFew + 1) > kFew) {
+    return isin(elements, tests, are_unique, inverts);
+  }
+  const Tensor& x = elements.tensor();
+  const Tensor found = any(WithTrailingDims(Flattened(tests.tensor()), x.dim()) == x, 0);
+  return inverts ? ~found : found;
+}
+
 Tensor max_pool_backward(const Tensor& gradient, const Tensor& self, const Tensor& winners,
                          int64_t rank) {
   TENUTO_OP("max_pool_backward");

@@ -46,7 +46,7 @@ void AddSearches(Rows& rows) {
   rows.Add("bucketize.Tensor bucketize.Scalar", bucketize);
   rows.Add("bincount", bincount);
   rows.Add("histc", histc);
-  rows.Add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", isin);
+  rows.Add("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", isin_by_known_size);
   rows.Add("nonzero_static", nonzero_static);
   rows.Add("unique_dim",
            [](In x, int64_t dim, Unused, Unused, Unused) { return unique_dim(x, dim); });

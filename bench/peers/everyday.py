@@ -119,7 +119,7 @@ def lora(device: str) -> Figures:
         model,
         transformers.TrainingArguments("out", per_device_train_batch_size=4, **settings),
         transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False),
-        random.Random(0).sample(rows, 48),
+        random.Random(0).choices(rows, k=48),
         callbacks=[Clock()],
     )
     start = time.perf_counter()

@@ -23,6 +23,7 @@
 #include "codegen/schedule/labels.h"
 #include "codegen/schedule/program_builder.h"
 #include "symint/rewrite.h"
+#include "symint/memo.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -403,6 +404,7 @@ class Scheduler {
 
 Schedule MakeSchedule(const ir::Graph& graph, std::span<const ir::OpKind> origins,
                       const Target& target, std::string* listing) {
+  const symint::Memo memo;
   return Scheduler(graph, origins, target, listing).Run();
 }
 

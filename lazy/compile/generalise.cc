@@ -1,10 +1,12 @@
 #include "lazy/compile/generalise.h"
 
 #include "ir/passes/resolve.h"
+#include "symint/memo.h"
 
 namespace tenuto::lazy {
 
 Generalised Generalise(ir::Graph recorded, const Assumptions& assumptions) {
+  const symint::Memo memo;
   for (ir::Node& node : recorded.nodes) {
     if (node.kind != prim::scalar || !assumptions.has_fixed_scalars) continue;
     node.kind = prim::constant;

@@ -11,6 +11,7 @@
 #include "gtest/gtest.h"
 #include "symint/compare.h"
 #include "symint/expr.h"
+#include "symint/memo.h"
 #include "symint/parse.h"
 #include "symint/rewrite.h"
 #include "symint/tape.h"
@@ -93,6 +94,7 @@ class PropertyTest : public ::testing::Test {
   }
 
   std::vector<Expr> extents;
+  Memo memo;  // so that many answers are those found for other symbols
   std::mt19937_64 random{static_cast<uint64_t>(GTEST_FLAG_GET(random_seed))};
 };
 
