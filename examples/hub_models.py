@@ -82,7 +82,9 @@ MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": Model("AutoModel", text, first_output),
     "distilbert/distilgpt2": Model("AutoModelForCausalLM", text, generate, NEW_TOKENS),
     "sentence-transformers/all-mpnet-base-v2": Model("AutoModel", text, first_output),
-    "HuggingFaceTB/SmolLM2-135M-Instruct": Model("AutoModelForCausalLM", text, generate, NEW_TOKENS),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Model(
+        "AutoModelForCausalLM", text, generate, NEW_TOKENS
+    ),
     "google-t5/t5-small": Model("AutoModelForSeq2SeqLM", text, generate, 1 + NEW_TOKENS),
     "microsoft/resnet-50": Model("AutoModelForImageClassification", images, first_output),
     "google/vit-base-patch16-224": Model("AutoModelForImageClassification", squares, first_output),
@@ -165,7 +167,9 @@ def main() -> int:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
-    columns = "model, route, graphs, compiles, fallbacks, calls missed, error, eager, Tenuto, result"
+    columns = (
+        "model, route, graphs, compiles, fallbacks, calls missed, error, eager, Tenuto, result"
+    )
     print(f"| {columns.replace(',', ' |')} |")
     print("|---" * 10 + "|")
     failures = 0

@@ -41,10 +41,10 @@ cc_library(
         "fft.h",
         "matrix.h",
     ],
-    # The sizes of the caches would otherwise set the order of a product's sums.
-    local_defines = ["EIGEN_NO_CPUID"],
     implementation_deps = [
         "//include:base",
         "@tenuto_deps//:eigen",
     ],
+    # The sizes of the caches would otherwise set the order of a product's sums.
+    local_defines = ["EIGEN_NO_CPUID"],
 )

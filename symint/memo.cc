@@ -69,8 +69,8 @@ class Renumbering {
       result = Interned::Atom(node.kind, id, Renamed(node.lhs, new_id, done),
                               Renamed(node.rhs, new_id, done));
     } else {
-      result = Interned::Sum(node.sum.WithAtomsRenamed(
-          [&](const Expr& atom) { return Renamed(atom, new_id, done); }));
+      result = Interned::Sum(
+          node.sum.WithAtomsRenamed([&](const Expr& atom) { return Renamed(atom, new_id, done); }));
     }
     return done.emplace(e, std::move(result)).first->second;
   }

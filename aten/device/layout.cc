@@ -8,6 +8,7 @@
 #include <optional>
 #include <tuple>
 
+#include "lazy/ops/support/common.h"
 #include "tenuto/ops.h"
 
 namespace tenuto::aten_device {
@@ -61,10 +62,29 @@ std::optional<Box> FindBox(const Layout& layout, int64_t total) {
   return BoxAround(layout, total, dims);
 }
 
+// A reshape that is spelt in the tensor's own sizes, except where it splits a dimension. Plain
+// numbers would be new symbols, and leave the kernels dividing by sizes that are in fact equal.
+Tensor Regrouped(const Tensor& tensor, IntegerSpan from, IntegerSpan to) {
+  Sizes sizes(to.begin(), to.end());
+  // From the back, each round takes the fewest dimensions of both that have equally many elements.
+  for (size_t i = from.size(), j = to.size(); i > 0 && j > 0;) {
+    const size_t from_end = i--, to_end = j--;
+    for (int64_t have = from[i], want = to[j]; have != want && (have < want ? i : j) > 0;) {
+      have < want ? have *= from[--i] : want *= to[--j];
+    }
+    if (i == 0 || j == 0) i = j = 0;  // what is left of the other has the size 1
+    if (to_end - j > 1) continue;
+    sizes[j] = tensor.size(static_cast<int64_t>(i));
+    for (size_t dim = i + 1; dim < from_end; ++dim)
+      sizes[j] *= tensor.size(static_cast<int64_t>(dim));
+  }
+  return reshape(tensor, sizes);
+}
+
 Tensor CutBox(Tensor view, IntegerSpan shape, const Layout& layout, Box box) {
   const bool has_gap = box.room.back() != 1;
   if (!has_gap) box.room.pop_back();
-  if (!std::ranges::equal(box.room, shape)) view = reshape(view, box.room);
+  if (!std::ranges::equal(box.room, shape)) view = Regrouped(view, shape, box.room);
   if (has_gap) view = select(view, -1, box.starts.back());
   for (int64_t i = 0; i < std::ssize(box.dims); ++i) {
     const int64_t size = layout.sizes[box.dims[i]];

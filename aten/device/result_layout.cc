@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -161,6 +162,22 @@ Order AsInLapack(Arguments arguments, IntegerSpan sizes) {
   return order;
 }
 
+// As MKL's transforms: first the batch and then the signal, each in the order of the input. The
+// dimension that is real on one side comes last.
+template <bool kIsReal>
+Order Transformed(Arguments arguments, IntegerSpan sizes) {
+  const auto* signal = std::get_if<Strided>(arguments.data());
+  const auto* dims = std::get_if<std::vector<int64_t>>(&arguments[1]);
+  if (signal == nullptr || dims == nullptr || dims->empty()) return {};
+  Order order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t dim) {
+    return std::tuple(std::ranges::count(*dims, dim), kIsReal && dim == dims->back(),
+                      -signal->strides[dim], dim);
+  });
+  return std::ranges::is_sorted(order) ? Order() : order;
+}
+
 constexpr LayoutRule kPointwise = {
     "complex polar floor_divide hardswish hardshrink_backward softshrink_backward", LikeAll};
 constexpr LayoutRule kUsual = {"masked_fill pow.Scalar", RowMajor};
@@ -176,13 +193,15 @@ constexpr LayoutRule kSpecial[] = {
      "max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d "
      "_adaptive_avg_pool2d _adaptive_avg_pool3d upsample_nearest2d upsample_nearest3d "
      "_upsample_nearest_exact2d _upsample_nearest_exact3d upsample_bilinear2d upsample_bicubic2d "
-     "upsample_trilinear3d",
+     "upsample_trilinear3d _upsample_bilinear2d_aa _upsample_bicubic2d_aa",
      SameFormat},
     {"convolution _convolution", Convolved},
     {"_cholesky_solve_helper _linalg_eigh _linalg_solve_ex _linalg_svd "
      "cholesky_inverse geqrf linalg_cholesky_ex linalg_householder_product linalg_inv_ex "
      "linalg_lu_factor_ex linalg_lu_solve linalg_qr linalg_solve_triangular ormqr triangular_solve",
      AsInLapack},
+    {"_fft_c2c", Transformed<false>},
+    {"_fft_c2r _fft_r2c", Transformed<true>},
     {"index", Indexed},
     {"nonzero", ColumnMajor},
 };

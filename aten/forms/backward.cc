@@ -36,7 +36,38 @@ Tensor ApproximateGeluSlope(const Tensor& x) {
   return (t + 1) * 0.5 + x * 0.5 * (1 - t * t) * ((squared * (3 * kCubic) + 1) * kScale);
 }
 
+// The row of `of_bags` for each index. The padding, and an index that is in no bag, get zeros.
+Tensor ForEachIndex(const Tensor& of_bags, const Bags& bags) {
+  const SymInt zero = ConstantSize(0);
+  const Tensor with_spare = constant_pad_nd(of_bags, {zero, zero, zero, ConstantSize(1)});
+  const Tensor is_padding = bags.indices == bags.padding_index;
+  return index_select(with_spare, 0, where(is_padding, of_bags.size(0), bags.bag_of_index));
+}
+
 }  // namespace
+
+Tensor embedding_bag_backward(const Tensor& gradient, const Bags& bags, const Tensor& bag_sizes,
+                              const Tensor& winners, const SymInt& height, int64_t mode,
+                              const Tensor& per_sample_weights) {
+  TENUTO_OP("embedding_bag_backward");
+  constexpr int64_t kMean = 1, kMax = 2;
+  Tensor g = Widen(gradient);
+  const Tensor nothing = zeros({height, g.size(1)}, g.dtype()), counts = Unsqueezed(bag_sizes, 1);
+  if (mode == kMax) {
+    const Tensor rows = Cast(winners, kInt64);
+    return Cast(scatter_add(nothing, 0, rows, masked_fill(g, counts == 0, 0)), gradient.dtype());
+  }
+  g = ForEachIndex(mode == kMean ? g / clamp_min(counts, 1) : g, bags);
+  if (per_sample_weights.defined()) g = g * Unsqueezed(per_sample_weights, 1);
+  g = masked_fill(g, Unsqueezed(bags.indices == bags.padding_index, 1), 0);
+  return Cast(index_add(nothing, 0, bags.indices, g), gradient.dtype());
+}
+
+Tensor per_sample_weights_backward(const Tensor& gradient, const Bags& bags, const Tensor& table) {
+  TENUTO_OP("embedding_bag_backward");
+  const Tensor terms = ForEachIndex(Widen(gradient), bags) * embedding(table, bags.indices);
+  return Cast(masked_fill(sum(terms, 1), bags.indices == bags.padding_index, 0), gradient.dtype());
+}
 
 Tensor sigmoid_backward(const Tensor& gradient, const Tensor& result) {
   TENUTO_OP("sigmoid_backward");

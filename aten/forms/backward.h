@@ -24,7 +24,18 @@ Tensor gelu_backward(const Tensor& gradient, const Tensor& self, std::string_vie
 
 Tensor dropout_backward(const Tensor& gradient, const Tensor& mask, const Scalar& scale);
 
-// The gradients of the input, the weight and the bias. `wanted` has a 0 for each to leave undefined.
+// What `embedding_bag` took and gave, as its backward ops get it.
+struct Bags {
+  const Tensor &indices, &bag_of_index;
+  int64_t padding_index;  // negative for none
+};
+Tensor embedding_bag_backward(const Tensor& gradient, const Bags& bags, const Tensor& bag_sizes,
+                              const Tensor& winners, const SymInt& height, int64_t mode,
+                              const Tensor& per_sample_weights);
+Tensor per_sample_weights_backward(const Tensor& gradient, const Bags& bags, const Tensor& table);
+
+// The gradients of the input, the weight and the bias. `wanted` has a 0 for each to leave
+// undefined.
 std::tuple<Tensor, Tensor, Tensor> layer_norm_backward(const Tensor& gradient, const Tensor& self,
                                                        SymIntArrayRef shape, const Tensor& mean,
                                                        const Tensor& inverse_deviation,

@@ -20,8 +20,8 @@ Tensor safe_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> d
 Tensor embedding_dense_backward(const Tensor& gradient, const Tensor& indices, const SymInt& height,
                                 const SymInt& padding_index, bool by_frequency);
 
-// `isin` sorts, so that one program serves every size. `generate` looks for a few tokens in the whole
-// vocabulary at each step, and there it is much faster to compare with each.
+// `isin` sorts, so that one program serves every size. `generate` looks for a few tokens in the
+// whole vocabulary at each step, and there it is much faster to compare with each.
 Tensor isin_by_known_size(const Operand& elements, const Operand& tests, bool are_unique,
                           bool inverts);
 

@@ -97,6 +97,17 @@ void AddArithmetic(Rows rows) {
     const auto* pairs = std::get_if<Pairs>(&z);
     return Pairs{Conjugated(pairs != nullptr ? pairs->tensor : Joined(As(kFloat64, z)).tensor)};
   });
+  rows.Add("isnan", [](Z z) { return any(isnan(z.tensor), -1); });
+  rows.Add("isinf", [](Z z) { return any(isinf(z.tensor), -1); });
+  rows.Add("pow.Tensor_Scalar", [](Z z, Number exponent) {
+    if (exponent.toDouble() != 2) Refuse("Tenuto only squares complex numbers");
+    return Joined(Product(Split(z), Split(z)));
+  });
+  rows.Add("linalg_vector_norm",
+           [](Z z, Number order, IntArrayRef dims, bool keepdim, MaybeDtype dtype) {
+             RequireEagerTakes(!dtype);
+             return linalg_vector_norm(Magnitude(Split(z)), order, dims, keepdim);
+           });
   rows.Add("mm", MatrixProduct<mm>);
   rows.Add("bmm", MatrixProduct<bmm>);
   rows.Add("mv", MatrixProduct<mv>);
@@ -125,6 +136,10 @@ void AddFactories(Rows rows) {
   });
   rows.Add("ones", [](SymIntArrayRef sizes, RealOrComplex dtype) {
     return Filled(sizes, Scalar(1), dtype);
+  });
+  // The two parts share the variance.
+  rows.Add("normal_functional", [](Z z, double mean, double deviation) {
+    return Pairs{empty_like(z.tensor).normal_(mean, deviation / std::numbers::sqrt2)};
   });
   rows.Add("copy", [](Z z, RealOrComplex source) {
     return Filled(SizesOf(z.tensor, 0, z.tensor.dim() - 1), source, ComplexDtype{z.tensor.dtype()});
@@ -166,7 +181,8 @@ void AddComplex(Rows& rows) {
   AddViewsOfComplex(rows);
   rows.MarkLinear(
       "cat stack flip roll tril triu repeat neg zero index.Tensor index_select gather take "
-      "masked_select zeros_like new_zeros slice_backward select_backward sum sum.dim_IntList mean mean.dim cumsum",
+      "masked_select zeros_like new_zeros slice_backward select_backward sum sum.dim_IntList mean "
+      "mean.dim cumsum",
       {0});
   rows.MarkLinear("fill.Scalar fill.Tensor", {0, 1});
   rows.MarkLinear("constant_pad_nd masked_fill.Scalar index_put _index_put_impl", {0, 2});

@@ -130,6 +130,7 @@ void AddElementwise(Rows& rows) {
   AddActivations(rows);
   rows.Add("lerp.Tensor lerp.Scalar", lerp);
   rows.Add("addcmul", addcmul);
+  rows.Add("prims::fma", [](In a, Any b, In c) { return c + (a * b); });
   rows.Add("addcdiv", addcdiv);
   rows.Add("clamp clamp.Tensor", clamp);
   rows.Add("clamp_min clamp_min.Tensor", clamp_min);

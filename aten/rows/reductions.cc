@@ -84,6 +84,8 @@ void AddProducts(Rows& rows) {
     RequireEagerTakes(!bias.defined() && dtype.value_or(a.dtype()) == a.dtype());
     return grouped_mm(a, b, offsets);
   });
+  // What `transformers` calls in place of that op when it is compiled for a CPU.
+  rows.Add("transformers::grouped_mm_fallback", grouped_mm);
   rows.Add("_int_mm", [](In a, In b) { return mm(a.to(kInt32), b.to(kInt32)); });
   rows.Add("_weight_int8pack_mm", [](In x, In weight, In scales) {
     return (linear(x.to(kFloat32), weight.to(kFloat32)) * scales).to(x.dtype());

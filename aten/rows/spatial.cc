@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "aten/forms/antialiasing.h"
 #include "aten/forms/layers.h"
 #include "aten/forms/pull_back.h"
 #include "aten/table/rows.h"
@@ -136,6 +137,8 @@ void AddSpatial(Rows& rows) {
   TENUTO_ROWS("", upsample_bilinear2d);
   TENUTO_ROWS("", upsample_bicubic2d);
   TENUTO_ROWS("", upsample_trilinear3d);
+  TENUTO_ROWS("_", upsample_bilinear2d_aa);
+  TENUTO_ROWS("_", upsample_bicubic2d_aa);
 #undef TENUTO_ROWS
   rows.Add("grid_sampler_2d", grid_sampler_2d);
   rows.Add("grid_sampler_2d_backward", [](In gradient, In x, In grid, int64_t mode, int64_t padding,

@@ -39,7 +39,7 @@ bool IsComplex(const Value& value) {
 // "aten::softmax" for "_softmax.default".
 ir::OpKind OriginOf(std::string_view name) {
   name = name.substr(0, name.find('.'));
-  absl::ConsumePrefix(&name, "prims::");
+  name = name.substr(name.rfind(':') + 1);
   if (!name.ends_with('_')) absl::ConsumePrefix(&name, "_");
   return ir::OpKind::Intern(absl::StrCat("aten::", name));
 }

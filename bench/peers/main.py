@@ -148,7 +148,10 @@ def everyday(_: Any) -> None:
     if max(abs(a - b) for a, b in zip(eager["losses"], ours["losses"], strict=True)) > 1e-3:
         sys.exit("LoRA on the device does not follow eager's losses")
     starts = [required(measure.everyday, "first_answer", name) for name in ("eager", "tenuto")]
-    show('first answer of `torch.compile`, beside `backend="eager"`, s', *(r["seconds"] for r in starts))
+    show(
+        'first answer of `torch.compile`, beside `backend="eager"`, s',
+        *(r["seconds"] for r in starts),
+    )
 
 
 def training(options: Any) -> None:

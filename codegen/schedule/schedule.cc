@@ -22,8 +22,8 @@
 #include "codegen/schedule/estimates.h"
 #include "codegen/schedule/labels.h"
 #include "codegen/schedule/program_builder.h"
-#include "symint/rewrite.h"
 #include "symint/memo.h"
+#include "symint/rewrite.h"
 
 namespace tenuto::codegen {
 namespace {

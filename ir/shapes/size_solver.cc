@@ -96,7 +96,17 @@ void SizeSolver::Equate(const Expr& a, const Expr& b) {
     const std::optional<Expr> coefficient = Coefficient(difference, atom);
     if (coefficient == Expr(1) || coefficient == Expr(-1)) best = atom;
   });
-  if (!best) return;
+  if (!best) {
+    // A reshape demands n*s0 == n*s1*s2. Unless n is 0, which is left to another variant, that
+    // gives s0.
+    const std::vector<Expr> factors = a.is_constant() ? std::vector<Expr>() : a.terms()[0].factors;
+    for (const Expr& factor : factors) {
+      const std::optional<Expr> rest_a = ExactQuotient(a, factor),
+                                rest_b = ExactQuotient(b, factor);
+      if (rest_a && rest_b && Hint(factor) != 0) return Require(Kind::kEqual, *rest_a, *rest_b, "");
+    }
+    return;
+  }
   solution_.emplace(*best, *best - (difference * Coefficient(difference, *best).value_or(0)));
 }
 

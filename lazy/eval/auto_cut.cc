@@ -30,6 +30,17 @@ GraphLoad floor;
 // input, and a cut after each op on a large tensor would leave nothing to fuse.
 int64_t last_orphaned = 0, largest_step = 0;
 
+// How many buffers had arrived when the orphans last were under their limit.
+int64_t arrivals_under_limit = 0;
+
+// Orphans only raise the peak if new buffers arrive while they wait. A backward pass orphans what
+// the forward pass has saved, and adds nothing until it runs.
+bool AreOrphansDue(int64_t bytes) {
+  const int64_t arrivals = NodeCounters()[ir::OpKind(prim::input).index()] + counters.executions;
+  if (bytes < kByteLimit) arrivals_under_limit = arrivals;
+  return arrivals != arrivals_under_limit;
+}
+
 uint64_t Scramble(uint64_t value) {
   value = (value + 1) * 0x9e3779b97f4a7c15;
   return (value ^ value >> 29) * 0xbf58476d1ce4e5b9;
@@ -45,7 +56,8 @@ void CutIfDue(ir::OpKind op) {
   const int64_t orphaned = load.orphaned_bytes - floor.orphaned_bytes;
   const int64_t step = load.orphaned_bytes - std::exchange(last_orphaned, load.orphaned_bytes);
   largest_step = std::min(std::max(largest_step, step), orphaned);
-  const int64_t bytes = orphaned - (largest_step > kByteLimit / 2 ? largest_step : 0);
+  const int64_t waiting = orphaned - (largest_step > kByteLimit / 2 ? largest_step : 0);
+  const int64_t bytes = AreOrphansDue(waiting) ? waiting : 0;
 
   mark = (mark << 1) + Scramble(op.index());
   if (nodes < kNodeLimit && bytes < kByteLimit) {

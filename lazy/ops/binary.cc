@@ -99,7 +99,11 @@ Tensor Raises(OpKind kind, const Operand& base, const Operand& exponent) {
   const Converted x(base, dtype);
   const Converted y(exponent, dtype);
   if (dtype == kBool) return *x | ~*y;
-  return ir::IsFloat(dtype) ? PowerOfNumber(*x, *y) : Apply(kind, *x, *y);
+  if (ir::IsFloat(dtype)) return PowerOfNumber(*x, *y);
+  Tensor power = Apply(kind, *x, *y);
+  if (KnownInteger(exponent.scalar())) return power;
+  return RequireAtMost(power, ConstantSize(0), lazy::AsSymInt(exponent.scalar()),
+                       "integers cannot be raised to a negative integer power");
 }
 
 void CheckAlpha(OpKind kind, const Scalar& alpha, DType dtype) {

@@ -99,9 +99,10 @@ class GeneratorImpl final : public c10::GeneratorImpl {
     generator_.Seed(c10::detail::getNonDeterministicRandom());
     return generator_.seed();
   }
-  void set_offset(uint64_t /*offset*/) override { get_offset(); }
-  uint64_t get_offset() const override {
-    C10_THROW_ERROR(Error, "a generator of the device tenuto has no offset");
+  // Pickling asks for an offset, but the state holds everything.
+  uint64_t get_offset() const override { return 0; }
+  void set_offset(uint64_t offset) override {
+    TORCH_CHECK(offset == 0, "a generator of the device tenuto has no offset");
   }
 
   void set_state(const c10::TensorImpl& state) override {

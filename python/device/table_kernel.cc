@@ -58,7 +58,8 @@ bool IsOption(const c10::Argument& formal, bool is_factory) {
 
 TableKernel::Overlap TableKernel::OverlapFor(std::string_view name, bool is_pointwise) {
   // These read other positions than they write, so even the very same tensor will not do.
-  if (IsAmong(name, {"cat", "gather", "index", "index_select", "kthvalue", "masked_select", "take"})) {
+  if (IsAmong(name,
+              {"cat", "gather", "index", "index_select", "kthvalue", "masked_select", "take"})) {
     return Overlap::kNone;
   }
   if (IsAmong(name, {"index_add", "index_copy", "index_put", "index_reduce", "_index_put_impl",

@@ -18,8 +18,8 @@ namespace tenuto::torch_device {
 bool IsOption(const c10::Argument& formal, bool is_factory);
 bool IsFactory(const c10::FunctionSchema& schema);
 
-// The device's general kernel. It records an entry of the table, which is called as itself, in place or
-// with `out=`.
+// The device's general kernel. It records an entry of the table, which is called as itself, in
+// place or with `out=`.
 class TableKernel : public c10::OperatorKernel {
  public:
   TableKernel(std::string_view name, const c10::OperatorHandle& functional,

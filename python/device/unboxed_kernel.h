@@ -14,8 +14,8 @@
 
 namespace tenuto::torch_device {
 
-// `Self` is a const reference to a tensor, or for an op in place a mutable one. The rest are tensors
-// and numbers.
+// `Self` is a const reference to a tensor, or for an op in place a mutable one. The rest are
+// tensors and numbers.
 template <typename Self, typename... Rest>
 class UnboxedKernel final : public TableKernel {
  public:

@@ -8,7 +8,15 @@ from tenuto._C import *  # noqa: F403
 from tenuto._picture import Picture
 from tenuto._torch.fallback import FallbackError, FallbackWarning
 
-__all__ = ["FallbackError", "FallbackWarning", "Picture", "fft", "linalg", "save_exported", "special"]
+__all__ = [
+    "FallbackError",
+    "FallbackWarning",
+    "Picture",
+    "fft",
+    "linalg",
+    "save_exported",
+    "special",
+]
 __all__ += _C.__all__
 
 _C.set_call_site_namer(_call_sites.current)

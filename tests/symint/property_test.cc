@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -94,7 +95,7 @@ class PropertyTest : public ::testing::Test {
   }
 
   std::vector<Expr> extents;
-  Memo memo;  // so that many answers are those found for other symbols
+  std::optional<Memo> memo{std::in_place};  // so many answers are those found for other symbols
   std::mt19937_64 random{static_cast<uint64_t>(GTEST_FLAG_GET(random_seed))};
 };
 
@@ -167,6 +168,7 @@ TEST_F(PropertyTest, TextRoundTripsAndTheTableEmptiesAgain) {
     ASSERT_EQ(ParsePrefix(rest, extents, Parsing::kVerbatim), *e);
     ASSERT_EQ(rest, "");
   }
+  memo.reset();
   EXPECT_EQ(InternedCount(), before);
 }
 

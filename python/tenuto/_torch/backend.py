@@ -73,6 +73,8 @@ def compile_graph(
     if mode is not None and mode not in _MODES:
         raise ValueError(f"tenuto: there is no mode {mode!r}; the modes are {_MODES}")
     settings = Options.parse(options or {})
+    if any(isinstance(x, torch.Tensor) and x.device.type == "tenuto" for x in example_inputs):
+        return cast(Compiled, module.forward)  # the device records and compiles it
     if settings.freeze:
         _watch_optimizers()
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
@@ -114,9 +116,7 @@ def _through_aot_autograd(
     def backward(functional: GraphModule, _: object) -> Compiled:
         # Dynamo may be tracing the code that asks for gradients, and must not trace this.
         untraced = torch._dynamo.disable
-        run = untraced(compile_functional)(
-            functional, strict=strict, inputs_are_guarded=False
-        )
+        run = untraced(compile_functional)(functional, strict=strict, inputs_are_guarded=False)
         return cast(Compiled, untraced(run))
 
     compiled: Compiled = aot_module_simplified(

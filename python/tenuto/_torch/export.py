@@ -43,7 +43,7 @@ class _Exporter(Recorder):
         self._conditions: list[tuple[tn.Tensor, str]] = []
         self.inputs: list[Node] = []
         weights = {**program.state_dict, **program.constants}
-        copies: dict[int, tn.Tensor] = {}  # tied weights are stored once
+        copies: dict[int, values.Recorded] = {}  # tied weights are stored once
         placeholders = program.graph.find_nodes(op="placeholder")
         for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
             if spec.kind != InputKind.USER_INPUT:

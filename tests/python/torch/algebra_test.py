@@ -22,6 +22,7 @@ def ours(function, *args, **kwargs):
 COMPLEX = [
     "z * w + 2j - z / w, z.abs(), z.angle(), z.conj() * w, z.exp(), z == w",
     "z.real * z.imag, torch.polar(x.abs(), x), torch.complex(x, -x).t(), x.to(z.dtype) * 1j",
+    "z.norm(), torch.linalg.vector_norm(w, 1, 0), z.isnan(), w.detach() ** 2",
     "z @ w.mH, z.sum(0), z[1:, ::2] + 1, torch.cat([z, w]), torch.where(x > 0, z, 3)",
     "torch.view_as_real(torch.view_as_complex(x.view(-1, 3, 2)) * z[:, :3]).flatten(1)",
     "torch.fft.fft(z), torch.fft.irfft(torch.fft.rfft(x, dim=0) * 2, len(x), dim=0)",
@@ -62,9 +63,17 @@ def test_complex_inputs_of_any_layout_are_read_and_written():
         return z.t() + 1, w.conj(), torch.view_as_real(z * 2)
 
     def operands():
-        return torch.randn(3, 4, dtype=torch.cdouble).t(), torch.randn(4, 6, dtype=torch.cdouble)[:, ::2]
+        return torch.randn(3, 4, dtype=torch.cdouble).t(), torch.randn(4, 6, dtype=torch.cdouble)[
+            :, ::2
+        ]
 
     check(change, operands, tolerance=1e-12)
+
+
+def test_complex_noise_has_the_variance_1():
+    with runs_natively():
+        z = torch.randn(50_000, dtype=torch.complex64, device="tenuto").cpu()
+    assert_same(torch.view_as_real(z).T.cov(), torch.eye(2) / 2, 0.01)
 
 
 @pytest.mark.parametrize("length", [1, 2, 12, 97, 400, 1031])
@@ -74,7 +83,9 @@ def test_transforms_of_any_length(length, norm):
     z, real = torch.view_as_complex(x), x[..., 0]
     for name, given, theirs in [("fft", x, z), ("ifft", x, z), ("rfft", real, real)]:
         want = getattr(torch.fft, name)(theirs, norm=norm)
-        assert_same(ours(getattr(tenuto.fft, name), given, norm=norm), torch.view_as_real(want), 1e-9)
+        assert_same(
+            ours(getattr(tenuto.fft, name), given, norm=norm), torch.view_as_real(want), 1e-9
+        )
     want = torch.fft.irfft(z, length + 3, norm=norm)
     assert_same(ours(tenuto.fft.irfft, x, length + 3, norm=norm), want, 1e-9)
 
@@ -84,7 +95,9 @@ def test_one_compilation_serves_every_length_and_order():
         a = torch.randn(2, n, n) + n * torch.eye(n)
         b = tenuto.tensor(a)
         spectrum = tenuto.fft.rfft(tenuto.linalg.inv(b))
-        assert_same(torch.from_dlpack(spectrum), torch.view_as_real(torch.fft.rfft(a.inverse())), 1e-4)
+        assert_same(
+            torch.from_dlpack(spectrum), torch.view_as_real(torch.fft.rfft(a.inverse())), 1e-4
+        )
 
     run(5)
     tenuto.reset_metrics()
@@ -119,9 +132,9 @@ def test_singular_vectors_are_accurate_to_a_few_roundings():
 
 def test_a_matrix_that_has_no_answer_is_refused():
     singular = torch.ones(3, 3)
-    with pytest.raises(RuntimeError, match="linalg_inv: .*singular"):
+    with pytest.raises(RuntimeError, match=r"linalg_inv: .*singular"):
         ours(tenuto.linalg.inv, singular)
-    with pytest.raises(RuntimeError, match="linalg_cholesky: .*positive"):
+    with pytest.raises(RuntimeError, match=r"linalg_cholesky: .*positive"):
         ours(tenuto.linalg.cholesky, -singular)
     for function in (torch.linalg.inv, torch.linalg.cholesky):
         with pytest.raises(torch.linalg.LinAlgError):
@@ -152,7 +165,9 @@ def test_special_functions_over_their_whole_range(name, dtype, tolerance):
 def test_chebyshev_polynomials(prefix, kind):
     name = f"{prefix}chebyshev_polynomial_{kind}"
     x, n = torch.linspace(-2, 2, 41, dtype=torch.float64), torch.arange(-1.0, 12)[:, None]
-    assert_same(ours(getattr(tenuto.special, name), x, n), getattr(torch.special, name)(x, n), 1e-10)
+    assert_same(
+        ours(getattr(tenuto.special, name), x, n), getattr(torch.special, name)(x, n), 1e-10
+    )
 
 
 @pytest.mark.parametrize("ends", [[3, 3, 9], [0, 0, 0], [1, 2, 7]])
@@ -166,7 +181,9 @@ def test_each_group_of_rows_meets_its_own_expert(ends):
 
 
 def test_unpooling_a_volume():
-    pooled, indices = torch.nn.functional.max_pool3d(torch.randn(2, 3, 4, 4, 6), 2, return_indices=True)
+    pooled, indices = torch.nn.functional.max_pool3d(
+        torch.randn(2, 3, 4, 4, 6), 2, return_indices=True
+    )
     want = torch.nn.functional.max_unpool3d(pooled, indices, 2)
     assert_same(ours(tenuto.max_unpool3d, pooled, indices, output_size=[4, 4, 6]), want)
 

@@ -289,7 +289,12 @@ def test_a_missing_op_runs_in_pytorch_and_warns_once():
 
 @pytest.mark.filterwarnings("ignore::tenuto.torch.FallbackWarning")
 def test_a_missing_dtype_runs_in_pytorch():
-    check(lambda x: (x + 1).to(torch.float8_e5m2).float() * 2, (ramp(4, 6),), (ramp(5, 3),), fallbacks=2)
+    check(
+        lambda x: (x + 1).to(torch.float8_e5m2).float() * 2,
+        (ramp(4, 6),),
+        (ramp(5, 3),),
+        fallbacks=2,
+    )
 
 
 @torch.library.custom_op("tenuto_test::transposed_copy", mutates_args=())
@@ -320,3 +325,15 @@ def test_strict_makes_a_fallback_an_error(monkeypatch):
     monkeypatch.setenv("TENUTO_STRICT", "True")
     with pytest.raises(BackendCompilerFailed, match=r"FallbackError: aten\.special_airy_ai"):
         compiled(fn)(ramp(3))
+
+
+def test_an_integer_power_that_turns_negative_is_refused():
+    power, x = compiled(lambda x, n: x**n), torch.arange(4)
+    assert [power(x, n).tolist() for n in (2, 3)] == [[0, 1, 4, 9], [0, 1, 8, 27]]
+    with pytest.raises(RuntimeError, match="negative integer power"):
+        power(x, -2)
+
+
+def test_the_usual_modes_are_taken():
+    for mode in ("reduce-overhead", "max-autotune"):
+        assert torch.compile(lambda x: x * 2, backend="tenuto", mode=mode)(torch.ones(1)) == 2

@@ -11,10 +11,8 @@ from multiprocessing.reduction import ForkingPickler
 
 import pytest
 import safetensors.torch
-import tenuto
-import tenuto.torch
 import torch
-from checks import assert_same, runs_natively
+from checks import assert_same, compiled, runs_natively
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -63,6 +61,8 @@ def test_a_generator_of_its_own_leaves_the_default_one_alone():
     first, second = (torch.randn(9, device=DEVICE, generator=generator).tolist() for _ in range(2))
     assert first != second
     assert torch.randn(9, device=DEVICE, generator=generator.set_state(saved)).tolist() == first
+    copied = copy.deepcopy(generator)
+    assert torch.randn(9, device=DEVICE, generator=copied).tolist() == second
     assert torch.equal(torch.tenuto.get_rng_state(), state)
 
 
@@ -178,6 +178,22 @@ def test_beams_and_sampling(family):
         assert model.generate(prompt, max_new_tokens=4, num_beams=3).tolist() == want.tolist()
         sampled = model.generate(prompt, max_new_tokens=4, do_sample=True, top_k=1, top_p=0.9)
         assert torch.equal(sampled, model.generate(prompt, max_new_tokens=4))
+
+
+def test_experts_under_torch_compile():
+    model, prompt = tiny_decoder("Mixtral"), torch.tensor([[3, 5, 9]])
+    with torch.no_grad(), runs_natively():
+        assert_same(compiled(model)(prompt).logits, model(prompt).logits, 1e-5)
+
+
+def test_compiling_a_model_on_the_device_leaves_it_to_the_device():
+    layer, x = nn.utils.parametrizations.weight_norm(nn.Linear(3, 2)), torch.randn(4, 3)
+    want = torch.autograd.grad(layer(x).square().sum(), [*layer.parameters()])
+    layer.to(DEVICE)
+    with runs_natively():
+        loss = compiled(lambda x: layer(x).square().sum())(x.to(DEVICE))
+        got = [each.cpu() for each in torch.autograd.grad(loss, [*layer.parameters()])]
+    assert_same(got, want, 1e-5)
 
 
 def test_lora_with_trainer_follows_the_cpu(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import copy
 import io
 import pickle
 import random
+import re
 
 import pytest
 import tenuto
@@ -129,7 +130,8 @@ LAYOUTS = """
     F.pad(x, [1, 1, 1, 1], "reflect") | F.mish(x) | F.hardsigmoid(x) | x**2 | 2**x | 1-x
     F.mse_loss(x, x, reduction="none") | x[i[:, None].expand(2, 2).t(), :, i] | x[:, i, i]
     x[x[..., 0, 0] > 0] | x[0] + x | torch.where(x[0] > 0, 1, x.contiguous())
-    x[:, :1].expand(x.shape) * 2
+    x[:, :1].expand(x.shape) * 2 | torch.fft.rfft(x, dim=0) | torch.fft.fftn(x * 1j, dim=(2, 0))
+    torch.fft.irfftn(x * 1j, dim=(1, 0)) | F.interpolate(x, 3, mode="bilinear", antialias=True)
 """
 
 
@@ -335,3 +337,13 @@ def test_generate():
     assert got.tolist() == want.tolist()
     assert tenuto.metrics().compiles - before <= 1
     assert model.generate(prompt.to(DEVICE), max_new_tokens=3, do_sample=True).shape == (1, 6)
+
+
+def test_views_of_a_storage_leave_no_division_in_a_kernel(tmp_path, monkeypatch):
+    x, y = (torch.randn(2, 5, 12).to(DEVICE) for _ in range(2))
+    monkeypatch.setenv("TENUTO_DUMP_DIR", str(tmp_path))
+    heads = (x * y).view(2, 5, 3, 4).transpose(1, 2).cos().contiguous()
+    want = (x.cpu() * y.cpu()).view(2, 5, 3, 4).transpose(1, 2).cos()
+    assert_same(heads.cpu(), want, 1e-6)
+    (kernels,) = (path.read_text() for path in tmp_path.glob("*.kernels"))
+    assert "cos" in kernels and not re.search(r"\bi\d.* [/%] ", kernels)

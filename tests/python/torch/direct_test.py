@@ -1,6 +1,7 @@
 """Inference graphs that are lowered without AOTAutograd, and those that must not be."""
 
 import logging
+import math
 import operator
 
 import pytest
@@ -26,6 +27,7 @@ def in_place_on_its_own_results(x, y):
     h = x + y
     same, before = h.contiguous(), h * 2
     h += y
+    h **= 2
     return F.relu(h, inplace=True), same, before
 
 
@@ -33,6 +35,10 @@ def constants_and_sizes(x, y):
     first, second = torch.tensor([1.0, 2.0]), torch.tensor([3.0, 4.0])
     rows = x.size(0) * 2 - 1
     return x[:, :2] * first, y[:, :2] * second, torch.arange(rows) // x.numel(), rows, x
+
+
+def by_a_root_of_a_size(x, y):
+    return x / x.size(1) ** 0.5, y * (1 / math.sqrt(x.size(0)) + 0.1)
 
 
 def several_results(x, y):
@@ -74,7 +80,13 @@ CALLS = [(torch.randn(3, 4), torch.randn(3, 4)), (torch.randn(6, 5), torch.randn
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
 @pytest.mark.parametrize(
     "function",
-    [alike_but_for_their_arguments, in_place_on_its_own_results, constants_and_sizes, several_results],
+    [
+        alike_but_for_their_arguments,
+        in_place_on_its_own_results,
+        constants_and_sizes,
+        by_a_root_of_a_size,
+        several_results,
+    ],
 )
 def test_plain_inference_is_lowered_directly(function, mode, detours):
     with mode():
@@ -84,7 +96,14 @@ def test_plain_inference_is_lowered_directly(function, mode, detours):
 
 @pytest.mark.parametrize(
     "function",
-    [through_a_view, to_an_input, to_a_narrower_dtype, by_a_constant_index, under_autocast, with_a_mask],
+    [
+        through_a_view,
+        to_an_input,
+        to_a_narrower_dtype,
+        by_a_constant_index,
+        under_autocast,
+        with_a_mask,
+    ],
 )
 def test_anything_else_goes_to_aot_autograd(function, detours):
     check(function, *CALLS)
@@ -134,3 +153,30 @@ def test_a_float_that_an_op_needs_as_a_constant_is_guarded():
     for number in (0.5, 0.25, 2.0):
         with runs_natively():
             assert_same(fast(x, number), bounded(x, number))
+
+
+IN_PLACE = sorted(
+    name
+    for name in dir(torch.Tensor)
+    if name.endswith("_") and not name.startswith("_") and hasattr(torch.ops.aten, name)
+)
+
+
+@pytest.mark.parametrize("operands", [(), (2,), (torch.full([3], 0.5),)], ids=len)
+def test_every_elementwise_method_in_place(operands):
+    def works(name):
+        packet = getattr(torch.ops.aten, name)
+        try:
+            getattr(torch.full([3], 0.5), name)(*operands)
+        except (TypeError, RuntimeError):
+            return False
+        return any(torch.Tag.pointwise in getattr(packet, overload).tags for overload in packet)
+
+    # PyTorch cannot trace polygamma_, and Tenuto lacks the others.
+    names = [n for n in IN_PLACE if works(n) and not n.startswith(("polygamma", "igamma", "ldexp"))]
+    assert len(names) > 10
+    check(
+        lambda x: [getattr(x + 0.25, name)(*operands) for name in names],
+        (torch.tensor([0.1, 0.3, 0.5]),),
+        tolerance=1e-6,
+    )

@@ -124,3 +124,10 @@ def test_a_spectrum_and_an_inverse(tmp_path):
     assert_same(ours(x, a)[0], whiten(x, a), 1e-5)
     with pytest.raises(RuntimeError, match=r"linalg\.inv has no answer"):
         ours(x, torch.ones(3, 3))
+
+
+def test_a_cache_may_start_empty(tmp_path):
+    grow = Function(lambda past, x: torch.cat([past, x]))
+    ours = saved(tmp_path, grow, (torch.ones(5, 4), torch.ones(1, 4)), ({0: Dim.DYNAMIC}, None))
+    x = torch.randn(1, 4)
+    assert_same(ours(torch.ones(0, 4), x)[0], x)

@@ -10,7 +10,7 @@ import tenuto
 import tenuto.torch
 import torch
 import torch.nn.functional as F
-from checks import assert_same, runs_natively
+from checks import assert_same, compiled, runs_natively
 from torch import nn
 
 ROUTES = ["compile", "device"]
@@ -145,3 +145,51 @@ def test_the_state_of_a_cell_may_be_changed_before_backward(kind):
         return [weight.grad.cpu() for weight in cell.parameters()]
 
     torch.testing.assert_close(gradients("tenuto"), gradients("cpu"))
+
+
+def test_a_compiled_graph_can_be_retained():
+    model, x = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 1)), torch.randn(5, 4)
+    (want,) = torch.autograd.grad(model(x).sum(), model[0].weight)
+    loss = compiled(lambda x: model(x))(x).sum()
+    loss.backward(retain_graph=True)
+    loss.backward()
+    assert_same(model[0].weight.grad, 2 * want, 1e-5)
+
+
+def test_a_backward_pass_is_not_cut_for_what_the_forward_pass_saved():
+    x = torch.ones(1 << 23, device="tenuto", requires_grad=True)
+    y = x
+    for _ in range(10):
+        y = y.tanh()
+        tenuto.torch.sync()
+    tenuto.reset_metrics()
+    y.sum().backward()
+    assert x.grad[0].item() > 0 and tenuto.metrics().memory_cuts == 0
+
+
+def bags(x, **options):
+    indices, offsets = (torch.tensor(v, device=x.device) for v in ([1, 0, 3, 3, 2, 1], [0, 2, 2]))
+    return F.embedding_bag(indices, x.flatten(0, 2), offsets, **options)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x: F.interpolate(x, (3, 20), mode="bilinear", antialias=True),
+        lambda x: F.interpolate(x, scale_factor=0.45, mode="bicubic", antialias=True),
+        lambda x: F.interpolate(x, (11, 1), mode="bicubic", antialias=True, align_corners=True),
+        lambda x: bags(x, mode="mean", padding_idx=0),
+        lambda x: bags(x, mode="max"),
+        lambda x: bags(x, mode="sum", per_sample_weights=x[0, 1, 0, :6]),
+    ],
+)
+def test_antialiasing_and_bags_by_both_routes(layer):
+    def run(function, x):
+        result = function(x.requires_grad_())
+        return [t.detach().cpu() for t in (result, *torch.autograd.grad(result.sin().sum(), x))]
+
+    x = torch.randn(2, 3, 11, 14)
+    want = run(layer, x.clone())
+    with runs_natively():
+        assert_same(run(layer, x.to("tenuto")), want, 1e-5)
+        assert_same(run(compiled(layer), x.clone()), want, 1e-5)

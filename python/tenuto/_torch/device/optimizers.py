@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from tenuto._torch.device import native
 aten = torch.ops.aten
 
 Tensors = Sequence[Tensor]
-Rate = float | Tensor
+Rate: TypeAlias = float | Tensor
 
 
 def _wide(x: Tensor) -> Tensor:

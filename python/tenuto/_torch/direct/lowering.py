@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 _NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat, torch.Size)
 _SIZE_METHODS = {"dim", "numel", "size", "storage_offset", "stride"}
 _SIZE_FUNCTIONS = {*LAYOUT_QUERIES, torch.sym_max, torch.sym_min, torch.sym_sum}
+_SIZE_FUNCTIONS |= {torch.sym_float, torch.sym_sqrt}
 # In these a float that changes is an input of the graph, as it is under AOTAutograd.
 _ARITHMETIC = {"add", "div", "eq", "ge", "gt", "le", "lt", "mul", "ne", "sub"}
 
@@ -50,9 +51,9 @@ def _require_plain_inference(module: GraphModule) -> None:
     for node in module.graph.nodes:
         if node.op in ("get_attr", "call_module") or node.meta.get("unbacked_bindings"):
             raise NeedsAotAutograd(f"{node} is a subgraph or a module, or depends on data")
-        if torch.is_grad_enabled() or node in outputs:
-            if any(getattr(x, "requires_grad", False) for x in tree_leaves(_example(node))):
-                raise NeedsAotAutograd(f"{node} has a gradient")
+        results = tree_leaves(_example(node)) if torch.is_grad_enabled() or node in outputs else []
+        if any(getattr(x, "requires_grad", False) for x in results):
+            raise NeedsAotAutograd(f"{node} has a gradient")
 
 
 class _Lowering:
@@ -97,6 +98,9 @@ class _Lowering:
             self._numbers.learn(self._node(aten._local_scalar_dense.default, args, {}, example))
             return example
         if isinstance(example, _NUMBERS) and _only_counts(node):
+            if _may_change(example):  # computed as it was written, since floats round
+                operands = map_aggregate(args, self._argument)
+                self._numbers.learn(self._node(target, operands, kwargs, example))
             return example
         is_pytorchs = node.op == "call_method" or _module_of(target) in ("torch", "_operator")
         has_tensors = {type(x) for x in tree_leaves(example)} == {FakeTensor}

@@ -43,12 +43,20 @@ class Template:
     result: Any  # as the call gives it, with slots for tensors
 
 
+def _signature(op: OpOverload) -> list[tuple[str, bool]]:
+    return [(str(formal.type), formal.kwarg_only) for formal in op._schema.arguments]
+
+
 def _out_of_place(op: OpOverload) -> OpOverload:
-    name = op._schema.name.removeprefix("aten::")
-    functional = getattr(getattr(aten, name.removesuffix("_"), None), op._overloadname, None)
-    if functional is None or functional is op or torch.Tag.pointwise not in functional.tags:
-        raise NeedsAotAutograd(f"{op} writes to a tensor")
-    return functional
+    """The names of the overloads may differ: `pow_.Scalar` is `pow.Tensor_Scalar`."""
+    packet = getattr(aten, op._opname.removesuffix("_"), ())
+    for functional in (getattr(packet, name) for name in packet):
+        is_elementwise = (
+            torch.Tag.pointwise in functional.tags and not functional._schema.is_mutable
+        )
+        if op.namespace == "aten" and is_elementwise and _signature(functional) == _signature(op):
+            return functional
+    raise NeedsAotAutograd(f"{op} writes to a tensor")
 
 
 def _reads_data(op: OpOverload, args: Any) -> bool:
@@ -102,7 +110,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         result = op(*args, **kwargs)
         if overwrites and (op in _DECOMPOSITIONS or layout_of(result) != layout_of(args[0])):
             raise NeedsAotAutograd(f"{op} in place gives another layout")
-        self._add(Step(op, *map_aggregate((args, kwargs), self.slot_of), result, overwrites))
+        slots, named_slots = map_aggregate((args, kwargs), self.slot_of)
+        self._add(Step(op, slots, named_slots, result, overwrites))
         return args[0] if overwrites else result
 
     def _add(self, step: Step) -> Any:

@@ -35,6 +35,9 @@ DECOMPOSITIONS = get_decompositions(
     [getattr(torch.ops.aten, name) for name in (_FORWARD + _BACKWARD).split()]
 )
 DECOMPOSITIONS |= DETERMINANTS
+DECOMPOSITIONS[torch.ops.aten._weight_norm_interface_backward.default] = (
+    torch.ops.aten._weight_norm_differentiable_backward.default
+)
 
 _clamping_index = DECOMPOSITIONS[torch.ops.aten._unsafe_masked_index.default]
 

@@ -4,6 +4,8 @@ Eager factors the transpose of a contiguous real matrix, which saves it a copy, 
 counts on that. The table never sees strides, so the choice is made here.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -20,14 +22,14 @@ def _factor(a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return torch.where(is_swapped, -diagonal, diagonal), factors, pivots
 
 
-def _det(a: Tensor) -> tuple[Tensor, ...]:
+def _det(a: Tensor) -> Any:
     if a.is_complex():
         return NotImplemented
     terms, *rest = _factor(a)
     return terms.prod(-1), *rest
 
 
-def _slogdet(a: Tensor) -> tuple[Tensor, ...]:
+def _slogdet(a: Tensor) -> Any:
     if a.is_complex():
         return NotImplemented
     terms, *rest = _factor(a)

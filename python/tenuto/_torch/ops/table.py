@@ -59,9 +59,9 @@ class Entry:
                 return list(value) if isinstance(value, list | tuple) else value
             # A float that is held in a tensor ranks below real tensors, as a Python float does.
             number = value.tensor
-            if self._is_pointwise and number.is_floating_point():
-                if not any(tensor.dim() for tensor in floats):
-                    return number.to(floats[0].dtype if floats else default_float)
+            could_promote = self._is_pointwise and not any(tensor.dim() for tensor in floats)
+            if could_promote and number.is_floating_point():
+                return number.to(floats[0].dtype if floats else default_float)
             return number
 
         results = self.native.record([*map(convert, values)], default_float)
@@ -77,9 +77,6 @@ def find(op: object) -> Entry:
 
 
 def all_ops() -> list[OpOverload]:
-    def resolve(name: str) -> OpOverload:
-        namespace, _, name = name.rpartition("::")
-        base, _, overload = name.partition(".")
-        return getattr(getattr(getattr(torch.ops, namespace or "aten"), base), overload or "default")
-
-    return [*map(resolve, _ENTRIES)]
+    """Those of ATen. The table also has a few of other libraries, which may not be loaded."""
+    names = (name.partition(".") for name in _ENTRIES if "::" not in name)
+    return [getattr(getattr(aten, base), overload or "default") for base, _, overload in names]

@@ -76,7 +76,8 @@ def test_the_other_verdicts():
     assert verdict_on(refuse, refuse, x) == Verdict.REFUSED
     assert verdict_on(torch.rand_like, torch.rand_like, x) == Verdict.RANDOM
     with pytest.warns(UserWarning, match="runs in PyTorch"):
-        assert verdict_on(torch.i0, torch.i0, x) == Verdict.FALLS_BACK
+        missing = torch.special.bessel_j0
+        assert verdict_on(missing, missing, x) == Verdict.FALLS_BACK
 
 
 def test_a_step_back_is_named_and_a_step_forward_is_not():
