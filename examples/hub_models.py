@@ -10,6 +10,7 @@ torch.compile, if Tenuto compiled at most once for each graph. A graph break is 
 import argparse
 import dataclasses
 import itertools
+import logging
 import random
 import sys
 import time
@@ -166,6 +167,8 @@ def main() -> int:
         parser.error(f"no such model: {', '.join(sorted(unknown))}")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    # Dynamo cannot trace a logger, and transformers calls one inside some models.
+    torch._dynamo.config.ignore_logging_functions.add(logging.Logger.debug)
 
     columns = (
         "model, route, graphs, compiles, fallbacks, calls missed, error, eager, Tenuto, result"

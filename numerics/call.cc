@@ -10,6 +10,7 @@
 #include <new>
 #include <numeric>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -26,7 +27,7 @@ namespace tenuto::numerics {
 namespace {
 
 template <typename T>
-constexpr int64_t kParts = sizeof(T) / sizeof(double);
+constexpr int64_t kParts = std::is_same_v<T, double> ? 1 : 2;  // a complex number has two
 
 // The ops have checked their arguments, but a graph may also come from a file.
 void Demand(bool holds) {

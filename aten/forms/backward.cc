@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "lazy/ops/indexing.h"
 #include "lazy/ops/support/promotion.h"
 
 namespace tenuto::aten_ops {
@@ -41,7 +42,10 @@ Tensor ForEachIndex(const Tensor& of_bags, const Bags& bags) {
   const SymInt zero = ConstantSize(0);
   const Tensor with_spare = constant_pad_nd(of_bags, {zero, zero, zero, ConstantSize(1)});
   const Tensor is_padding = bags.indices == bags.padding_index;
-  return index_select(with_spare, 0, where(is_padding, of_bags.size(0), bags.bag_of_index));
+  // The forward op's list of each index's bag is empty when PyTorch takes its fast path.
+  const Tensor bag_of_index =
+      MarksPassed(AsIndex(bags.offsets), bags.indices.size(0)) - ConstantSize(1);
+  return index_select(with_spare, 0, where(is_padding, of_bags.size(0), bag_of_index));
 }
 
 }  // namespace

@@ -24,9 +24,9 @@ Tensor gelu_backward(const Tensor& gradient, const Tensor& self, std::string_vie
 
 Tensor dropout_backward(const Tensor& gradient, const Tensor& mask, const Scalar& scale);
 
-// What `embedding_bag` took and gave, as its backward ops get it.
+// What `embedding_bag` took, as its backward ops get it.
 struct Bags {
-  const Tensor &indices, &bag_of_index;
+  const Tensor &indices, &offsets;
   int64_t padding_index;  // negative for none
 };
 Tensor embedding_bag_backward(const Tensor& gradient, const Bags& bags, const Tensor& bag_sizes,

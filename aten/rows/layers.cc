@@ -96,16 +96,16 @@ void AddLayers(Rows& rows) {
                                   include_last_offset,
                                   padding >= 0 ? std::optional(padding) : std::nullopt);
            });
-  rows.Add("_embedding_bag_backward", [](In gradient, In indices, Unused, In bag_of_index,
-                                         In bag_sizes, In winners, Size height, bool by_frequency,
-                                         int64_t mode, bool sparse, In weights, int64_t padding) {
-    if (by_frequency || sparse) Refuse("Tenuto has only the plain, dense gradient");
-    return embedding_bag_backward(gradient, {indices, bag_of_index, padding}, bag_sizes, winners,
-                                  height, mode, weights);
-  });
+  rows.Add("_embedding_bag_backward",
+           [](In gradient, In indices, In offsets, Unused, In bag_sizes, In winners, Size height,
+              bool by_frequency, int64_t mode, bool sparse, In weights, int64_t padding) {
+             if (by_frequency || sparse) Refuse("Tenuto has only the plain, dense gradient");
+             return embedding_bag_backward(gradient, {indices, offsets, padding}, bag_sizes,
+                                           winners, height, mode, weights);
+           });
   rows.Add("_embedding_bag_per_sample_weights_backward",
-           [](In gradient, In table, In indices, Unused, In bag_of_index, Unused, int64_t padding) {
-             return per_sample_weights_backward(gradient, {indices, bag_of_index, padding}, table);
+           [](In gradient, In table, In indices, In offsets, Unused, Unused, int64_t padding) {
+             return per_sample_weights_backward(gradient, {indices, offsets, padding}, table);
            });
   rows.Add("_softmax_backward_data", softmax_backward);
   rows.Add("_log_softmax_backward_data", log_softmax_backward);

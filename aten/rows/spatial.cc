@@ -141,16 +141,19 @@ void AddSpatial(Rows& rows) {
   TENUTO_ROWS("_", upsample_bicubic2d_aa);
 #undef TENUTO_ROWS
   rows.Add("grid_sampler_2d", grid_sampler_2d);
-  rows.Add("grid_sampler_2d_backward", [](In gradient, In x, In grid, int64_t mode, int64_t padding,
-                                          bool aligns_corners, IntArrayRef is_wanted) {
-    std::vector<Tensor> gradients = PullBack(gradient, {x, grid}, [&](const auto& leaves) {
-      return grid_sampler_2d(leaves[0], leaves[1], mode, padding, aligns_corners);
-    });
-    if (is_wanted[0] == 0) gradients[0] = Tensor();
-    // The nearest neighbour does not depend on the grid, but ATen gives zeros.
-    if (!gradients[1].defined()) gradients[1] = zeros_like(grid);
-    return gradients;
-  });
+  rows.Add("grid_sampler_3d", grid_sampler_3d);
+  rows.Add("grid_sampler_2d_backward grid_sampler_3d_backward",
+           [](In gradient, In x, In grid, int64_t mode, int64_t padding, bool aligns_corners,
+              IntArrayRef is_wanted) {
+             const auto sample = x.dim() == 4 ? grid_sampler_2d : grid_sampler_3d;
+             std::vector<Tensor> gradients = PullBack(gradient, {x, grid}, [&](const auto& leaves) {
+               return sample(leaves[0], leaves[1], mode, padding, aligns_corners);
+             });
+             if (is_wanted[0] == 0) gradients[0] = Tensor();
+             // The nearest neighbour does not depend on the grid, but ATen gives zeros.
+             if (!gradients[1].defined()) gradients[1] = zeros_like(grid);
+             return gradients;
+           });
   rows.Add("pixel_shuffle", pixel_shuffle);
   rows.Add("pixel_unshuffle", pixel_unshuffle);
   rows.Add("max_unpool2d", max_unpool2d);

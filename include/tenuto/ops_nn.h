@@ -118,6 +118,9 @@ Tensor upsample_trilinear3d(const Tensor& self, SymIntArrayRef output_size, bool
 // reflection (2).
 Tensor grid_sampler_2d(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
                        int64_t padding_mode, bool align_corners);
+// The same for a volume and points (x, y, z). It has no bicubic mode.
+Tensor grid_sampler_3d(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
+                       int64_t padding_mode, bool align_corners);
 
 // The sum (mode 0), mean (1) or maximum (2) of each bag of rows of `weight`. A bag is the run of
 // `indices` from one offset to the next. Also gives each index's bag, each bag's size, and for the

@@ -7,6 +7,7 @@
 
 #include "lazy/ops/support/common.h"
 #include "lazy/ops/support/promotion.h"
+#include "lazy/ops/support/value_checks.h"
 
 namespace tenuto {
 namespace {
@@ -102,8 +103,8 @@ Tensor Raises(OpKind kind, const Operand& base, const Operand& exponent) {
   if (ir::IsFloat(dtype)) return PowerOfNumber(*x, *y);
   Tensor power = Apply(kind, *x, *y);
   if (KnownInteger(exponent.scalar())) return power;
-  return RequireAtMost(power, ConstantSize(0), lazy::AsSymInt(exponent.scalar()),
-                       "integers cannot be raised to a negative integer power");
+  return lazy::RequireAll(power, *Converted(exponent, kInt64) >= ConstantSize(0),
+                          "integers cannot be raised to a negative integer power");
 }
 
 void CheckAlpha(OpKind kind, const Scalar& alpha, DType dtype) {

@@ -1,5 +1,6 @@
-// What tenuto/_torch/device/native.py calls, through ctypes. So the library needs no Python ABI.
+// What tenuto/_torch/native_library.py loads, through ctypes. So the library needs no Python ABI.
 
+#include <c10/core/CPUAllocator.h>
 #include <torch/library.h>
 
 #include <exception>
@@ -46,6 +47,14 @@ const char* tenuto_register_device() try {
 
 // Why this thread's latest op went to the CPU.
 const char* tenuto_last_refusal() { return last_refusal.c_str(); }
+
+// For the results of torch.compile, which needs no registration. DLPack gives their storage no
+// allocator, so PyTorch would refuse to resize it.
+void tenuto_let_storage_grow(const c10::TensorImpl* tensor) {
+  c10::StorageImpl& storage = *tensor->storage().unsafeGetStorageImpl();
+  storage.set_allocator(c10::GetCPUAllocator());
+  storage.set_resizable(true);
+}
 
 }  // extern "C"
 #pragma GCC visibility pop

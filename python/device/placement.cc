@@ -73,6 +73,7 @@ void Restride(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef s
   if (grows && was_empty) Reserved(tensor);
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): the signature is PyTorch's.
 const at::Tensor& Resize(const at::Tensor& tensor, at::IntArrayRef sizes, MaybeFormat format) {
   if (tensor.sizes() == sizes && !format) return tensor;
   TORCH_CHECK(format != at::MemoryFormat::Preserve, "Unsupported memory format", *format);
@@ -80,6 +81,7 @@ const at::Tensor& Resize(const at::Tensor& tensor, at::IntArrayRef sizes, MaybeF
   Restride(tensor, sizes, model.strides(), tensor.storage_offset());
   return tensor;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 at::Tensor& Set(at::Tensor& tensor, c10::Storage storage, int64_t offset, at::IntArrayRef sizes,
                 at::IntArrayRef strides) {

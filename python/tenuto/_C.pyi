@@ -31,15 +31,15 @@ __all__ = [
     'expm1', 'export_function', 'eye', 'flatten', 'flip', 'float', 'float16', 'float32', 'float64',
     'floor', 'floor_divide', 'fmax', 'fmin', 'fmod', 'frac', 'frexp', 'from_dlpack', 'full',
     'full_like', 'gather', 'gcd', 'ge', 'gelu', 'get_num_threads', 'get_rng_state', 'grad',
-    'grid_sampler_2d', 'group_norm', 'grouped_mm', 'gru_cell', 'gt', 'half', 'hardshrink',
-    'hardsigmoid', 'hardswish', 'hardtanh', 'histc', 'hypot', 'i0', 'im2col', 'index', 'index_add',
-    'index_copy', 'index_fill', 'index_put', 'index_reduce', 'index_select', 'initial_seed',
-    'instance_norm', 'int', 'int16', 'int32', 'int64', 'int8', 'isclose', 'isfinite', 'isin',
-    'isinf', 'isnan', 'isneginf', 'isposinf', 'kthvalue', 'layer_norm', 'lcm', 'le', 'leaky_relu',
-    'lerp', 'lgamma', 'linear', 'linspace', 'load_gguf', 'load_npy', 'load_safetensors', 'log',
-    'log10', 'log1p', 'log2', 'log_softmax', 'logaddexp', 'logcumsumexp', 'logical_and',
-    'logical_not', 'logical_or', 'logical_xor', 'logsigmoid', 'logsumexp', 'long', 'lstm_cell',
-    'lt', 'manual_seed', 'map_npy', 'map_safetensors', 'masked_fill', 'masked_scatter',
+    'grid_sampler_2d', 'grid_sampler_3d', 'group_norm', 'grouped_mm', 'gru_cell', 'gt', 'half',
+    'hardshrink', 'hardsigmoid', 'hardswish', 'hardtanh', 'histc', 'hypot', 'i0', 'im2col', 'index',
+    'index_add', 'index_copy', 'index_fill', 'index_put', 'index_reduce', 'index_select',
+    'initial_seed', 'instance_norm', 'int', 'int16', 'int32', 'int64', 'int8', 'isclose',
+    'isfinite', 'isin', 'isinf', 'isnan', 'isneginf', 'isposinf', 'kthvalue', 'layer_norm', 'lcm',
+    'le', 'leaky_relu', 'lerp', 'lgamma', 'linear', 'linspace', 'load_gguf', 'load_npy',
+    'load_safetensors', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logaddexp', 'logcumsumexp',
+    'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsigmoid', 'logsumexp', 'long',
+    'lstm_cell', 'lt', 'manual_seed', 'map_npy', 'map_safetensors', 'masked_fill', 'masked_scatter',
     'masked_select', 'matmul', 'max', 'max_pool1d', 'max_pool1d_with_indices', 'max_pool2d',
     'max_pool2d_with_indices', 'max_pool3d', 'max_pool3d_with_indices', 'max_unpool2d',
     'max_unpool3d', 'maximum', 'mean', 'median', 'metrics', 'min', 'minimum', 'mish', 'mm', 'mode',
@@ -1076,6 +1076,7 @@ def get_num_threads() -> _b.int: ...
 def get_rng_state() -> bytes: ...
 def grad(outputs: Sequence[Tensor | None], inputs: Sequence[Tensor | None], grad_outputs: Sequence[Tensor | None] | None = None, retain_graph: _b.bool | None = None, create_graph: _b.bool = False, allow_unused: _b.bool = False) -> list[Tensor | None]: ...
 def grid_sampler_2d(input: Tensor, grid: Tensor, interpolation_mode: _b.int, padding_mode: _b.int, align_corners: _b.bool) -> Tensor: ...
+def grid_sampler_3d(input: Tensor, grid: Tensor, interpolation_mode: _b.int, padding_mode: _b.int, align_corners: _b.bool) -> Tensor: ...
 def group_norm(input: Tensor, num_groups: _b.int, weight: Tensor | None = None, bias: Tensor | None = None, eps: _b.float = 1e-05, cudnn_enabled: _b.bool = False) -> Tensor: ...
 def grouped_mm(mat_a: Tensor, mat_b: Tensor, *, offs: Tensor | None = None) -> Tensor: ...
 def gru_cell(input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor | None = None, b_hh: Tensor | None = None) -> Tensor: ...

@@ -363,6 +363,7 @@ TEST_F(OpsTest, Layers) {
   SHAPE(upsample_bicubic2d(image, {8, 4}, false, 2, 1), 1, 2, 8, 4);
   SHAPE(upsample_trilinear3d(volume, {8, 4, 4}, false, 2, 1, 1), 1, 2, 8, 4, 4);
   SHAPE(grid_sampler_2d(image, ones({1, 3, 5, 2}), 0, 0, false), 1, 2, 3, 5);
+  SHAPE(grid_sampler_3d(image.unsqueeze(2), ones({1, 4, 3, 5, 3}), 0, 0, false), 1, 2, 4, 3, 5);
   SHAPE(embedding_bag(x, order, tensor({0}), false, 0, false, v, false, 1), 1, 2);
   SHAPE(one_hot(order, 3), 2, 3);
   SHAPE(dropout(x, 0.5, true), 2, 2);

@@ -125,6 +125,7 @@ OTHERS = """
     m.convolution(x2, w2, v, [1, 2], [1, 0], [1, 1], False, [0, 0], 1)
     m.im2col(x2, [2, 2], [1, 1], [0, 1], [2, 1])
     m.col2im(b.mT, [2, 4], [2, 2], [1, 1], [0, 0], [1, 1])
+    m.grid_sampler_3d(x2[:, :, None], c[:, None, ..., :3], 0, 2, False)
     m.grid_sampler_2d(x2, c[..., :2], 0, 1, True) | m.upsample_linear1d(x1, [9], True)
     m.upsample_bilinear2d(x2, [9, 4], False) | m.upsample_bicubic2d(x2, [3, 8], True)
     m.upsample_trilinear3d(x3, [3, 4, 6], False)

@@ -6,6 +6,7 @@
 
 #include "lazy/ops/indexing.h"
 #include "lazy/ops/support/common.h"
+#include "lazy/ops/support/value_checks.h"
 
 namespace tenuto {
 namespace {
@@ -44,7 +45,10 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
 
   // One spare bag, at the end, takes the rows that belong in none.
   const SymInt bag_count = include_last_offset ? offsets.size(0) - one : offsets.size(0);
-  const Tensor bag_of_index = MarksPassed(AsIndex(offsets), picks.size(0)) - one;
+  const Tensor starts = AsIndex(offsets);
+  const Tensor ascending = lazy::RequireAll(starts, starts == std::get<0>(cummax(starts, 0)),
+                                            "the offsets must not decrease");
+  const Tensor bag_of_index = MarksPassed(ascending, picks.size(0)) - one;
   Tensor bags = bag_of_index;
   if (padding_idx) {
     const SymInt height = weight.size(0);

@@ -1,9 +1,11 @@
 // Resizing and sampling images. Source positions are computed as eager computes them, rounding
 // included, since a rounding there chooses another element.
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <vector>
 
 #include "lazy/ops/indexing.h"
 #include "lazy/ops/support/common.h"
@@ -184,37 +186,80 @@ class SampledAxis {
   Outside outside_;
 };
 
-// `grid` is [batch, 1, height, width, 2].
-Tensor Sampled(const Tensor& image, const Tensor& grid, Filter filter, Outside outside,
-               bool align_corners) {
-  const SampledAxis rows(image, 2, outside, align_corners);
-  const SampledAxis columns(image, 3, outside, align_corners);
-  const Sizes sizes = {image.size(0), image.size(1), grid.size(2), grid.size(3)};
-  const auto read = [&](const Tensor& y, const Tensor& x) {
-    const Places places = {{Expanded(rows.Index(y), sizes), Expanded(columns.Index(x), sizes)},
-                           {0, 1, ir::kIndexed, ir::kIndexed}};
-    return where(rows.Holds(y) & columns.Holds(x), Gather(image, places), Constant(0, image));
-  };
-  Tensor x = columns.Position(select(grid, -1, ConstantSize(0)));
-  Tensor y = rows.Position(select(grid, -1, ConstantSize(1)));
-  // The cubic filter folds each neighbour, and the others fold the point.
-  const bool folds_neighbours = filter == Filter::kCubic;
-  if (!folds_neighbours) {
-    x = columns.Folded(x);
-    y = rows.Folded(y);
+// An image or a volume, read at the points of a grid.
+class Sampler {
+ public:
+  // `grid` is [batch, 1, ..., coordinates], and the coordinate of the last dimension comes first.
+  Sampler(const Tensor& image, const Tensor& grid, Filter filter, Outside outside,
+          bool align_corners)
+      : image_(image), sizes_({image.size(0), image.size(1)}), filter_(filter) {
+    for (int64_t dim = 2; dim < image.dim(); ++dim) {
+      const SampledAxis& axis = axes_.emplace_back(image, dim, outside, align_corners);
+      const Tensor point = axis.Position(select(grid, -1, ConstantSize(image.dim() - 1 - dim)));
+      // The cubic filter folds each neighbour, and the others fold the point.
+      points_.push_back(filter == Filter::kCubic ? point : axis.Folded(point));
+      sizes_.push_back(grid.size(dim));
+    }
   }
-  if (filter == Filter::kNearest) return read(round(y), round(x));
-  const Tensor left = floor(x);
-  const Tensor top = floor(y);
-  const auto neighbour = [&](const SampledAxis& axis, const Tensor& base, int64_t offset) {
-    const Tensor position = base + ConstantTensor(offset, base.dtype());
-    return folds_neighbours ? axis.Folded(position) : position;
-  };
-  const Stencil across = StencilAt(filter, x - left);
-  return Blend(StencilAt(filter, y - top), [&](int64_t down) {
-    const Tensor row = neighbour(rows, top, down);
-    return Blend(across, [&](int64_t right) { return read(row, neighbour(columns, left, right)); });
-  });
+
+  // Filters along the axes for which no position is `chosen` yet.
+  Tensor Filtered(const Tensors& chosen = {}) const {
+    const size_t axis = chosen.size();
+    if (axis == axes_.size()) return Read(chosen);
+    const auto at = [&](const Tensor& position) {
+      Tensors longer = chosen;
+      longer.push_back(position);
+      return Filtered(longer);
+    };
+    if (filter_ == Filter::kNearest) return at(round(points_[axis]));
+    const Tensor below = floor(points_[axis]);
+    return Blend(StencilAt(filter_, points_[axis] - below), [&](int64_t offset) {
+      const Tensor position = below + ConstantTensor(offset, below.dtype());
+      return at(filter_ == Filter::kCubic ? axes_[axis].Folded(position) : position);
+    });
+  }
+
+ private:
+  Tensor Read(const Tensors& positions) const {
+    Places places = {{}, {0, 1}};
+    Tensor is_inside;
+    for (size_t axis = 0; axis < axes_.size(); ++axis) {
+      places.indices.push_back(Expanded(axes_[axis].Index(positions[axis]), sizes_));
+      places.axes.push_back(ir::kIndexed);
+      const Tensor holds = axes_[axis].Holds(positions[axis]);
+      is_inside = axis == 0 ? holds : is_inside & holds;
+    }
+    return where(is_inside, Gather(image_, places), Constant(0, image_));
+  }
+
+  Tensor image_;
+  Sizes sizes_;
+  Filter filter_;
+  std::vector<SampledAxis> axes_;
+  Tensors points_;
+};
+
+Tensor Sampled(int64_t spatial_rank, const Tensor& input, const Tensor& grid,
+               int64_t interpolation_mode, int64_t padding_mode, bool align_corners) {
+  RequireDtype(input.dtype(), ir::kFloats);
+  RequireSameDtype(input, grid);
+  RequireRank(input, 2 + spatial_rank, "the input");
+  RequireRank(grid, 2 + spatial_rank, "the grid");
+  for (const int64_t mode : {interpolation_mode, padding_mode}) {
+    if (mode < 0 || mode > 2) Fail("a mode must be 0, 1 or 2, not ", mode);
+  }
+  SymInt shortest = input.size(2);
+  for (int64_t dim = 3; dim < input.dim(); ++dim) shortest = shortest.min(input.size(dim));
+  const Tensor image =
+      RequireAtMost(input, ConstantSize(1), shortest, "a spatial dimension is empty");
+  Sizes sizes = SizesOf(grid);
+  sizes.front() = input.size(0);
+  sizes.back() = ConstantSize(spatial_rank);
+  const Tensor points = Widen(RequireShape(grid, sizes, "the grid"));
+  const Sampler sampler(Widen(image), Unsqueezed(points, 1),
+                        static_cast<Filter>(interpolation_mode), static_cast<Outside>(padding_mode),
+                        align_corners);
+  return Cast(sampler.Filtered(), input.dtype());
 }
 
 }  // namespace
@@ -266,21 +311,16 @@ Tensor upsample_trilinear3d(const Tensor& self, SymIntArrayRef output_size, bool
 Tensor grid_sampler_2d(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
                        int64_t padding_mode, bool align_corners) {
   TENUTO_OP("grid_sampler_2d");
-  RequireDtype(input.dtype(), ir::kFloats);
-  RequireSameDtype(input, grid);
-  RequireRank(input, 4, "the input");
-  RequireRank(grid, 4, "the grid");
-  for (const int64_t mode : {interpolation_mode, padding_mode}) {
-    if (mode < 0 || mode > 2) Fail("a mode must be 0, 1 or 2, not ", mode);
+  return Sampled(2, input, grid, interpolation_mode, padding_mode, align_corners);
+}
+
+Tensor grid_sampler_3d(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
+                       int64_t padding_mode, bool align_corners) {
+  TENUTO_OP("grid_sampler_3d");
+  if (static_cast<Filter>(interpolation_mode) == Filter::kCubic) {
+    Fail("bicubic interpolation takes images only");
   }
-  const Tensor image = RequireAtMost(input, ConstantSize(1), input.size(2).min(input.size(3)),
-                                     "a spatial dimension is empty");
-  const Tensor points =
-      RequireShape(grid, {input.size(0), grid.size(1), grid.size(2), ConstantSize(2)}, "the grid");
-  return Cast(
-      Sampled(Widen(image), Unsqueezed(Widen(points), 1), static_cast<Filter>(interpolation_mode),
-              static_cast<Outside>(padding_mode), align_corners),
-      input.dtype());
+  return Sampled(3, input, grid, interpolation_mode, padding_mode, align_corners);
 }
 
 }  // namespace tenuto

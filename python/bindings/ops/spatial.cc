@@ -51,6 +51,8 @@ void BindResizing(Binder& bind) {
 #undef TENUTO_ROW
   bind.Function("grid_sampler_2d", grid_sampler_2d, kInput, "grid"_a, "interpolation_mode"_a,
                 "padding_mode"_a, corners);
+  bind.Function("grid_sampler_3d", grid_sampler_3d, kInput, "grid"_a, "interpolation_mode"_a,
+                "padding_mode"_a, corners);
 }
 
 }  // namespace

@@ -37,6 +37,14 @@ _SQUEEZED_SIZE = (
 )
 
 
+def _is_left_empty(node: Node) -> bool:
+    """When the CPU sums bags by its fast path, it does not say which bag each index is in."""
+    if node.target is not operator.getitem or node.args[1] != 1:
+        return False
+    is_of_bags = node.all_input_nodes[0].target is aten._embedding_bag.default
+    return is_of_bags and static(fake(node).size(0)) == 0
+
+
 def _as_traced(value: values.Recorded, node: Node, *, counts: bool) -> values.Recorded:
     """Keeps a mistake in the table from becoming a wrong answer, and fixes the static sizes."""
     traced = fake(node)
@@ -50,6 +58,8 @@ def _as_traced(value: values.Recorded, node: Node, *, counts: bool) -> values.Re
             f"Tenuto gives {result.dtype} of rank {result.dim()}, "
             f"and PyTorch {traced.dtype} of rank {traced.dim()}"
         )
+    if _is_left_empty(node):
+        return result.narrow(0, 0, 0)
     for dim, size in enumerate(traced.shape):
         ours, theirs = values.known(result.size(dim)), static(size)
         if ours is not None and theirs not in (None, ours):

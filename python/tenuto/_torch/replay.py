@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 from tenuto import _C
+from tenuto._torch import native_library
 
 Tensors = list[torch.Tensor]
 
@@ -13,8 +14,24 @@ def as_in_eager(error: ZeroDivisionError) -> RuntimeError:
     return RuntimeError(f"ZeroDivisionError: {error}")
 
 
+def _importer() -> Callable[[object], torch.Tensor]:
+    """Only the native library can make a result resizable, and not every PyTorch has one."""
+    from_dlpack: Callable[[object], torch.Tensor] = torch._C._from_dlpack
+    try:
+        let_storage_grow = native_library.load().tenuto_let_storage_grow
+    except ImportError:
+        return from_dlpack
+
+    def resizable(capsule: object) -> torch.Tensor:
+        tensor = from_dlpack(capsule)
+        let_storage_grow(tensor._cdata)
+        return tensor
+
+    return resizable
+
+
 def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
-    from_dlpack = torch._C._from_dlpack
+    from_dlpack = _importer()
 
     def launch(parameters: list[int], inputs: Tensors) -> Tensors:
         try:

@@ -58,6 +58,12 @@ def test_results_have_eagers_strides(layout):
     check(fn, lambda: (LAYOUTS[layout](7),), lambda: (LAYOUTS[layout](11),))
 
 
+def test_a_result_can_grow():
+    result = compiled(lambda x: x * 2)(ramp(3))
+    assert result.resize_(1000)[:3].tolist() == [2, 4, 6]
+    assert_same(torch.add(ramp(5000), 1, out=result.resize_(0)), ramp(5000) + 1)
+
+
 def test_results_alias_as_in_eager():
     def fn(x):
         y = x + 1

@@ -168,7 +168,7 @@ def test_every_elementwise_method_in_place(operands):
         packet = getattr(torch.ops.aten, name)
         try:
             getattr(torch.full([3], 0.5), name)(*operands)
-        except (TypeError, RuntimeError):
+        except (TypeError, RuntimeError, IndexError):
             return False
         return any(torch.Tag.pointwise in getattr(packet, overload).tags for overload in packet)
 

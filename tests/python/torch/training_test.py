@@ -167,8 +167,34 @@ def test_a_backward_pass_is_not_cut_for_what_the_forward_pass_saved():
     assert x.grad[0].item() > 0 and tenuto.metrics().memory_cuts == 0
 
 
-def bags(x, **options):
-    indices, offsets = (torch.tensor(v, device=x.device) for v in ([1, 0, 3, 3, 2, 1], [0, 2, 2]))
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x: F.multi_margin_loss(
+            x[0, 0], (x[1, 0, :, 0] > 0).long(), 2, 0.5, x[1, 1, 0].detach()
+        ),
+        lambda x: F.grid_sample(x[None], x[None, ..., :3] / 2, align_corners=False),
+        lambda x: F.rrelu(x, 0.25, 0.25, training=True),
+        lambda x: F.rrelu(x),
+        lambda x: torch.linalg.polar(x[0, 0, :, :3])[0],
+        lambda x: torch.linalg.matrix_sqrth(x[0, 0, :3] @ x[0, 0, :3].mT),
+    ],
+)
+def test_rare_layers_are_compiled(layer):
+    x = torch.randn(2, 3, 11, 14)
+    with runs_natively():
+        assert_same(compiled(layer)(x), layer(x), 1e-5)
+
+
+def test_bags_out_of_order_are_refused():
+    indices, offsets = (torch.tensor(v, device="tenuto") for v in ([1, 0, 1], [0, 2, 1]))
+    with pytest.raises(RuntimeError, match="offsets must not decrease"):
+        F.embedding_bag(indices, torch.ones(2, 3, device="tenuto"), offsets).cpu()
+
+
+def bags(x, ends=(), **options):
+    indices = torch.tensor([1, 0, 3, 3, 2, 1], device=x.device)
+    offsets = torch.tensor([0, 2, 2, *ends], device=x.device)
     return F.embedding_bag(indices, x.flatten(0, 2), offsets, **options)
 
 
@@ -180,6 +206,7 @@ def bags(x, **options):
         lambda x: F.interpolate(x, (11, 1), mode="bicubic", antialias=True, align_corners=True),
         lambda x: bags(x, mode="mean", padding_idx=0),
         lambda x: bags(x, mode="max"),
+        lambda x: bags(x, mode="sum", include_last_offset=True, ends=[6]),
         lambda x: bags(x, mode="sum", per_sample_weights=x[0, 1, 0, :6]),
     ],
 )
@@ -192,4 +219,4 @@ def test_antialiasing_and_bags_by_both_routes(layer):
     want = run(layer, x.clone())
     with runs_natively():
         assert_same(run(layer, x.to("tenuto")), want, 1e-5)
-        assert_same(run(compiled(layer), x.clone()), want, 1e-5)
+        assert_same(run(compiled(layer, dynamic=False), x.clone()), want, 1e-5)

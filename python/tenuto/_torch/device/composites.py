@@ -11,6 +11,7 @@ from tenuto._torch.device.native import Kernel
 from tenuto._torch.device.on_cpu import run_on_cpu
 from tenuto._torch.fallback import REFUSALS
 from tenuto._torch.ops import DECOMPOSITIONS
+from tenuto._torch.ops.rare_layers import WRITING_LAYERS
 
 aten = torch.ops.aten
 
@@ -74,7 +75,7 @@ def _byteswap(storage: torch.UntypedStorage, width: int) -> None:
 
 def register() -> None:
     torch.UntypedStorage._byteswap = _byteswap
-    for op, decomposition in DECOMPOSITIONS.items():
+    for op, decomposition in (DECOMPOSITIONS | WRITING_LAYERS).items():
         if _needs_decomposition(op) and not native.has_kernel(op, "PrivateUse1"):
             native.implement(op, _or_on_cpu(op, decomposition))
     for op, kernel in KERNELS.items():

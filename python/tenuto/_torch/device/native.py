@@ -1,8 +1,6 @@
-"""Loads the build of python/device for this release of PyTorch, and adds Python kernels to it."""
+"""Registers the native device, and adds Python kernels to it."""
 
-import ctypes
 import functools
-import importlib.resources
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -10,35 +8,17 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
+from tenuto._torch import native_library
+
 NAME = "tenuto"
 Kernel = Callable[..., Any]
-
-
-@functools.cache
-def _library() -> ctypes.CDLL:
-    files = importlib.resources.files(__package__).iterdir()
-    builds = {
-        file.name.removeprefix("torch-").removesuffix(".so"): file
-        for file in files
-        if file.name.endswith(".so")
-    }
-    release = ".".join(torch.__version__.split(".")[:2])
-    if release not in builds:
-        raise ImportError(
-            f"tenuto.torch: the device is built for PyTorch {', '.join(sorted(builds))}, and this "
-            f"is {torch.__version__}. Install one of those, or use "
-            'torch.compile(backend="tenuto"), which works with any release.'
-        )
-    library = ctypes.CDLL(str(builds[release]))
-    library.tenuto_register_device.restype = library.tenuto_last_refusal.restype = ctypes.c_char_p
-    return library
 
 
 def add_device(module: object) -> None:
     taken = torch._C._get_privateuse1_backend_name()
     if taken != "privateuseone":
         raise ImportError(f"tenuto.torch: PyTorch has room for one added device, and has {taken!r}")
-    if error := _library().tenuto_register_device():
+    if error := native_library.load().tenuto_register_device():
         raise ImportError(f"tenuto.torch: {error.decode()}")
     torch.utils.rename_privateuse1_backend(NAME)
     torch._register_device_module(NAME, module)
@@ -50,7 +30,7 @@ def add_device(module: object) -> None:
 
 def last_refusal() -> str:
     """Why this thread's latest op was handed to the CPU."""
-    return str(_library().tenuto_last_refusal().decode())
+    return str(native_library.load().tenuto_last_refusal().decode())
 
 
 @functools.cache

@@ -134,6 +134,15 @@ TEST_P(LayersTest, Interpolates) {
                "not implemented");
 }
 
+TEST_P(LayersTest, SamplesAVolume) {
+  // The value is 4z + 2y + x at the corners, so linear interpolation gives the same between them.
+  const Tensor x = "f32[[[[[0, 1], [2, 3]], [[4, 5], [6, 7]]]]]"_t;
+  const Tensor grid = "f32[[[[[0.5, -0.5, 1], [-1, 0.5, -0.5], [1, 1, 4]]]]]"_t;
+  EXPECT_THAT(grid_sampler_3d(x, grid, 0, 0, true), Is("f32[[[[[5.25, 2.5, 0]]]]]"));
+  EXPECT_THAT(grid_sampler_3d(x, grid, 1, 1, true), Is("f32[[[[[5, 2, 7]]]]]"));
+  EXPECT_FAILS(grid_sampler_3d(x, grid, 2, 0, true), "grid_sampler_3d", "images only");
+}
+
 TEST_P(LayersTest, SamplesAtPoints) {
   const Tensor x = Sample({1, 2, 3, 4});
   const Tensor grid = "f32[[[[0.1, -0.3], [-1, 1], [1.2, 0.4], [-2.7, 3.4]]]]"_t;

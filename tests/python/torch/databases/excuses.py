@@ -111,7 +111,7 @@ EXCUSES = [
         is_spoiled_by("infinity"),
     ),
     (
-        r"op/(native_batch_norm|_native_batch_norm_legit)",
+        r"op/(native_batch_norm|_native_batch_norm_legit|_batch_norm_with_update)",
         "the kernel reads its parameters without checking their sizes",
         is_spoiled_by("wrong size"),
     ),
@@ -122,9 +122,14 @@ EXCUSES = [
     ),
     (
         r"op/(fft\..*|stft|cholesky_inverse|geqrf|norm\.nuc|pinverse|linalg\.(cholesky(_ex)?|eigh"
-        r"|eigvalsh|householder_product|matrix_rank\.hermitian|pinv.*|qr))",
+        r"|eigvalsh|householder_product|matrix_(rank\.hermitian|sqrth)|pinv.*|polar|qr))",
         "how far a NaN spreads, and whether it is an error, depends on the library's algorithm",
         is_spoiled_by("infinity", "nan"),
+    ),
+    (
+        r"op/linalg\.polar",
+        "a singular matrix has more than one orthogonal factor",
+        is_spoiled_by("zeros"),
     ),
     (
         r"op/norm\.nuc",
@@ -132,7 +137,7 @@ EXCUSES = [
         lambda case: first(case).dtype == torch.float64 and first(case).requires_grad,
     ),
     (
-        r"op/(grid_sampler_2d|nn\.functional\.grid_sample)",
+        r"op/(grid_sampler_[23]d|nn\.functional\.grid_sample)",
         "whether an infinite pixel makes the grid's gradient NaN depends on the order of its terms",
         lambda case: first(case).requires_grad and is_spoiled_by("infinity", "nan")(case),
     ),
@@ -145,6 +150,13 @@ EXCUSES = [
         r"op/unique",
         "a NaN upsets eager's sort of slices, which then misses equal ones",
         lambda case: is_spoiled_by("nan")(case) and case.operands[2].get("dim") is not None,
+    ),
+    (
+        r"op/nn\.functional\.embedding_bag",
+        "offsets that decrease give eager a bag of negative size; Tenuto refuses them",
+        lambda case: (
+            (offsets := case.operands[2].get("offsets")) is not None and is_unsorted(offsets)
+        ),
     ),
     (
         r"op/bucketize",

@@ -1,0 +1,39 @@
+"""Functions of a real matrix that follow from its eigenvalues or its singular values."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+aten = torch.ops.aten
+
+
+def _is_real_matrix(a: Tensor) -> bool:
+    return a.dim() >= 2 and a.dtype in (torch.float32, torch.float64)
+
+
+def _symmetric(vectors: Tensor, values: Tensor) -> Tensor:
+    """The product alone would be symmetric only up to rounding."""
+    product = vectors * values.unsqueeze(-2) @ vectors.mT
+    return (product + product.mT) / 2
+
+
+def _polar(a: Tensor) -> Any:
+    if not _is_real_matrix(a) or a.size(-2) < a.size(-1):
+        return NotImplemented
+    u, values, vh = torch.linalg.svd(a, full_matrices=False)
+    return u @ vh, _symmetric(vh.mT, values)
+
+
+def _square_root(a: Tensor) -> Any:
+    if not _is_real_matrix(a) or a.size(-2) != a.size(-1):
+        return NotImplemented
+    values, vectors = torch.linalg.eigh(a)
+    return _symmetric(vectors, values.clamp_min(0).sqrt())
+
+
+MATRIX_FUNCTIONS = {
+    getattr(aten, name).default: function
+    for name, function in {"linalg_polar": _polar, "linalg_matrix_sqrth": _square_root}.items()
+    if hasattr(aten, name)  # older releases have neither
+}
