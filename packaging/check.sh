@@ -16,7 +16,7 @@ prints_first_steps() {
   diff - <(awk '/^```text/ { inside = 1; next } inside && /^```/ { exit } inside' "$root/README.md")
 }
 
-installed() {
+check_installed() {
   "$root/run" install "$scratch/built"
   mv "$scratch/built" prefix
   cp -r "$root/examples/consumers/cmake" "$root/examples/first_steps.cc" .
@@ -40,7 +40,7 @@ installed() {
 # works PYTHON: with no compiler on the path.
 works() { env -i TENUTO_CACHE_SIZE=0 "$1" "$root/packaging/check_wheel.py" "${@:2}"; }
 
-wheels() {
+check_wheels() {
   "$root/run" wheel "$PWD/dist"
   [[ $(find dist -name '*manylinux*.whl' -size -40000k | wc -l) == 2 ]]
   for python in python3 "$toolchain/bin/python"; do
@@ -59,7 +59,7 @@ wheels() {
   works venv/bin/python --beside-peers
 }
 
-bazel() {
+check_bazel() {
   cp "$root"/examples/consumers/bazel/* "$root/examples/first_steps.cc" .
   sed -i "s|TENUTO_URL|file://$root|; s|TENUTO_COMMIT|$(git -C "$root" rev-parse HEAD)|" WORKSPACE
   # Stand-ins for what Bazel itself would download.
@@ -70,7 +70,7 @@ bazel() {
     run --noenable_bzlmod "${stubs[@]}" //:first_steps | prints_first_steps
 }
 
-pip() {
+check_pip() {
   python3 -m venv venv
   venv/bin/pip install "git+file://$root"
   works venv/bin/python
@@ -81,6 +81,6 @@ for check; do
   [[ $check =~ ^(installed|wheels|bazel|pip)$ ]] || { echo "No check is called $check" >&2 && exit 2; }
   mkdir "$scratch/$check"
   cd "$scratch/$check"
-  "$check"
+  "check_$check"
   echo "passed: $check"
 done
