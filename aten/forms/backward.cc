@@ -147,7 +147,10 @@ std::tuple<Tensor, Tensor, Tensor> layer_norm_backward(const Tensor& gradient, c
   if (wanted[0] != 0) {
     const Tensor h = weight.defined() ? g * Cast(weight, wide) : g;
     const Tensor along_mean = Mean(h, row, Reduced::kKept);
-    const Tensor along_deviation = normalized * Mean(h * normalized, row, Reduced::kKept);
+    // Zero, but for the rounding of the saved mean, which an outlier in the row would magnify.
+    const Tensor drift = Mean(normalized, row, Reduced::kKept);
+    const Tensor along_deviation =
+        normalized * (Mean(h * normalized, row, Reduced::kKept) - along_mean * drift);
     of_input = Cast((h - along_mean - along_deviation) * scale, self.dtype());
   }
   if (wanted[1] != 0 && weight.defined()) of_weight = for_parameter(g * normalized, weight);

@@ -186,6 +186,17 @@ def test_rare_layers_are_compiled(layer):
         assert_same(compiled(layer)(x), layer(x), 1e-5)
 
 
+def test_the_gradient_of_a_nearly_constant_norm():
+    def gradient(x):
+        result = F.layer_norm(x.requires_grad_(), x.shape)
+        seed = (torch.arange(len(x)) % 5 + 1).to(x)
+        return torch.autograd.grad(result, x, seed)[0].cpu().double()
+
+    x = (torch.arange(9000) * 0.7).clamp(max=9)
+    want = gradient(x.double())
+    assert (gradient(x.to("tenuto")) - want).abs().max() < 2e-6 * want.abs().max()
+
+
 def test_bags_out_of_order_are_refused():
     indices, offsets = (torch.tensor(v, device="tenuto") for v in ([1, 0, 1], [0, 2, 1]))
     with pytest.raises(RuntimeError, match="offsets must not decrease"):

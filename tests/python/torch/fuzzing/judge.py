@@ -63,6 +63,10 @@ def _refusal_fault(statement, eager, ours, eagers):
     has_lone_column = any(eager.scope[name].shape[-1:] == (1,) for name in statement.operands)
     if has_lone_column and "stride" in str(ours or eagers):
         return None
+    # docs/ops.md: a new tensor is contiguous, where eager's has strides that `view(dtype)` refuses.
+    views_new_tensor = re.search(r"\.(clone|nan_to_num)\(\)|whole\(", statement.code)
+    if eager.route == "api" and views_new_tensor and "stride(-1)" in str(eagers):
+        return None
     if eagers is None:
         return f"raises {_first_line(ours)}"
     return None if NO_KERNEL.search(str(eagers)) else f"does not raise {_first_line(eagers)}"
