@@ -388,7 +388,8 @@ inline constexpr Expression kInexact[] = {
     EXPRESSION(upsample_linear1d(x, n[k] + 1, flag)),
     EXPRESSION(upsample_bicubic2d(x, {s + 1, k}, flag)),
     EXPRESSION(grid_sampler_2d(x, stack({x, x.flip(d)}, -1).sum(1) / 8, 0, k - 1, flag)),
-    EXPRESSION(scaled_dot_product_attention(x / 4, x / 4, x, {}, 0, flag)),
+    // How far a NaN among the hidden values spreads depends on the blocks, as it does in eager.
+    EXPRESSION(scaled_dot_product_attention(x / 4, x / 4, nan_to_num(x), {}, 0, flag)),
 };
 
 }  // namespace tenuto::fuzz
