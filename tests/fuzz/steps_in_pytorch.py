@@ -27,12 +27,14 @@ def to_tensor(array):
 
 
 def eager_varies(code, operands, result):
-    """The cases of docs/ops.md in which eager's answer depends on the processor."""
+    """The cases of docs/ops.md in which eager's answer depends on the processor or the kernel."""
     floats = [x for x in operands if x.is_floating_point()]
     may_cast = re.search(r"\.to\(|copy_", code) and not (
         result is not None and result.is_floating_point() and "to(k" not in code
     )
     if may_cast and any(not ((x > -129) & (x < 256)).all() for x in floats):
+        return True
+    if re.search(r"searchsorted|attention", code) and any(x.isnan().any() for x in floats):
         return True
     wide_integers = [x for x in operands if x.dtype in (torch.int32, torch.int64)]
     has_lowest = any((x == torch.iinfo(x.dtype).min).any() for x in wide_integers)
