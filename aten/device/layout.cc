@@ -18,12 +18,6 @@ int64_t Product(IntegerSpan sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
 }
 
-Integers Identity(size_t rank) {
-  Integers dims(rank);
-  std::iota(dims.begin(), dims.end(), 0);
-  return dims;
-}
-
 // A layout as a part of a contiguous tensor. Dimension i of that is the layout's `dims[i]`, and it
 // has one more for the gap between neighbouring elements.
 struct Box {
@@ -91,7 +85,7 @@ Tensor CutBox(Tensor view, IntegerSpan shape, const Layout& layout, Box box) {
     if (size != box.room[i]) view = narrow(view, i, box.starts[i], size);
   }
   if (std::ranges::is_sorted(box.dims)) return view;
-  Integers order = Identity(box.dims.size());
+  Integers order = AllDims(box.dims.size());
   std::ranges::sort(order, {}, [&](int64_t i) { return box.dims[i]; });
   return permute(view, IntegerSpan(order));
 }
@@ -133,9 +127,15 @@ bool IsContiguous(IntegerSpan sizes, IntegerSpan strides) {
   return true;
 }
 
+Integers AllDims(size_t rank) {
+  Integers dims(rank);
+  std::iota(dims.begin(), dims.end(), 0);
+  return dims;
+}
+
 Order MemoryOrder(IntegerSpan sizes, IntegerSpan strides) {
   if (IsContiguous(sizes, strides)) return {};
-  Order order = Identity(sizes.size());
+  Order order = AllDims(sizes.size());
   std::ranges::sort(order, {}, [&](int64_t dim) { return std::tuple(-strides[dim], dim); });
   return order;
 }

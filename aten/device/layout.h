@@ -2,6 +2,7 @@
 
 // Sizes and strides, and the views that give them.
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -27,6 +28,8 @@ struct Layout {
 };
 
 bool IsContiguous(IntegerSpan sizes, IntegerSpan strides);
+// 0, 1, ... rank - 1.
+Integers AllDims(size_t rank);
 Order MemoryOrder(IntegerSpan sizes, IntegerSpan strides);
 Integers Permuted(IntegerSpan values, const Order& order);
 Integers DenseStrides(IntegerSpan sizes, const Order& order);

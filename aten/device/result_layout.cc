@@ -156,8 +156,7 @@ Order ColumnMajor(Arguments /*arguments*/, IntegerSpan /*sizes*/) { return {1, 0
 Order AsInLapack(Arguments arguments, IntegerSpan sizes) {
   const auto* first = std::get_if<Strided>(arguments.data());
   if (first == nullptr || sizes.size() < std::max<size_t>(first->sizes.size(), 2)) return {};
-  Order order(sizes.size());
-  std::iota(order.begin(), order.end(), 0);
+  Order order = AllDims(sizes.size());
   std::swap(order[order.size() - 2], order.back());
   return order;
 }
@@ -169,8 +168,7 @@ Order Transformed(Arguments arguments, IntegerSpan sizes) {
   const auto* signal = std::get_if<Strided>(arguments.data());
   const auto* dims = std::get_if<std::vector<int64_t>>(&arguments[1]);
   if (signal == nullptr || dims == nullptr || dims->empty()) return {};
-  Order order(sizes.size());
-  std::iota(order.begin(), order.end(), 0);
+  Order order = AllDims(sizes.size());
   std::ranges::sort(order, {}, [&](int64_t dim) {
     return std::tuple(std::ranges::count(*dims, dim), kIsReal && dim == dims->back(),
                       -signal->strides[dim], dim);

@@ -46,7 +46,8 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
   // One spare bag, at the end, takes the rows that belong in none.
   const SymInt bag_count = include_last_offset ? offsets.size(0) - one : offsets.size(0);
   const Tensor starts = AsIndex(offsets);
-  const Tensor ascending = lazy::RequireAll(starts, starts == std::get<0>(cummax(starts, 0)),
+  const Tensor is_first = Positions(starts.size(0)) == ConstantSize(0);
+  const Tensor ascending = lazy::RequireAll(starts, is_first | (starts >= roll(starts, one, {0})),
                                             "the offsets must not decrease");
   const Tensor bag_of_index = MarksPassed(ascending, picks.size(0)) - one;
   Tensor bags = bag_of_index;

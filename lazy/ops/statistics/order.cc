@@ -42,7 +42,7 @@ Selection MedianAlong(const Tensor& self, int64_t dim, bool keepdim, Nans nans) 
   });
 }
 
-// Eager gives NaN, which x86 casts to the lowest int32 or int64, and so to 0 in a narrower type.
+// Eager gives NaN, which its cast turns into the lowest int32 or int64, and 0 in a narrower type.
 Scalar MedianOfNothing(DType dtype) {
   if (ir::IsFloat(dtype)) return std::numeric_limits<double>::quiet_NaN();
   if (dtype == kInt64) return std::numeric_limits<int64_t>::min();

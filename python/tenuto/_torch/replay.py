@@ -1,5 +1,6 @@
 """The functions that a compiled graph calls each time it runs."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import torch
@@ -14,6 +15,7 @@ def as_in_eager(error: ZeroDivisionError) -> RuntimeError:
     return RuntimeError(f"ZeroDivisionError: {error}")
 
 
+@functools.cache
 def _importer() -> Callable[[object], torch.Tensor]:
     """Only the native library can make a result resizable, and not every PyTorch has one."""
     from_dlpack: Callable[[object], torch.Tensor] = torch._C._from_dlpack

@@ -33,13 +33,14 @@ class _Step:
             value = torch.where(self.found_inf.reshape(()) == 1, target, value)
         target.copy_(value)
 
-    def descent(self, gradient: Tensor) -> Tensor:
-        """The gradient to step against. The caller's is left unscaled."""
+    def descent(self, gradient: Tensor, x: Tensor, weight_decay: float) -> Tensor:
+        """The gradient to step `x` against. The caller's is left unscaled."""
         wide = _wide(gradient)
         if self.grad_scale is not None:
             wide = wide / self.grad_scale.reshape(())
             self.store(gradient, wide)
-        return -wide if self.maximize else wide
+        wide = -wide if self.maximize else wide
+        return wide + weight_decay * x if weight_decay else wide
 
 
 def _adam(
@@ -61,11 +62,10 @@ def _adam(
 ) -> None:
     step = _Step(**common)
     for i, weight in enumerate(weights):
-        x, g, count = _wide(weight), step.descent(gradients[i]), counts[i].double()
+        x, count = _wide(weight), counts[i].double()
+        g = step.descent(gradients[i], x, 0 if is_decoupled else weight_decay)
         if weight_decay and is_decoupled:
             x = x * (1 - lr * weight_decay)
-        elif weight_decay:
-            g = g + weight_decay * x
         mean = _wide(means[i]).lerp(g, 1 - beta1)
         square = beta2 * _wide(squares[i]) + (1 - beta2) * g * g
         step.store(means[i], mean)
@@ -92,9 +92,8 @@ def _sgd(
 ) -> None:
     step = _Step(**common)
     for i, weight in enumerate(weights):
-        x, g = _wide(weight), step.descent(gradients[i])
-        if weight_decay:
-            g = g + weight_decay * x
+        x = _wide(weight)
+        g = step.descent(gradients[i], x, weight_decay)
         if momentum:
             velocity = g if is_first_step else momentum * _wide(velocities[i]) + (1 - dampening) * g
             step.store(velocities[i], velocity)
@@ -116,9 +115,8 @@ def _adagrad(
 ) -> None:
     step = _Step(**common)
     for i, weight in enumerate(weights):
-        x, g = _wide(weight), step.descent(gradients[i])
-        if weight_decay:
-            g = g + weight_decay * x
+        x = _wide(weight)
+        g = step.descent(gradients[i], x, weight_decay)
         total = _wide(sums[i]) + g * g
         step.store(sums[i], total)
         rate = lr / (1 + (counts[i].double() - 1) * lr_decay)

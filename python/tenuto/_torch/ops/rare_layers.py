@@ -31,7 +31,7 @@ def _margins(
     classes = scores.size(1)
     is_label = torch.arange(classes, device=x.device) == labels
     excess = margin - scores.gather(1, labels) + scores
-    factors = 1.0 if weight is None else weight.reshape(-1)[labels]
+    factors = 1.0 if weight is None else weight[labels]
     return torch.where((excess > 0) & ~is_label, excess, 0), is_label, factors
 
 
