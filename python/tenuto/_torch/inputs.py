@@ -95,6 +95,10 @@ class Inputs:
                 )
             self.direct[node] = len(self.placeholders)
         else:
+            if node.op == "placeholder" and node.name.startswith("tangents"):
+                # Tracing widens a half-precision loss against a float32 target, and so its
+                # gradient. Eager does not.
+                value = self._host.method("to", value, traced.dtype)
             order = order or list(range(traced.dim()))
             expected = [self._value_of(size) for size in sizes]
             value = self._host.call(replay.as_traced, value, traced.dtype, expected, order)

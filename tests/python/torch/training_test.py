@@ -197,6 +197,18 @@ def test_the_gradient_of_a_nearly_constant_norm():
     assert (gradient(x.to("tenuto")) - want).abs().max() < 2e-6 * want.abs().max()
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_narrow_loss_against_a_wide_target(dtype):
+    x, target = torch.randn(7, 5).to(dtype).requires_grad_(), torch.randn(7, 5).sign()
+
+    def loss(x):
+        return F.soft_margin_loss(x, target)
+
+    (want,) = torch.autograd.grad(loss(x), x)
+    with runs_natively():
+        torch.testing.assert_close(torch.autograd.grad(compiled(loss)(x), x)[0], want)
+
+
 def test_bags_out_of_order_are_refused():
     indices, offsets = (torch.tensor(v, device="tenuto") for v in ([1, 0, 1], [0, 2, 1]))
     with pytest.raises(RuntimeError, match="offsets must not decrease"):
