@@ -17,6 +17,7 @@ enum class Lock : uint8_t {
   kGenerator,
   kKernelCache,
   kProfiler,
+  kCuda,
   kAllocator,
   kOpNames,
   kExpressions,

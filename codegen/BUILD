@@ -33,6 +33,7 @@ cc_library(
     ],
     implementation_deps = [
         "//codegen/llvm/cpu",
+        "//codegen/llvm/nvptx",
         "//runtime/host:thread_pool",
     ],
     deps = [

@@ -16,6 +16,7 @@
 #include "base/locks.h"
 #include "codegen/kernel/narrow_loops.h"
 #include "codegen/llvm/cpu/cpu_back_end.h"
+#include "codegen/llvm/nvptx/nvptx_back_end.h"
 #include "codegen/schedule/schedule.h"
 #include "runtime/host/thread_pool.h"
 #include "symint/rewrite.h"
@@ -68,7 +69,7 @@ Compilation Compile(const ir::Graph& graph, std::span<const ir::OpKind> origins,
   }
   // Each routine, which may have to be generated, is one more task.
   std::vector<runtime::Routine> routines;
-  for (const runtime::Routine& routine : RoutinesOf(schedule.program))
+  for (const runtime::Routine& routine : back_end.RoutinesOf(schedule.program))
     code.routines[routines.emplace_back(routine)];
   const auto compile = [&](int64_t task, int /*thread*/) {
     if (task < std::ssize(routines)) {
@@ -110,6 +111,8 @@ const BackEnd& BackEndFor(const Target& target) {
   switch (target.kind) {
     case Target::Kind::kCpu:
       return CpuBackEnd();
+    case Target::Kind::kGpu:
+      return NvptxBackEnd();
   }
   __builtin_unreachable();
 }

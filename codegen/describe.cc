@@ -13,7 +13,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/compile.h"
-#include "codegen/fusion/chains.h"
+#include "codegen/fusion/fusion.h"
 #include "codegen/fusion/groups.h"
 #include "codegen/fusion/storage_plan.h"
 #include "codegen/schedule/schedule.h"
@@ -28,7 +28,7 @@ using ir::NodeId;
 std::vector<std::vector<Member>> Launches(const ir::Graph& graph, StoragePlan& storage) {
   std::vector<std::vector<Member>> launches;
   int still_chained = 0;
-  for (const Group& group : FormChains(graph, storage, Fuse(graph, storage))) {
+  for (const Group& group : GroupsFor(graph, storage)) {
     if (still_chained-- <= 0) launches.emplace_back();
     if (group.starts_chain) still_chained = 2;
     launches.back().insert(launches.back().end(), group.members.begin(), group.members.end());
@@ -43,8 +43,8 @@ std::string_view UsersOp(const ir::Graph& graph, Origins origins, NodeId id) {
 
 class Picture {
  public:
-  Picture(const ir::Graph& graph, Origins origins)
-      : graph_(graph), origins_(origins), storage_(graph) {}
+  Picture(const ir::Graph& graph, Origins origins, const Target& target)
+      : graph_(graph), origins_(origins), storage_(graph, target) {}
 
   std::string Draw() {
     text_ =
@@ -133,12 +133,12 @@ std::string PrintCode(const ir::Graph& graph, Origins origins, const Target& tar
   return text;
 }
 
-std::string PrintGraphviz(const ir::Graph& graph, Origins origins) {
-  return Picture(graph, origins).Draw();
+std::string PrintGraphviz(const ir::Graph& graph, Origins origins, const Target& target) {
+  return Picture(graph, origins, target).Draw();
 }
 
-std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins) {
-  StoragePlan storage(graph);
+std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins, const Target& target) {
+  StoragePlan storage(graph, target);
   std::vector<std::string> lines;
   std::map<std::string, int> counts;
   for (const std::vector<Member>& members : Launches(graph, storage)) {

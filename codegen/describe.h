@@ -17,8 +17,8 @@ std::string PrintLoops(const ir::Graph& graph, const Target& target);
 std::string PrintCode(const ir::Graph& graph, Origins origins, const Target& target,
                       Language language);
 // With symbolic shapes, and a cluster for each kernel.
-std::string PrintGraphviz(const ir::Graph& graph, Origins origins);
+std::string PrintGraphviz(const ir::Graph& graph, Origins origins, const Target& target);
 // A line for each kind of border between two kernels.
-std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins);
+std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins, const Target& target);
 
 }  // namespace tenuto::codegen

@@ -40,6 +40,17 @@ constexpr Target WithDots(std::string_view name, bool has_bfloat16) {
   return target;
 }
 
+// A vector is what one thread takes at once.
+constexpr Target Gpu(std::string_view name, bool is_deterministic) {
+  return {.name = name,
+          .kind = Target::Kind::kGpu,
+          .triple = "nvptx64-nvidia-cuda",
+          .processor = "sm_80",
+          .vector_bytes = 16,
+          .features = {.fma = true, .rounding = true, .float16_casts = true, .bfloat16_casts = true},
+          .is_deterministic = is_deterministic};
+}
+
 constexpr Target kTargets[] = {
     {.name = "sse2",
      .kind = Target::Kind::kCpu,
@@ -62,6 +73,8 @@ constexpr Target kTargets[] = {
     kAvx512,
     WithDots("avx512_vnni", /*has_bfloat16=*/false),
     WithDots("avx512_bf16", /*has_bfloat16=*/true),
+    Gpu("sm_80", /*is_deterministic=*/false),
+    Gpu("sm_80_deterministic", /*is_deterministic=*/true),
 };
 
 }  // namespace

@@ -10,12 +10,13 @@ namespace tenuto::codegen {
 
 struct Target {
   // Chooses the back end under codegen/llvm.
-  enum class Kind : uint8_t { kCpu };
+  enum class Kind : uint8_t { kCpu, kGpu };
 
   struct Features {
     bool fma = false;
     bool rounding = false;        // floor, ceil and their kin are instructions
     bool float16_casts = false;   // and so is converting float16 to and from float32
+    bool bfloat16_casts = false;  // and rounding float32 to bfloat16
     bool mask_registers = false;  // with a bit for each lane
     bool gathers = false;         // that beat loading lane by lane, for elements of 4 or 8 bytes
     int least_masked_bytes = 0;   // the narrowest element of a masked load or store; 0 for none
@@ -39,6 +40,9 @@ struct Target {
   Features features;
   std::string_view math_library_suffix;  // ends the names of that library's functions
   Tuning tuning;
+  bool is_deterministic = true;  // no float is added atomically
+
+  bool is_gpu() const { return kind == Kind::kGpu; }
 };
 
 // Throws Error for an unknown name.

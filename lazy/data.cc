@@ -14,11 +14,13 @@
 
 #include "ir/shapes/shape_inference.h"
 #include "lazy/eval/contents.h"
+#include "lazy/eval/foreign_arrays.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/layout.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/shared_memory.h"
 #include "lazy/tensor/views.h"
+#include "runtime/devices.h"
 
 namespace tenuto {
 namespace {
@@ -51,11 +53,12 @@ ir::Dims CheckedDims(IntArrayRef sizes) {
   return dims;
 }
 
-Tensor ShareBlob(void* data, ir::Dims dims, std::function<void(void*)> deleter, ScalarType dtype) {
+Tensor ShareBlob(runtime::Device& device, void* data, ir::Dims dims,
+                 std::function<void(void*)> deleter, ScalarType dtype) {
   if (data == nullptr && symint::Product(dims) != 0) Fail("the pointer is null");
   std::shared_ptr<void> owner;
   if (deleter) owner.reset(data, std::move(deleter));
-  return lazy::NewSharedBase(data, dtype, std::move(dims), std::move(owner));
+  return lazy::NewSharedBase(device, data, dtype, std::move(dims), std::move(owner));
 }
 
 }  // namespace
@@ -110,12 +113,20 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, ScalarType 
 Tensor from_blob(void* data, IntArrayRef sizes, std::function<void(void*)> deleter,
                  ScalarType dtype) {
   TENUTO_OP("from_blob");
-  return ShareBlob(data, CheckedDims(sizes), std::move(deleter), dtype);
+  return ShareBlob(runtime::Host(), data, CheckedDims(sizes), std::move(deleter), dtype);
 }
 
 Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
                  std::function<void(void*)> deleter, ScalarType dtype) {
   TENUTO_OP("from_blob");
+  return lazy::FromBlob(runtime::Host(), data, sizes, strides, std::move(deleter), dtype);
+}
+
+Tensor lazy::FromBlob(runtime::Device& device, void* data, IntArrayRef sizes,
+                      std::optional<IntArrayRef> given_strides, std::function<void(void*)> deleter,
+                      ScalarType dtype) {
+  if (!given_strides) return ShareBlob(device, data, CheckedDims(sizes), std::move(deleter), dtype);
+  const IntArrayRef strides = *given_strides;
   if (strides.size() != sizes.size())
     Fail(sizes.size(), " sizes came with ", strides.size(), " strides");
   lazy::Layout layout = {.dims = CheckedDims(sizes)};
@@ -137,7 +148,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
     stored.strides.push_back(layout.strides[d]);
   }
   if (stored.strides == lazy::ContiguousStrides(stored.dims)) {
-    const Tensor dense = ShareBlob(data, stored.dims, std::move(deleter), dtype);
+    const Tensor dense = ShareBlob(device, data, stored.dims, std::move(deleter), dtype);
     return std::ranges::is_sorted(order)
                ? dense
                : lazy::RecordView(aten::permute, dense, {}, ir::Attrs::Dims(inverse));
@@ -146,7 +157,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   view.insert(view.end(), strides.begin(), strides.end());
   view.push_back(0);
   return lazy::RecordView(aten::as_strided,
-                          ShareBlob(data, CheckedDims(layout.span()), std::move(deleter), dtype),
+                          ShareBlob(device, data, CheckedDims(layout.span()), std::move(deleter), dtype),
                           view);
 }
 

@@ -2,8 +2,10 @@
 
 #include <exception>
 
+#include "lazy/eval/function.h"
 #include "lazy/eval/materialize.h"
 #include "lazy/tensor/op_scope.h"
+#include "runtime/cuda/cuda_device.h"
 #include "runtime/host/thread_pool.h"
 #include "tenuto/debug.h"
 
@@ -12,6 +14,9 @@ namespace tenuto {
 void sync() {
   TENUTO_QUERY("sync");
   if (const std::exception_ptr error = lazy::MaterializeAll()) std::rethrow_exception(error);
+  const lazy::GraphUnlock unlock;
+  runtime::cuda::SynchronizeAll();
+  lazy::Function::RaiseLateFaults();
 }
 
 void set_run_at_once(bool enabled) { lazy::RunsAtOnce() = enabled; }

@@ -17,6 +17,7 @@
 #include "lazy/tensor/open_views.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/shared_memory.h"
+#include "runtime/devices.h"
 
 namespace tenuto {
 namespace {
@@ -163,7 +164,7 @@ const void* Tensor::const_data_ptr() const {
 
 void* Tensor::data_ptr() const {
   TENUTO_QUERY("data_ptr");
-  Share(Access::Impl(*this), /*for_good=*/true);
+  Share(Access::Impl(*this), runtime::Host(), /*for_good=*/true);
   return const_cast<void*>(const_data_ptr());
 }
 

@@ -2,6 +2,8 @@
 
 load("//toolchain:rules.bzl", "cc_library")
 
+exports_files(["functions.h"])
+
 cc_library(
     name = "numerics",
     srcs = [
@@ -15,7 +17,10 @@ cc_library(
         "svd.cc",
         "svd.h",
     ],
-    hdrs = ["call.h"],
+    hdrs = [
+        "call.h",
+        "functions.h",
+    ],
     implementation_deps = [
         ":over_eigen",
         "//include:base",
@@ -24,6 +29,7 @@ cc_library(
         "//ir/interpreter:__pkg__",
         "//lazy/ops:__pkg__",
         "//runtime/cpu:__pkg__",
+        "//runtime/cuda:__subpackages__",
         "//tests:__subpackages__",
     ],
 )

@@ -63,3 +63,13 @@ cc_library(
         ":executor",
     ],
 )
+
+cc_library(
+    name = "all_devices",
+    srcs = ["default_device.cc"],
+    deps = [
+        ":runtime",
+        "//base:settings",
+        "//runtime/cuda",
+    ],
+)

@@ -26,7 +26,8 @@ struct Buffer::Packing {
 };
 
 Buffer::Buffer(Device& device, int64_t bytes) : device_(device), size_(bytes) {
-  const Device::Block block = device.Allocate(bytes);
+  Device::Block block = device.Allocate(bytes);
+  owner_ = std::move(block.owner);
   address_ = block.address;
   capacity_ = block.capacity;
 }
@@ -41,7 +42,7 @@ Buffer::Buffer(Device& device, Loan memory)
 
 Buffer::~Buffer() {
   DropCopies();
-  if (!is_borrowed()) device_.Free({address_, capacity_});
+  if (!is_borrowed() && owner_ == nullptr) device_.Free({address_, capacity_});
 }
 
 Address Buffer::PrepareWrite() {
@@ -56,7 +57,10 @@ std::byte* Buffer::HostMemory() {
 
 const std::byte* Buffer::CopyForHost() const {
   HostBlock* known = host_copy_.load();
-  if (known != nullptr) return known->data();
+  if (known != nullptr) {
+    if (is_borrowed()) device_.CopyOut(known->data(), address_, size_);
+    return known->data();
+  }
   auto copy = std::make_unique<HostBlock>(size_);
   device_.CopyOut(copy->data(), address_, size_);
   const bool is_first = host_copy_.compare_exchange_strong(known, copy.get());
@@ -128,8 +132,10 @@ BufferPtr CopyOf(Device& device, const Buffer& source) {
     device.Copy(copy->PrepareWrite(), source.address(), bytes);
   } else if (device.is_host()) {
     source.device().CopyOut(copy->HostMemory(), source.address(), bytes);
-  } else {
+  } else if (source.device().is_host()) {
     device.CopyIn(copy->PrepareWrite(), source.HostView(), bytes);
+  } else {
+    return CopyOf(device, Buffer(source.device(), {source.address(), bytes}).HostView(), bytes);
   }
   return copy;
 }

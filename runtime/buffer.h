@@ -36,6 +36,8 @@ class Buffer {
   Address address() const { return address_; }
   int64_t size() const { return size_; }
   bool is_borrowed() const { return capacity_ < 0; }
+  // What keeps a loan alive, or memory from the caller's allocator.
+  const std::shared_ptr<void>& owner() const { return owner_; }
   bool may_pack() const { return may_pack_; }
 
   // Call it before each write. It drops the copies below, which the write would make stale.
@@ -44,7 +46,7 @@ class Buffer {
   bool Grow(int64_t bytes);
 
   // The contents, for the host to read until the next write. On any device but the host, the first
-  // call copies them out. Safe across threads.
+  // call copies them out, or for a loan every call. Safe across threads.
   const std::byte* HostView() const {
     return device_.is_host() ? HostPointer(address_) : CopyForHost();
   }

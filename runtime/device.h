@@ -39,12 +39,27 @@ struct PinnedSize {
 using Specialiser =
     std::function<std::optional<CodeImage>(uint64_t fingerprint, std::span<const PinnedSize>)>;
 
+// Where a run that the host does not wait for notes its faults.
+class FaultLog {
+ public:
+  virtual ~FaultLog() = default;
+  // Does not wait, so a fault may yet come.
+  virtual bool HasAny() const = 0;
+  // One entry for each of the program's fault sites.
+  virtual std::span<const Fault> Wait() = 0;
+};
+
 // A device lives as long as the process, and is safe across threads.
 class Device {
  public:
   struct Block {
     Address address;   // aligned to 64 bytes
     int64_t capacity;  // at least what was asked for
+    // Set if the memory is from the caller's allocator. Dropping this frees it, in place of Free.
+    std::shared_ptr<void> owner = nullptr;
+  };
+  struct Usage {
+    int64_t live_bytes, peak_live_bytes, cached_bytes, limit;
   };
 
   Device(const Device&) = delete;
@@ -52,6 +67,8 @@ class Device {
 
   // Whether an Address is an ordinary pointer.
   bool is_host() const { return is_host_; }
+  // Which of NVIDIA's GPUs it is, or -1.
+  virtual int cuda_index() const { return -1; }
   // The name of the codegen::Target to compile for.
   virtual std::string_view target() const = 0;
   virtual bool CanRun(std::string_view target) const = 0;
@@ -61,10 +78,17 @@ class Device {
   // Throws OutOfMemoryError with the size and no op's name.
   virtual Block Allocate(int64_t bytes) = 0;
   virtual void Free(Block block) = 0;
-  // Each copy is complete when it returns.
+  virtual Usage usage() const = 0;
+  virtual void ResetPeak() = 0;
+  virtual void ReleaseCache() = 0;
+
+  // A copy follows the runs before it, and is done with the host's memory when it returns.
   virtual void CopyIn(Address to, const std::byte* from, int64_t bytes) = 0;
   virtual void CopyOut(std::byte* to, Address from, int64_t bytes) = 0;
   virtual void Copy(Address to, Address from, int64_t bytes) = 0;
+
+  // Returns when every run so far is done.
+  virtual void Synchronize() {}
 
   // Throws Error if the code is malformed. The specialiser may be null.
   virtual std::unique_ptr<Executable> Load(std::shared_ptr<const CompiledProgram> compiled,
@@ -91,10 +115,11 @@ class Executable {
   const Program& program() const { return compiled_->program; }
   const MachineCode& code() const { return compiled_->code; }
 
-  // Starts one of the program's steps, whose buffers have been allocated. Steps run in order.
+  // Takes one of the program's steps, whose buffers have been allocated. Steps run in order.
   virtual void Launch(const Step& step, Frame& frame) const = 0;
-  // Returns when every launch is done, and the frame has their counts and faults.
-  virtual void Wait(Frame& frame) const = 0;
+  // Starts any launches that were held back, and gives the frame their count, if they find one.
+  // They may still be running afterwards. Their faults then come through Frame::fault_log.
+  virtual void Submit(Frame& frame) const = 0;
 
  private:
   Device& device_;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "runtime/buffer.h"
 #include "runtime/device.h"
@@ -13,10 +15,13 @@ namespace tenuto::runtime {
 // The CPU. The user's own arrays, and mapped files, are in its memory.
 Device& Host();
 
-// Where new tensors are stored and graphs run. It starts as the host. A buffer on any other device
-// is copied there for each run that reads it.
+// Where new tensors are stored and their graphs run. It starts as the one that TENUTO_DEVICE names,
+// or else the host.
 Device& DefaultDevice();
 void SetDefaultDevice(Device& device);
+
+// N for "cuda:N", 0 for "cuda", -1 for "cpu", and else nothing.
+std::optional<int> CudaIndexIn(std::string_view name);
 
 // A buffer over someone else's memory on the host. See Buffer::Loan.
 BufferPtr Borrow(const void* data, int64_t bytes, std::shared_ptr<void> owner = nullptr,

@@ -6,7 +6,9 @@
 #include <deque>
 #include <exception>
 #include <memory>
-#include <string_view>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -83,7 +85,7 @@ void RunSegments(const Executable& executable, Frame& frame, Results& results) {
       LaunchProfiled(executable, segment, frame);
     } else {
       for (const Step& step : segment.steps) executable.Launch(step, frame);
-      executable.Wait(frame);
+      executable.Submit(frame);
     }
     results.launches += std::ssize(segment.steps);
     for (const int32_t allocation : segment.dead_allocations) frame.allocations[allocation].reset();
@@ -96,17 +98,29 @@ void RunSegments(const Executable& executable, Frame& frame, Results& results) {
   for (const Register size : program.output_sizes) results.sizes.push_back(frame.Size(size));
 }
 
-void CollectFaults(const Frame& frame, Results& results) {
-  for (size_t i = 0; i < frame.faults.size(); ++i) {
-    if (frame.faults[i].happened == 0) continue;
-    const FaultSite& site = frame.program->fault_sites[i];
-    const std::string_view op = site.origin.short_name();
-    results.faults.emplace_back(site.node, site.dim < 0
-                                               ? ir::ZeroDivisorError(site.origin)
-                                               : std::make_exception_ptr(IndexError(absl::StrCat(
-                                                     op, ": index ", frame.faults[i].index,
-                                                     " is out of bounds for dimension ", site.dim,
-                                                     " with size ", frame.Size(site.size)))));
+void AddFault(const FaultSite& site, const Fault& fault, int64_t size, Faults& faults) {
+  if (fault.happened == 0) return;
+  faults.emplace_back(site.node, site.dim < 0 ? ir::ZeroDivisorError(site.origin)
+                                              : std::make_exception_ptr(IndexError(absl::StrCat(
+                                                    site.origin.short_name(), ": index ",
+                                                    fault.index, " is out of bounds for dimension ",
+                                                    site.dim, " with size ", size))));
+}
+
+void CollectFaults(const Frame& frame, bool may_report_late, Results& results) {
+  const std::vector<FaultSite>& sites = frame.program->fault_sites;
+  if (frame.fault_log == nullptr || sites.empty()) {
+    for (size_t i = 0; i < sites.size(); ++i) {
+      AddFault(sites[i], frame.faults[i], frame.Size(sites[i].size), results.faults);
+    }
+    return;
+  }
+  LateFaults late = {frame.fault_log, sites};
+  for (const FaultSite& site : sites) late.sizes.push_back(frame.Size(site.size));
+  if (may_report_late) {
+    results.late = std::move(late);
+  } else {
+    results.faults = late.Wait();
   }
 }
 
@@ -114,28 +128,40 @@ void Run(const Executable& executable, const Arguments& arguments, Results& resu
   results.outputs.clear();
   results.sizes.clear();
   results.faults.clear();
+  results.late.reset();
   results.fatal = nullptr;
   results.launches = 0;
   thread_local Frame reused;
   Frame& frame = reused;
-  const absl::Cleanup free_buffers = [&] { frame.allocations.clear(); };
+  const absl::Cleanup free_buffers = [&] {
+    frame.allocations.clear();
+    frame.scratch.clear();
+    frame.fault_log.reset();
+  };
   Enter(executable, arguments, frame);
   try {
     RunSegments(executable, frame, results);
-    CollectFaults(frame, results);
+    CollectFaults(frame, arguments.may_report_late, results);
   } catch (...) {
     if (frame.has_overwritten_input) {
       results.fatal = std::current_exception();
       return;
     }
     // A fault can corrupt a data-dependent size, so report it and not the exception that followed.
-    CollectFaults(frame, results);
+    CollectFaults(frame, /*may_report_late=*/false, results);
     if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
     throw;
   }
 }
 
 }  // namespace
+
+Faults LateFaults::Wait() const {
+  const std::span<const Fault> noted = log->Wait();
+  Faults faults;
+  for (size_t i = 0; i < sites.size(); ++i) AddFault(sites[i], noted[i], sizes[i], faults);
+  return faults;
+}
 
 void Execute(const Executable& executable, const Arguments& arguments, Results& results) {
   Device& device = executable.device();

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,13 +23,26 @@ struct Arguments {
   std::vector<int64_t> symbols;
   std::vector<Input> inputs;
   std::vector<ir::Bits> scalars;
+  bool may_report_late = false;  // the caller takes Results::late, so no run waits for its faults
+};
+
+// The nodes that failed on their data.
+using Faults = std::vector<std::pair<ir::NodeId, std::exception_ptr>>;
+
+// The faults of a run that may not have finished.
+struct LateFaults {
+  std::shared_ptr<FaultLog> log;
+  std::vector<FaultSite> sites;
+  std::vector<int64_t> sizes;  // of each site's dimension
+
+  Faults Wait() const;
 };
 
 struct Results {
   std::vector<BufferPtr> outputs;
   std::vector<int64_t> sizes;  // of each output in turn
-  // The nodes that failed on their data. An output that depends on none of them is right.
-  std::vector<std::pair<ir::NodeId, std::exception_ptr>> faults;
+  Faults faults;  // an output that depends on none of them is right
+  std::optional<LateFaults> late;
   // Set if the run broke off after it had overwritten an input. There are then no outputs.
   std::exception_ptr fatal;
   int64_t launches = 0;

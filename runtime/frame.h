@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "runtime/buffer.h"
@@ -19,6 +20,8 @@ struct Frame {
 
   std::vector<int64_t> registers;
   std::vector<Fault> faults;
+  std::shared_ptr<FaultLog> fault_log;  // takes their place, on a device that runs behind the host
+  std::vector<BufferPtr> scratch;       // what a device's steps need beyond the plan
   // By allocation.
   std::vector<int64_t> allocation_bytes;
   std::vector<BufferPtr> allocations;  // null for the inputs

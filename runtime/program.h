@@ -145,9 +145,49 @@ struct NonzeroStep {
   std::vector<Register> sizes;
 };
 
+// One launch on a GPU. It runs loop nests that do not depend on each other, each on blocks of its
+// own. See runtime/cuda/kernel_abi.h for how threads share the work.
+struct GridStep {
+  enum class Layout : uint8_t {
+    kElements,  // a row has no loops, and a thread takes some neighbouring rows
+    kRows,      // a team of neighbouring threads runs along each row
+    kColumns,   // neighbouring threads take neighbouring rows, and a team shares their loops
+  };
+  struct Part {
+    KernelCall call;     // whose kernel has the code of all the parts
+    Register is_wanted;  // 1, or 0 where these sizes take another way to the same result
+    // The rows: the last row loop has `columns` iterations, and the others make `lines`.
+    Register lines, columns;
+    Register length;  // the iterations of a row's longest stage
+    Layout layout;
+    int32_t lanes;            // the elements that a thread takes at once
+    bool is_serial;           // one thread must take a whole row
+    bool reuses_loads;        // what a thread loads for one row serves its next rows too
+    int32_t cached_bytes;     // that a thread keeps in shared memory for each of its iterations
+    int32_t split_results;    // the partial results of each row if blocks may share one, else 0
+  };
+
+  std::vector<Part> parts;
+};
+
+// A product by the GPU's library, which takes plain matrices and has no prologue or epilogue.
+struct BlasStep {
+  struct Operand {
+    BufferId buffer;
+    Register offset, batch_stride;
+    Register stride;     // from row to row, or if it is transposed from column to column
+    bool is_transposed;  // its columns are contiguous
+  };
+
+  Register is_wanted;  // as for a GridStep
+  Register batches, m, n, k;
+  Operand a, b;
+  BufferId result;
+};
+
 // A stored program names a step by its place here, so a new kind goes last.
 using Step = std::variant<LoopStep, MatmulStep, ChainStep, CopyStep, SortStep, CountStep,
-                          NonzeroStep, AttentionStep, CallStep>;
+                          NonzeroStep, AttentionStep, CallStep, GridStep, BlasStep>;
 
 // What a profile calls a step.
 struct StepLabel {

@@ -35,8 +35,16 @@ installed() (
 )
 
 create_environment() {
-  micromamba=$(find_micromamba) && "$micromamba" create --yes --prefix "$2" --file "$1"
+  micromamba=$(find_micromamba) && "$micromamba" create --yes --prefix "$2" --file "$1" "${@:3}"
 }
 
+create_bare_environment() { create_environment "$@" --no-deps; }
+
 # environment FILE: prints the prefix that holds FILE's conda packages.
-environment() { installed "$1" create_environment; }
+environment() {
+  if [[ $1 == *cuda.yml ]]; then
+    installed "$1" create_bare_environment
+  else
+    installed "$1" create_environment
+  fi
+}

@@ -30,6 +30,15 @@ _STATIC_LLVM = """
 config_setting(name = "static_llvm", define_values = {"llvm": "static"})
 """
 
+# Clang for CUDA's dialect of C++, with none of CUDA's headers.
+_GPU_COMPILER = """#!/bin/sh
+exec {prefix}/bin/clang++-22 -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 \\
+  --cuda-feature=+ptx70 -nocudainc -nocudalib --cuda-path={cuda} -Wno-unknown-cuda-version \\
+  --target=x86_64-conda-linux-gnu --gcc-toolchain={prefix} \\
+  --sysroot={prefix}/x86_64-conda-linux-gnu/sysroot -std=c++20 -O2 -ffp-contract=off -Wall -Wextra \\
+  -Xclang -mlink-builtin-bitcode -Xclang {cuda}/nvvm/libdevice/libdevice.10.bc -I. "$@"
+"""
+
 def _matching(folder, pattern):
     stem, _, ending = pattern.partition("*")
     if stem == pattern:
@@ -41,7 +50,7 @@ def _prefix_repository(ctx):
     prefix = environment(ctx, "build.yml")
     include, lib = ctx.path(prefix + "/include"), ctx.path(prefix + "/lib")
     search = ["-L%s" % lib, "-Wl,-rpath,%s" % lib, "-Wl,--as-needed"]
-    components = ["--link-static", "--libs", "orcjit", "native", "symbolize"]
+    components = ["--link-static", "--libs", "orcjit", "native", "nvptx", "linker", "symbolize"]
     static_llvm = output_of(ctx, prefix + "/bin/llvm-config", *components).split(" ")
     build = _STATIC_LLVM
     for name, (headers, libraries) in _PACKAGES.items():
@@ -59,6 +68,16 @@ def _prefix_repository(ctx):
     for folder in ["Eigen", "unsupported"]:
         ctx.symlink(eigen + folder, "eigen/" + folder)
     build += _LIBRARY.format(name = "eigen", linkopts = [], static = [])
+    cuda = environment(ctx, "cuda.yml")
+    headers = ctx.path(cuda + "/targets/x86_64-linux/include")
+    for header in headers.readdir():
+        if header.basename != "cccl":
+            ctx.symlink(header, "cuda/" + header.basename)
+    build += _LIBRARY.format(name = "cuda", linkopts = ["-ldl"], static = ["-ldl"])
+    ctx.symlink(cuda + "/bin/ptxas", "ptxas")
+    ctx.symlink(cuda + "/nvvm/libdevice/libdevice.10.bc", "libdevice.bc")
+    ctx.file("gpu_compiler", _GPU_COMPILER.format(prefix = prefix, cuda = cuda))
+    build += 'exports_files(["gpu_compiler", "libdevice.bc", "ptxas"])'
     ctx.file("BUILD", build)
 
 prefix_repository = repository_rule(implementation = _prefix_repository)

@@ -17,9 +17,11 @@
 #include "ir/passes/resolve.h"
 #include "ir/text/text.h"
 #include "lazy/debug/dumps.h"
+#include "runtime/devices.h"
 
 ABSL_FLAG(std::vector<std::string>, passes, {}, "in order, any of: resolve, canonicalize");
 ABSL_FLAG(std::string, emit, "ir", "ir, or for a canonical graph: kernels, llvm, assembly, dot");
+ABSL_FLAG(std::string, target, "", "such as avx2 or, for a GPU, sm_80; by default this CPU");
 
 namespace tenuto {
 namespace {
@@ -64,7 +66,8 @@ std::string Emit(const ir::Canonical& state, std::string_view form) {
   for (const auto& [stage, name] : lazy::kStageNames) {
     if (name != form || stage <= Stage::kCanonical) continue;
     RequireCanonical(state.graph, form);
-    return lazy::Dump(ir::Canonicalize(state.graph, state.origins), stage);
+    const std::string target = absl::GetFlag(FLAGS_target);
+    return lazy::Dump(ir::Canonicalize(state.graph, state.origins), stage, target.empty() ? runtime::Host().target() : target);
   }
   Refuse("cannot emit '", form, "'; see --help");
 }

@@ -14,7 +14,7 @@
 #include "lazy/eval/foreign_arrays.h"
 #include "lazy/ops/algebra/numbers.h"
 #include "lazy/ops/support/common.h"
-#include "runtime/host/allocator.h"
+#include "runtime/devices.h"
 #include "tenuto/execution.h"
 #include "tenuto/ops.h"
 
@@ -67,14 +67,13 @@ void Upload(const Strided& target, const void* data, std::span<const int64_t> da
 void Synchronize() { sync(); }
 
 Usage MemoryUsage() {
-  runtime::Allocator& allocator = runtime::Allocator::Global();
-  const runtime::Allocator::Usage usage = allocator.usage();
-  return {usage.live_bytes, usage.peak_live_bytes, usage.cached_bytes, allocator.limit()};
+  const runtime::Device::Usage usage = runtime::DefaultDevice().usage();
+  return {usage.live_bytes, usage.peak_live_bytes, usage.cached_bytes, usage.limit};
 }
 
-void ResetPeak() { runtime::Allocator::Global().ResetPeak(); }
+void ResetPeak() { runtime::DefaultDevice().ResetPeak(); }
 
-void ReleaseCache() { runtime::Allocator::Global().ReleaseCache(); }
+void ReleaseCache() { runtime::DefaultDevice().ReleaseCache(); }
 
 void SetPinned(const void* data, bool is_pinned) {
   const lazy::GraphLock lock;

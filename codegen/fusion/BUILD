@@ -12,6 +12,7 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//codegen:target",
         "//codegen/kernel",
         "//ir/passes:canonicalize",
     ],

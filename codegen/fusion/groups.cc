@@ -237,6 +237,10 @@ class Fuser {
     if ((shared != std::ssize(axes) && !narrows) || (shared != free_axes && !may_loop)) {
       return "they do not run over the same rows";
     }
+    const bool loops = Accumulates(node) || shared != free_axes;
+    if (loops && storage_.target().is_gpu() && SumsDownColumns(group)) {
+      return "on a GPU, many blocks share a sum down columns, so nothing that loops can follow it";
+    }
 
     for (size_t row = axes.size(); row-- > 0;) {
       if (axes[row] != kNone) {
@@ -248,6 +252,14 @@ class Fuser {
     }
     if (narrows) MakeRows(group, member);
     return {};
+  }
+
+  // Such a group has few rows, however large its operand is.
+  bool SumsDownColumns(const Group& group) const {
+    return group.lanes_span_rows && std::ranges::any_of(group.members, [&](const Member& member) {
+             const Node& node = graph_[member.node];
+             return node.kind.is(OpClass::kReduction) && IsReduced(node, 0);
+           });
   }
 
   // For each row loop of the group, the member's axis that stays in step with it on every read.

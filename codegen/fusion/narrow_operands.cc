@@ -79,7 +79,10 @@ DType NarrowOperands::NarrowType(NodeId operand) const {
 }
 
 std::optional<NodeId> NarrowOperands::SourceOf(NodeId operand) const {
-  if (facts_[operand].is_weight) return std::nullopt;
+  return facts_[operand].is_weight ? std::nullopt : std::optional(BelowWidening(operand));
+}
+
+NodeId NarrowOperands::BelowWidening(NodeId operand) const {
   const NodeId top = BelowView(operand);
   return IsWidening(graph_[top]) ? BelowView(graph_[top].operands[0]) : top;
 }

@@ -29,6 +29,10 @@ class NarrowOperands {
   // What has to be in memory for an operand's prologue: nothing, for a weight.
   std::optional<ir::NodeId> SourceOf(ir::NodeId operand) const;
 
+  // The operand without its view, and without a cast that widens it.
+  ir::NodeId BelowWidening(ir::NodeId operand) const;
+  bool IsNarrow(ir::NodeId operand) const;
+
   // The dtype that the operand is widened from, or else its own.
   ir::DType NarrowType(ir::NodeId operand) const;
 
@@ -44,7 +48,6 @@ class NarrowOperands {
 
   bool IsWidening(const ir::Node& node) const;
   ir::NodeId BelowView(ir::NodeId id) const;
-  bool IsNarrow(ir::NodeId operand) const;
   bool HasWindows(ir::NodeId operand) const;
   // Which of a matrix's last two indices steps through the nearest memory.
   Direction DirectionOf(ir::NodeId operand) const;

@@ -96,8 +96,9 @@ NarrowOperands CheckedOperands(const ir::Graph& graph) {
 
 }  // namespace
 
-StoragePlan::StoragePlan(const ir::Graph& graph)
+StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
     : graph_(graph),
+      target_(target),
       narrow_(CheckedOperands(graph)),
       is_stored_(graph.size()),
       is_in_weight_(graph.size()),
@@ -108,7 +109,7 @@ StoragePlan::StoragePlan(const ir::Graph& graph)
     if (node.type.is_size || IsInlinable(node.kind)) continue;
     Store(id);
     if (node.kind == aten::matmul) {
-      StoreOperandsOfMatmul(id);
+      target.is_gpu() ? StoreOperandsOnGpu(id) : StoreOperandsOfMatmul(id);
     } else if (ir::IsAttention(node.kind)) {
       for (size_t i = 0; i < node.operands.size(); ++i) {
         if (IsReadWhole(node.kind, i)) {
@@ -125,6 +126,7 @@ StoragePlan::StoragePlan(const ir::Graph& graph)
       Store(node.operands[0]);
     }
   }
+  if (target.is_gpu()) StoreRoundedProducts();
   DropNeedlessCopies();
   ChooseByUse();
   DropNeedlessCopies();
@@ -145,6 +147,54 @@ void StoragePlan::StoreOperandsOfMatmul(NodeId id) {
       is_in_weight_[operand] = true;
     }
   }
+}
+
+// A GPU's product reads through any view. It also computes one operand, if that is a narrow weight.
+void StoragePlan::StoreOperandsOnGpu(NodeId id) {
+  const Node& matmul = graph_[id];
+  const auto is_weight = [&](NodeId x) { return narrow_.IsNarrow(x) && !narrow_.SourceOf(x); };
+  const auto is_cast_or_view = [&](NodeId x) {
+    return graph_[x].kind == prim::view || graph_[x].kind == aten::to;
+  };
+  for (size_t i = 0; i < matmul.operands.size(); ++i) {
+    const NodeId operand = matmul.operands[i];
+    if (is_weight(operand) && (i == 1 || !is_weight(matmul.operands[1]))) {
+      is_in_weight_[operand] = true;
+      continue;
+    }
+    // One row is cheaper to round again for each column than to round in a launch of its own.
+    NodeId source = operand;
+    while (is_cast_or_view(source) && !IsStored(source)) source = graph_[source].operands[0];
+    const ir::Dims& dims = graph_[source].type.dims;
+    const bool is_one_row = i == 0 && matmul.type.dims.end()[-2] == 1 && IsStored(source) &&
+                            std::ranges::all_of(dims, &Expr::is_constant);
+    if (!is_one_row) Store(narrow_.BelowWidening(operand));
+  }
+}
+
+// cuBLAS can round its sums itself, which saves a pass over them.
+void StoragePlan::StoreRoundedProducts() {
+  std::vector<int> readers(graph_.size());
+  for (const Node& node : graph_.nodes) {
+    for (const NodeId operand : node.operands) ++readers[operand];
+  }
+  for (const NodeId output : graph_.outputs) ++readers[output];
+  for (NodeId id = 0; id < graph_.size(); ++id) {
+    if (graph_[id].kind != aten::to || !ir::IsHalf(graph_[id].type.dtype)) continue;
+    NodeId below = graph_[id].operands[0];
+    if (readers[below] == 1 && !IsStored(below) && KeepsOrder(graph_[below])) {
+      below = graph_[below].operands[0];
+    }
+    if (readers[below] != 1 || graph_[below].kind != aten::matmul) continue;
+    Store(id);
+    roundings_[below] = id;
+  }
+}
+
+bool StoragePlan::KeepsOrder(const Node& view) const {
+  return view.kind == prim::view && view.attrs.one_to_one() &&
+         symint::Linearize(view.index, graph_[view.operands[0]].type.dims) ==
+             symint::Linearize(ir::Axes(view.type.dims), view.type.dims);
 }
 
 bool StoragePlan::StoreMatrices(NodeId operand, Splitting most) {
@@ -212,10 +262,7 @@ void StoragePlan::ChooseByUse() {
 void StoragePlan::DropNeedlessCopies() {
   for (NodeId id = 0; id < graph_.size(); ++id) {
     const Node& view = graph_[id];
-    if (!IsStored(id) || view.kind != prim::view || !view.attrs.one_to_one()) continue;
-    const NodeId operand = view.operands[0];
-    if (IsStored(operand) && symint::Linearize(view.index, graph_[operand].type.dims) ==
-                                 symint::Linearize(ir::Axes(view.type.dims), view.type.dims)) {
+    if (IsStored(id) && view.kind == prim::view && IsStored(view.operands[0]) && KeepsOrder(view)) {
       is_stored_[id] = false;
     }
   }

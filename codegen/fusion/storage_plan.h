@@ -6,8 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "codegen/fusion/narrow_operands.h"
 #include "codegen/fusion/strided_access.h"
+#include "codegen/target.h"
 #include "ir/graph.h"
 
 namespace tenuto::codegen {
@@ -17,7 +19,9 @@ namespace tenuto::codegen {
 // run of elementwise ops to keep kernels small. A view is only stored if its elements have to move.
 class StoragePlan {
  public:
-  explicit StoragePlan(const ir::Graph& graph);
+  StoragePlan(const ir::Graph& graph, const Target& target);
+
+  const Target& target() const { return target_; }
 
   bool IsStored(ir::NodeId id) const { return is_stored_[id]; }
   void Store(ir::NodeId id) { is_stored_[id] = true; }
@@ -26,15 +30,25 @@ class StoragePlan {
   ProductForm FormOf(ir::NodeId matmul) const { return forms_[matmul]; }
   // Whether an operand of a matmul is read through its prologue. If not, it has strides.
   bool HasPrologue(ir::NodeId matmul, size_t operand) const {
-    return forms_[matmul] == ProductForm::kDots ||
+    return target_.is_gpu() || forms_[matmul] == ProductForm::kDots ||
            (forms_[matmul] == ProductForm::kComputedPanels && operand == 1);
   }
   ir::DType NarrowType(ir::NodeId operand) const { return narrow_.NarrowType(operand); }
+  // Whether that operand of a matmul is a weight that its product computes, with nothing stored.
+  bool IsComputed(ir::NodeId operand) const { return is_in_weight_[operand]; }
+  // On a GPU: the cast to a half type that is all that reads a matmul, and is stored. Else -1.
+  ir::NodeId RoundingOf(ir::NodeId matmul) const {
+    const auto found = roundings_.find(matmul);
+    return found == roundings_.end() ? -1 : found->second;
+  }
   // For an operand of a matmul or of attention.
   StridedAccess StridesOf(ir::NodeId id) const;
 
  private:
   void StoreOperandsOfMatmul(ir::NodeId id);
+  void StoreOperandsOnGpu(ir::NodeId id);
+  void StoreRoundedProducts();
+  bool KeepsOrder(const ir::Node& view) const;
   // Returns whether its rows or columns are split.
   bool StoreMatrices(ir::NodeId operand, Splitting most);
   void ChooseByUse();
@@ -46,10 +60,12 @@ class StoragePlan {
   std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
 
   const ir::Graph& graph_;
+  const Target& target_;
   const NarrowOperands narrow_;
   std::vector<bool> is_stored_;
   std::vector<bool> is_in_weight_;  // that a prologue computes, so it is not stored to save work
   std::vector<ProductForm> forms_;
+  absl::flat_hash_map<ir::NodeId, ir::NodeId> roundings_;
 };
 
 // Whether attention takes this operand as a contiguous buffer, and not through strides.

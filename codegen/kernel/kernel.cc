@@ -64,12 +64,13 @@ std::string ToString(const Statement& statement) {
     absl::StrAppend(&text, Element(statement.buffer, statement.address), " = ");
   }
   absl::StrAppend(&text, "v", statement.value);
+  if (statement.factor != kNone) absl::StrAppend(&text, " * v", statement.factor);
   if (statement.op != Statement::Op::kStore) {
     absl::StrAppend(&text, ", ", kVerbs[static_cast<int>(statement.op)], " by ",
                     statement.combine.short_name(), " in ", ir::ShortName(statement.accumulator),
                     " to ", ir::ShortName(statement.dtype));
   }
-  return text + Guard(statement.predicate);
+  return text + (statement.is_private ? ", for this kernel alone" : "") + Guard(statement.predicate);
 }
 
 void AppendLoops(std::string& text, std::string& indent, std::span<const Loop> loops,

@@ -105,6 +105,8 @@ struct Statement {
   Expr address;
   ValueId predicate = kNone;
   int32_t row_register = kNone;  // also, or only, keeps the result for later stages
+  ValueId factor = kNone;        // a sum of products takes value * factor, and rounds once
+  bool is_private = false;       // only this kernel reads the buffer, though it has every row
 };
 
 struct Loop {
@@ -145,6 +147,8 @@ struct AbstractKernel {
   Kernel kernel;
   std::string text, name;
   int buffers, sizes, scalars;  // how many of each it takes
+  // On a GPU it has only a name, a text and these, which share a launch: see runtime::GridStep.
+  std::vector<AbstractKernel> parts;
 };
 
 // Loops over `dims`, with ids from `first_id`. A dimension of constant size 1 needs none.

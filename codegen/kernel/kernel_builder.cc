@@ -159,7 +159,9 @@ class KernelBuilder::RowKernel {
     const bool is_per_row = IsPerRow(id, home);
     if (home.is_read_later && is_per_row) statement.row_register = home.row_register = registers_++;
     if (home.is_read_later && !is_per_row && !builder_.escapes_[id] && !kernel_.lanes_span_rows) {
-      builder_.row_buffers_.emplace(id, PerThread(TripCount(home.placement.inner_loops)));
+      statement.is_private = builder_.storage_.target().is_gpu();
+      if (!statement.is_private)
+        builder_.row_buffers_.emplace(id, PerThread(TripCount(home.placement.inner_loops)));
     }
     if (builder_.escapes_[id] || (home.is_read_later && !is_per_row)) {
       statement.buffer = id;

@@ -37,6 +37,7 @@ void DropUnusedValues(Stage& stage) {
   for (const Statement& statement : stage.statements) {
     use(statement.value);
     use(statement.predicate);
+    use(statement.factor);
   }
   for (auto id = static_cast<ValueId>(stage.values.size()); id-- > 0;) {
     const Value& value = stage.values[id];
@@ -60,6 +61,7 @@ void DropUnusedValues(Stage& stage) {
   for (Statement& statement : stage.statements) {
     rename(statement.value);
     rename(statement.predicate);
+    rename(statement.factor);
   }
   symint::Substitution indirect;
   ForEachExpr(stage, [&](const Expr& e) {

@@ -1,5 +1,6 @@
 #include "codegen/kernel/prologue.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -131,6 +132,18 @@ Kernel Prologue::ForAnyBlock() && {
   const Expr column = Variable(1);
   MoveToBlock(column, Variable(Given::kFirstColumn));
   kernel_.rows.push_back({column, Variable(Given::kColumns)});
+  return std::move(kernel_);
+}
+
+Kernel Prologue::ToBuffer(StorageId buffer) && {
+  const Expr batch = ir::Axes(dims_)[0];
+  const auto varies = [&](const Value& value) { return Contains(value.expr, batch); };
+  if (!batch.is_constant() && std::ranges::none_of(stage().values, varies)) dims_[0] = 1;
+  kernel_.role = Kernel::Role::kAlone;
+  kernel_.rows = LoopsOver(dims_, 0);
+  kernel_.stages[0].statements[0].buffer = buffer;
+  kernel_.stages[0].statements[0].address = symint::Linearize(ir::Axes(dims_), dims_);
+  Tidy(kernel_);
   return std::move(kernel_);
 }
 

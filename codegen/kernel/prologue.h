@@ -28,6 +28,11 @@ class Prologue {
 
   Kernel ForWholeRows() &&;
   Kernel ForAnyBlock() &&;
+  // An ordinary kernel that writes it all. A matrix that the whole batch shares is written once.
+  Kernel ToBuffer(StorageId buffer) &&;
+
+  // In terms of the axes of [batches, rows, columns].
+  const Stage& stage() const { return kernel_.stages[0]; }
 
  private:
   void MoveToBlock(const Expr& column, const Expr& first_column);

@@ -4,6 +4,7 @@
 // threads.
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "codegen/kernel/kernel.h"
@@ -20,6 +21,8 @@ class BackEnd {
                                            const Target& target) const = 0;
   virtual std::string PrintKernel(const AbstractKernel& kernel, const Target& target,
                                   Language language) const = 0;
+  // Those that it has to compile for the program.
+  virtual std::set<runtime::Routine> RoutinesOf(const runtime::Program& program) const = 0;
   // The code lasts as long as the process.
   virtual const runtime::RoutineCode& CompileRoutine(const runtime::Routine& routine,
                                                      const Target& target) const = 0;

@@ -51,6 +51,11 @@ Lanes EncodeFloat16(Lanes x) {
 }
 
 Lanes RoundToBFloat16(Lanes x) {
+  if (x.target().features.bfloat16_casts) {
+    llvm::Type* narrow = x.type()->getWithNewType(x.builder().getBFloatTy());
+    return (x.With(x.builder().CreateFPTrunc(x.value(), narrow)).AsInteger().ZeroExtend(32) << 16)
+        .AsFloat();
+  }
   const Lanes rounded = BiasForRounding(x.AsInteger(), 16) & 0xffff0000;
   return Select(IsNan(x), rounded.Splat(0x7fc00000), rounded).AsFloat();
 }

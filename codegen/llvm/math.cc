@@ -92,7 +92,7 @@ Lanes Trunc(Lanes x) {
 }
 
 Lanes Fmod(Lanes a, Lanes b) {
-  const auto with_libm = [&] { return a.With(a.builder().CreateFRem(a.value(), b.value())); };
+  const auto with_libm = [&] { return CallLibrary(aten::fmod, {{a, b}}); };
   if (!a.target().features.fma) return with_libm();
   // A small quotient is right or one too large, and either way an FMA gives an exact remainder.
   const Lanes dividend = Abs(a);

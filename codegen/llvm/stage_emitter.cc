@@ -6,7 +6,6 @@
 #include <limits>
 #include <span>
 
-#include "codegen/llvm/memory_access.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/MDBuilder.h"
 #include "runtime/program.h"
@@ -97,7 +96,7 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
 
 llvm::Value* StageEmitter::EmitLoadAs(DType dtype, const Value& value, Position& at) {
   const Offsets offsets = at.index.Evaluate(value.expr);
-  return EmitLoad(context_.emitter, {context_.Buffer(value.source), dtype, offsets, at.lanes,
+  return Read(value, {context_.Buffer(value.source), dtype, offsets, at.lanes,
                                      Live(value.predicate, !offsets.is_uniform(), at)});
 }
 
@@ -212,9 +211,7 @@ llvm::Value* StageEmitter::Combine(const Statement& statement, llvm::Value* a, l
 }
 
 // Combines the two halves until `lanes` are left, or for 0 a scalar.
-llvm::Value* StageEmitter::Fold(
-    llvm::Value* vector, int lanes,
-    llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> combine) {
+llvm::Value* StageEmitter::Fold(llvm::Value* vector, int lanes, Combiner combine) {
   for (int half = LanesOf(vector) / 2; half >= std::max(lanes, 2); half /= 2) {
     vector =
         combine(builder_.CreateShuffleVector(vector, llvm::createSequentialMask(0, half, 0)),
@@ -249,21 +246,34 @@ State StageEmitter::InitialAccumulators(int lanes) {
   return accumulators;
 }
 
-State StageEmitter::Merge(const State& wide, const State& narrow) {
-  State merged;
-  const auto merge = [&](llvm::function_ref<llvm::Value*(llvm::Value*, llvm::Value*)> combine) {
-    llvm::Value* into = narrow[merged.size()];
-    merged.push_back(combine(into, Fold(wide[merged.size()], LanesOf(into), combine)));
-  };
+State StageEmitter::MapAccumulators(llvm::function_ref<llvm::Value*(size_t, Combiner)> map) {
+  State mapped;
   for (const Statement& statement : stage_.statements) {
     if (AccumulatorCount(statement) == 0) continue;
-    merge([&](llvm::Value* a, llvm::Value* b) { return Combine(statement, a, b); });
+    mapped.push_back(map(mapped.size(),
+                         [&](llvm::Value* a, llvm::Value* b) { return Combine(statement, a, b); }));
     if (!KeepsNanApart(statement)) continue;
-    merge([&](llvm::Value* a, llvm::Value* b) {
+    mapped.push_back(map(mapped.size(), [&](llvm::Value* a, llvm::Value* b) {
       return builder_.CreateSelect(builder_.CreateFCmpUNO(b, b), b, a);
-    });
+    }));
   }
-  return merged;
+  return mapped;
+}
+
+State StageEmitter::Merge(const State& wide, const State& narrow) {
+  return MapAccumulators([&](size_t i, Combiner combine) {
+    return combine(narrow[i], Fold(wide[i], LanesOf(narrow[i]), combine));
+  });
+}
+
+State StageEmitter::Combined(const State& a, const State& b) {
+  return MapAccumulators([&](size_t i, Combiner combine) { return combine(a[i], b[i]); });
+}
+
+State StageEmitter::Folded(const State& accumulators) {
+  return MapAccumulators([&](size_t i, Combiner combine) {
+    return IsVector(accumulators[i]) ? Fold(accumulators[i], 0, combine) : accumulators[i];
+  });
 }
 
 void StageEmitter::Accumulate(const Statement& statement, Position& at,
@@ -273,6 +283,11 @@ void StageEmitter::Accumulate(const Statement& statement, Position& at,
   const auto update = [&](llvm::Value*& total, llvm::Value* next) {
     total = at.tail != nullptr ? builder_.CreateSelect(at.tail, next, total) : next;
   };
+  if (statement.factor != kNone) {
+    llvm::Value* const terms[] = {accumulator[0], value, InLanes(statement.factor, at)};
+    return update(accumulator[0], EmitElementwise(context_.emitter, aten::add, statement.accumulator,
+                                                  statement.accumulator, terms));
+  }
   update(accumulator[0], Combine(statement, accumulator[0], value));
   if (!KeepsNanApart(statement)) return;
   llvm::Value* is_nan = Both(builder_, at.lanes, builder_.CreateFCmpUNO(value, value), at.tail);
@@ -285,14 +300,29 @@ void StageEmitter::Store(const Statement& statement, llvm::Value* value, Positio
   Offsets offsets = at.index.Evaluate(statement.address);
   if (offsets.is_uniform() && at.lanes > 0) offsets.stride = builder_.getInt64(0);
   MemoryAccess access = {context_.Buffer(statement.buffer), statement.dtype, offsets, at.lanes,
-                         Live(statement.predicate, at.lanes > 0, at)};
+                         Both(builder_, at.lanes, Live(statement.predicate, at.lanes > 0, at), at.may_store)};
   if (statement.op == Statement::Op::kUpdate) {
-    value = Combine(statement, EmitLoad(context_.emitter, access), InLanes(statement.value, at));
-  } else if (statement.op == Statement::Op::kStore && at.moved_bits[statement.value] != nullptr) {
+    return Update(statement, access, InLanes(statement.value, at));
+  }
+  if (statement.op == Statement::Op::kStore && at.moved_bits[statement.value] != nullptr) {
     access.dtype = kInt16;
     value = at.moved_bits[statement.value];
   }
+  Write(statement, access, value);
+}
+
+llvm::Value* StageEmitter::Read(const Value& /*load*/, const MemoryAccess& access) {
+  return EmitLoad(context_.emitter, access);
+}
+
+void StageEmitter::Write(const Statement& /*statement*/, const MemoryAccess& access,
+                         llvm::Value* value) {
   EmitStore(context_.emitter, access, value);
+}
+
+void StageEmitter::Update(const Statement& statement, const MemoryAccess& access,
+                          llvm::Value* value) {
+  Write(statement, access, Combine(statement, EmitLoad(context_.emitter, access), value));
 }
 
 // Takes the first statements, if between them they store to every element that the lanes step over.

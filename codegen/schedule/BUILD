@@ -12,6 +12,7 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//codegen/gpu:kernels",
         "//codegen/kernel:kernel_builder",
         "//runtime:program",
     ],

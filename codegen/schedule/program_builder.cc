@@ -100,7 +100,20 @@ void ProgramBuilder::OfferInput(runtime::BufferId heir, ir::NodeId input) {
   program().buffers[heir].donor = graph_[input].attrs.number();
 }
 
+int32_t ProgramBuilder::MemoryOf(runtime::BufferId id) {
+  // Until memory is planned, only the inputs have allocations.
+  const int32_t input = std::max(program().buffers[id].allocation, program().buffers[id].donor);
+  return input >= 0 ? ~input : id;
+}
+
 runtime::KernelCall ProgramBuilder::Call(Kernel kernel, const std::string& op) {
+  AbstractKernel abstract = {};
+  runtime::KernelCall call = Bind(std::move(kernel), abstract);
+  call.kernel = AddKernel(std::move(abstract), op);
+  return call;
+}
+
+runtime::KernelCall ProgramBuilder::Bind(Kernel kernel, AbstractKernel& abstract) {
   const Signature signature = Abstract(kernel);
   runtime::KernelCall call = {.sizes = Sizes(signature.sizes),
                               .scalars = signature.scalars,
@@ -111,18 +124,21 @@ runtime::KernelCall ProgramBuilder::Call(Kernel kernel, const std::string& op) {
     program().fault_sites.push_back(
         {fault.node, graph_[fault.node].origin, fault.dim, Size(fault.size)});
   }
-  std::string text = ToString(kernel);
-  call.fingerprint = std::hash<std::string>()(text);
-  std::string name = absl::StrFormat("%s_%06x", op, call.fingerprint & 0xffffff);
-  if (step_name_.empty()) step_name_ = name;
-  const auto [entry, is_new] = functions_.try_emplace(text, schedule_.kernels.size());
-  if (is_new) {
-    schedule_.kernels.push_back(std::make_shared<AbstractKernel>(
-        std::move(kernel), std::move(text), std::move(name), static_cast<int>(call.buffers.size()),
-        static_cast<int>(call.sizes.size()), static_cast<int>(call.scalars.size())));
-  }
-  call.kernel = entry->second;
+  abstract.text = ToString(kernel);
+  abstract.kernel = std::move(kernel);
+  abstract.buffers = static_cast<int>(call.buffers.size());
+  abstract.sizes = static_cast<int>(call.sizes.size());
+  abstract.scalars = static_cast<int>(call.scalars.size());
+  call.fingerprint = std::hash<std::string>()(abstract.text);
   return call;
+}
+
+int32_t ProgramBuilder::AddKernel(AbstractKernel kernel, const std::string& op) {
+  kernel.name = absl::StrFormat("%s_%06x", op, std::hash<std::string>()(kernel.text) & 0xffffff);
+  if (step_name_.empty()) step_name_ = kernel.name;
+  const auto [entry, is_new] = functions_.try_emplace(kernel.text, schedule_.kernels.size());
+  if (is_new) schedule_.kernels.push_back(std::make_shared<AbstractKernel>(std::move(kernel)));
+  return entry->second;
 }
 
 void ProgramBuilder::AddStep(runtime::Step step, runtime::StepLabel label) {

@@ -30,9 +30,15 @@ class ProgramBuilder {
   runtime::BufferId Declare(StorageId id, DType dtype, const Expr& elements, bool is_per_thread);
   void Rename(StorageId old, StorageId id);
   void OfferInput(runtime::BufferId heir, ir::NodeId input);
+  // Equal for two buffers if one may take the other's memory, as it was offered.
+  int32_t MemoryOf(runtime::BufferId id);
 
   // `op` begins the kernel's name, and the step's if this is its first call.
   runtime::KernelCall Call(Kernel kernel, const std::string& op);
+  // The two halves of that, for kernels that share a launch. The first fills in `abstract`, and the
+  // second gives the number for KernelCall::kernel.
+  runtime::KernelCall Bind(Kernel kernel, AbstractKernel& abstract);
+  int32_t AddKernel(AbstractKernel kernel, const std::string& op);
   void AddStep(runtime::Step step, runtime::StepLabel label);
   // Adds the step that finds the count, and begins the next segment.
   void AddCount(StorageId from, const Expr& count, runtime::StepLabel label);

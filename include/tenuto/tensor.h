@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tenuto/array_ref.h"
+#include "tenuto/device.h"
 #include "tenuto/dtype.h"
 #include "tenuto/ops_elementwise.h"
 #include "tenuto/ops_indexing.h"
@@ -47,6 +48,8 @@ class Tensor {
   bool is_floating_point() const;
   int64_t element_size() const;
   int64_t dim() const;
+  Device device() const;
+  bool is_cuda() const { return device().is_cuda(); }
 
   // These record size nodes, and run nothing.
   SymInt size(int64_t dim) const;
@@ -71,7 +74,8 @@ class Tensor {
   }
 
   // The first element, for reading; `strides()` gives the rest. T must match the dtype. The
-  // pointer is good until the tensor's storage is changed or freed.
+  // pointer is good until the tensor's storage is changed or freed. For a tensor on a GPU, it
+  // points to a copy in the host's memory.
   const void* const_data_ptr() const;
   template <detail::Element T>
   const T* const_data_ptr() const {
@@ -345,9 +349,14 @@ class Tensor {
 
   // The tensor itself if it already has that dtype or is contiguous, and otherwise a copy.
   Tensor to(ScalarType dtype) const;
-  Tensor to(const Tensor& other) const { return to(other.dtype()); }
+  Tensor to(const Tensor& other) const { return to(other.device(), other.dtype()); }
   Tensor type_as(const Tensor& other) const { return to(other); }
   Tensor contiguous() const;
+  // The tensor itself if it is on that device. Else this computes it, and gives a contiguous copy.
+  Tensor to(Device device) const;
+  Tensor to(Device device, ScalarType dtype) const { return to(device).to(dtype); }
+  Tensor cpu() const { return to(kCPU); }
+  Tensor cuda() const { return to(kCUDA); }
 
   // Like `reshape`, but throws where that would copy.
   Tensor view(SymIntArrayRef size) const;

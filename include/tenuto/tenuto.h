@@ -5,6 +5,7 @@
 #include "tenuto/autograd.h"
 #include "tenuto/data.h"
 #include "tenuto/debug.h"
+#include "tenuto/device.h"
 #include "tenuto/dtype.h"
 #include "tenuto/error.h"
 #include "tenuto/execution.h"

@@ -18,7 +18,7 @@ cc_library(
         "//files:container",
         "//ir/passes:resolve",
         "//lazy/debug:reports",
-        "//runtime",
+        "//runtime:all_devices",
         "//runtime/serialized:stored_program",
     ],
 )
@@ -28,11 +28,14 @@ build_id(
     name = "build_id",
     settings = [
         "//toolchain:build.yml",
+        "//toolchain:cuda.yml",
+        "//toolchain:gpu_code.bzl",
+        "//toolchain:prefix.bzl",
         "//toolchain:rules.bzl",
     ],
     deps = [
         "//codegen",
-        "//runtime",
+        "//runtime:all_devices",
         "//runtime/serialized:stored_program",
     ],
 )

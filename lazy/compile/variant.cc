@@ -18,7 +18,6 @@
 #include "lazy/debug/counters.h"
 #include "lazy/debug/dumps.h"
 #include "lazy/debug/explain.h"
-#include "runtime/devices.h"
 #include "tenuto/error.h"
 
 namespace tenuto::lazy {
@@ -82,7 +81,7 @@ std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
     ++counters.compiles;
     counters.kernels_compiled += compilation.new_kernels;
   }
-  ExplainFusion(*graph, canonical.origins);
+  ExplainFusion(*graph, canonical.origins, target.name);
   auto compiled = std::make_shared<CompiledGraph>(graph, destination, std::move(executable));
   known = compiled;
   return compiled;
@@ -90,16 +89,11 @@ std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
 
 }  // namespace
 
-Destination Destination::Current() {
-  runtime::Device& device = runtime::DefaultDevice();
-  return {&device, device.target()};
-}
-
 Variant CompileVariant(const RecordedCall& call, const Assumptions& assumptions,
                        const Destination& destination, std::vector<int64_t>& symbols) {
   const auto start = std::chrono::steady_clock::now();
   auto [canonical, binding, recorded_nodes] = Generalise(call.ToGraph(), assumptions);
-  if (IsDumping()) DumpAllStages(call.ToGraph(), canonical);
+  if (IsDumping()) DumpAllStages(call.ToGraph(), canonical, destination.target);
   Variant variant = {CodeFor(std::move(canonical), destination), std::move(binding),
                      std::move(recorded_nodes)};
   if (!variant.binding.Bind(call.slots, symbols)) throw Error("sync: a size overflows int64");

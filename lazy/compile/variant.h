@@ -19,7 +19,7 @@ struct Destination {
   runtime::Device* device;
   std::string_view target;
 
-  static Destination Current();
+  static Destination Of(runtime::Device& device) { return {&device, device.target()}; }
   bool operator==(const Destination&) const = default;
 };
 

@@ -16,14 +16,13 @@
 #include "files/file.h"
 #include "files/output_file.h"
 #include "ir/text/text.h"
-#include "runtime/devices.h"
 
 namespace tenuto {
 namespace lazy {
 
-std::string Dump(const ir::Canonical& canonical, Stage stage) {
+std::string Dump(const ir::Canonical& canonical, Stage stage, std::string_view target_name) {
   const ir::Graph& graph = canonical.graph;
-  const codegen::Target& target = codegen::TargetNamed(runtime::DefaultDevice().target());
+  const codegen::Target& target = codegen::TargetNamed(target_name);
   switch (stage) {
     case Stage::kKernels:
       return codegen::PrintLoops(graph, target);
@@ -33,7 +32,7 @@ std::string Dump(const ir::Canonical& canonical, Stage stage) {
           graph, canonical.origins, target,
           stage == Stage::kLlvmIr ? codegen::Language::kLlvmIr : codegen::Language::kAssembly);
     case Stage::kGraphviz:
-      return codegen::PrintGraphviz(graph, canonical.origins);
+      return codegen::PrintGraphviz(graph, canonical.origins, target);
     default:
       return ir::Print(graph);
   }
@@ -44,7 +43,7 @@ bool IsDumping() {
   return !folder.empty() && !base::SaysOff(folder);
 }
 
-void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical) {
+void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical, std::string_view target) {
   const std::filesystem::path folder = base::Setting("TENUTO_DUMP_DIR");
   static int count = 0;
   const auto path_of = [&](std::string_view stage) {
@@ -60,7 +59,7 @@ void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical) {
   for (const auto& [stage, name] : kStageNames) {
     const std::filesystem::path path = path_of(name);
     const std::string text =
-        stage == Stage::kRecorded ? ir::Print(recorded) : Dump(canonical, stage);
+        stage == Stage::kRecorded ? ir::Print(recorded) : Dump(canonical, stage, target);
     files::Naming(path, [&] {
       create_directories(folder);
       files::WriteNew(path, {{text}}, std::nullopt);

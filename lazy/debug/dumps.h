@@ -15,11 +15,11 @@ inline constexpr std::pair<Stage, std::string_view> kStageNames[] = {
 };
 
 // Any stage after the recorded one.
-std::string Dump(const ir::Canonical& canonical, Stage stage);
+std::string Dump(const ir::Canonical& canonical, Stage stage, std::string_view target_name);
 
 // Whether TENUTO_DUMP_DIR is set.
 bool IsDumping();
 // Writes a file for each stage there. The caller holds the execution lock.
-void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical);
+void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical, std::string_view target);
 
 }  // namespace tenuto::lazy

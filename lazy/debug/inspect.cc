@@ -15,7 +15,9 @@
 #include "lazy/eval/graph_walk.h"
 #include "lazy/eval/materialize.h"
 #include "lazy/tensor/access.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/shared_memory.h"
+#include "runtime/devices.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -86,7 +88,9 @@ std::string dump_ir(TensorList tensors, Stage stage) {
   const ir::Graph recorded = lazy::RecordedGraph(tensors);
   if (stage == Stage::kRecorded) return ir::Print(recorded);
   const ir::Resolved resolved = ir::Resolve(recorded);
-  return lazy::Dump(ir::Canonicalize(resolved.graph, resolved.origins), stage);
+  const runtime::Device& device =
+      tensors.empty() ? runtime::DefaultDevice() : lazy::Opened(tensors[0].device());
+  return lazy::Dump(ir::Canonicalize(resolved.graph, resolved.origins), stage, device.target());
 }
 
 }  // namespace tenuto

@@ -69,7 +69,7 @@ void CutIfDue(ir::OpKind op) {
 
   ++(nodes >= kNodeLimit ? counters.cuts : counters.memory_cuts);
   floor = load;  // so that other threads do not cut as well
-  MaterializeAll();
+  StartAll();
   floor = load;
   last_orphaned = load.orphaned_bytes;
   largest_step = 0;

@@ -32,10 +32,13 @@ Contents ReadContents(TensorImpl& tensor) {
   const NodeRef value(tensor.base().value());
   Materialize(value);
   Layout layout = ResolvedLayout(tensor);
+  const std::byte* first = value->buffer->HostView() + FirstByte(layout, tensor.dtype());
+  return {first, std::move(layout), value->buffer};
+}
+
+int64_t FirstByte(const Layout& layout, ir::DType dtype) {
   // An empty view may start past the end of its storage.
-  const int64_t offset = layout.span() == 0 ? 0 : layout.offset.constant();
-  return {value->buffer->HostView() + (offset * ir::ByteSize(tensor.dtype())), std::move(layout),
-          value->buffer};
+  return layout.span() == 0 ? 0 : layout.offset.constant() * ir::ByteSize(dtype);
 }
 
 }  // namespace tenuto::lazy

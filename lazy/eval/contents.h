@@ -27,5 +27,7 @@ struct Contents {
   runtime::BufferPtr keep_alive;
 };
 Contents ReadContents(TensorImpl& tensor);
+// Where in its storage a view with this resolved layout starts.
+int64_t FirstByte(const Layout& layout, ir::DType dtype);
 
 }  // namespace tenuto::lazy

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "lazy/eval/materialize.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/layout.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/shared_memory.h"
 #include "lazy/tensor/views.h"
@@ -34,29 +36,42 @@ Tensor FromForeign(ForeignArray array) {
   }
   const bool is_plain = layout.is_contiguous();
   const auto keep_owner = [owner = std::move(array.owner)](void* /*data*/) {};
-  Tensor tensor = is_plain ? from_blob(lowest, array.sizes, keep_owner, array.dtype)
-                           : from_blob(lowest, array.sizes, array.strides, keep_owner, array.dtype);
+  Tensor tensor = FromBlob(Opened(array.device), lowest, array.sizes,
+                           is_plain ? std::nullopt : std::optional<IntArrayRef>(array.strides),
+                           keep_owner, array.dtype);
   Access::Impl(tensor).base().shared->is_read_only = array.is_read_only;
   return is_plain || reversed.empty()
              ? tensor
              : RecordView(aten::flip, tensor, {}, ir::Attrs::Dims(reversed));
 }
 
-Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes) {
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes,
+                  runtime::Device* device) {
   const GraphLock lock;
-  return Access::NewBase(NewInput(std::move(buffer), dtype, {sizes.begin(), sizes.end()}));
+  NodeRef node = NewInput(std::move(buffer), dtype, {sizes.begin(), sizes.end()});
+  if (device != nullptr) Place(*node.get(), *device);
+  return Access::NewBase(std::move(node));
 }
 
-ForeignArray ToForeign(const Tensor& tensor) {
+Device MemoryDeviceOf(const Tensor& tensor) {
+  TENUTO_QUERY("to_dlpack");
+  TensorImpl& base = Access::Impl(tensor).base();
+  return Named(IsShared(base) ? base.shared->buffer->device() : DeviceOf(*base.value()));
+}
+
+ForeignArray ToForeign(const Tensor& tensor, Device device) {
   TENUTO_QUERY("to_dlpack");
   TensorImpl& impl = Access::Impl(tensor);
-  std::shared_ptr<void> loan = Share(impl, /*for_good=*/false);
-  return {const_cast<std::byte*>(ReadContents(impl).first),
+  std::shared_ptr<void> loan = Share(impl, Opened(device), /*for_good=*/false);
+  const SharedMemory& shared = *impl.base().shared;
+  const int64_t offset = FirstByte(ResolvedLayout(impl), tensor.dtype());
+  return {runtime::HostPointer(shared.buffer->address()) + offset,
           tensor.dtype(),
           tensor.sizes(),
           tensor.strides(),
           std::move(loan),
-          impl.base().shared->is_read_only};
+          shared.is_read_only,
+          device};
 }
 
 ForeignArray Peek(const Tensor& tensor) {
@@ -72,7 +87,7 @@ Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype) {
   Materialize(value);
   ReturnBorrowed();
   const int64_t bytes = value->type.numel().constant() * ir::ByteSize(tensor.dtype());
-  return TensorOver(value->buffer, dtype, bytes / ir::ByteSize(dtype));
+  return TensorOver(value->buffer, dtype, bytes / ir::ByteSize(dtype), &DeviceOf(*value.get()));
 }
 
 }  // namespace tenuto::lazy

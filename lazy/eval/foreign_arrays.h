@@ -3,7 +3,9 @@
 // Arrays that cross to and from other libraries with no copy.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "ir/dtype.h"
@@ -18,16 +20,27 @@ struct ForeignArray {
   std::vector<int64_t> sizes, strides;  // strides count elements, and may be zero or negative
   std::shared_ptr<void> owner;          // keeps the memory alive; may be released on any thread
   bool is_read_only = false;
+  Device device = kCPU;  // whose memory it is
 };
+
+// from_blob for any device's memory, with no strides for a contiguous array. It needs a TENUTO_OP.
+Tensor FromBlob(runtime::Device& device, void* data, IntArrayRef sizes,
+                std::optional<IntArrayRef> given_strides, std::function<void(void*)> deleter,
+                ScalarType dtype);
 
 // As from_blob, but the strides may be negative, and writing to a read-only array throws.
 Tensor FromForeign(ForeignArray array);
 
-// A contiguous tensor whose present value is the buffer, which Tenuto only writes if it owns it.
-Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes);
+// A contiguous tensor whose present value is the buffer, which Tenuto only writes if it owns it. It
+// is on `device`, or else on the default one, wherever the buffer is.
+Tensor TensorOver(runtime::BufferPtr buffer, ir::DType dtype, IntArrayRef sizes,
+                  runtime::Device* device = nullptr);
 
-// Computes the tensor and shares its storage, for as long as the result's owner is held.
-ForeignArray ToForeign(const Tensor& tensor);
+// Where the tensor's storage is shared, or else the tensor's device.
+Device MemoryDeviceOf(const Tensor& tensor);
+// Computes the tensor and shares its storage from that device's memory, for as long as the result's
+// owner is held.
+ForeignArray ToForeign(const Tensor& tensor, Device device = kCPU);
 // Computes the tensor and shows its present values, which the caller must not write. No later
 // write reaches them, unless the storage is shared already.
 ForeignArray Peek(const Tensor& tensor);

@@ -22,6 +22,7 @@
 #include "lazy/eval/materialize.h"
 #include "lazy/eval/run_errors.h"
 #include "lazy/tensor/access.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/shared_memory.h"
 #include "runtime/executor.h"
 
@@ -39,6 +40,32 @@ struct Bytes {
 struct Function::Impl : Definition {
   std::vector<Bytes> input_bytes;
   std::vector<SitedNode> sites;
+  runtime::Device* captured_device = nullptr;
+
+  struct LateRun {
+    std::shared_ptr<const Impl> function;
+    const Variant* variant;
+    runtime::LateFaults faults;
+  };
+  // Under the GraphLock. A function has one at most, for each thread that runs it.
+  static inline auto& late_runs = *new std::vector<LateRun>;
+
+  // Waits for those that are due, and throws the first fault.
+  static void RaiseLate(absl::FunctionRef<bool(const LateRun&)> is_due) {
+    const GraphLock lock;
+    for (auto due = late_runs.begin();
+         (due = std::ranges::find_if(late_runs, is_due)) != late_runs.end();) {
+      const LateRun run = std::move(*due);
+      late_runs.erase(due);
+      runtime::Results results;
+      {
+        const GraphUnlock unlock;
+        results.faults = run.faults.Wait();
+      }
+      AddCallSites(*run.variant, run.function->sites, results);
+      if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
+    }
+  }
 
   std::deque<Variant> variants;  // under the GraphLock, and never moves one that is in use
 
@@ -53,8 +80,9 @@ struct Function::Impl : Definition {
     return nullptr;
   }
 
-  const Variant& FindOrCompile(std::span<const int64_t> parameters, std::vector<int64_t>& symbols) {
-    const Destination destination = Destination::Current();
+  const Variant& FindOrCompile(std::span<const int64_t> parameters, runtime::Device& device,
+                               std::vector<int64_t>& symbols) {
+    const Destination destination = Destination::Of(device);
     std::vector<int64_t> slots = call.slots;
     for (const auto& [slot, parameter] : parameter_slots) slots[slot] = parameters[parameter];
     if (const Variant* found = Find(destination, slots, symbols)) return *found;
@@ -91,7 +119,7 @@ Tensor NewPlaceholder(SymIntArrayRef sizes, ir::DType dtype) {
 }
 
 Function::Function(std::span<const SymInt> parameters, TensorList placeholders, TensorList outputs)
-    : impl_(std::make_unique<Impl>()) {
+    : impl_(std::make_shared<Impl>()) {
   TENUTO_QUERY("function");
   absl::flat_hash_map<ir::Expr, size_t> parameter_numbers;
   for (const SymInt& parameter : parameters) {
@@ -121,6 +149,7 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
   std::vector<NodeRef> roots;
   for (const Tensor& output : outputs) roots.emplace_back(Use(Access::Impl(output)));
   ReturnBorrowed();  // shared memory is captured with its present values too
+  FinishStarted();
   const std::unique_lock<std::mutex> turn = LockExecution();  // no captured buffer changes hands
   GraphWalk walk;
   walk.Build(roots, GraphWalk::Purpose::kInspect);
@@ -130,6 +159,9 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
       Fail("an output needs a placeholder that is not an input");
     impl_->sources.push_back(
         {input->is_traced ? found->second : placeholders.size(), input->buffer});
+    if (impl_->captured_device == nullptr && !input->is_traced && !DeviceOf(*input).is_host()) {
+      impl_->captured_device = &DeviceOf(*input);
+    }
   }
   absl::flat_hash_map<ir::Expr, int32_t> first_slots;
   for (int32_t slot = 0; const ir::Expr& value : walk.slot_values) {
@@ -145,6 +177,12 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
 Function::~Function() = default;
 
 const Function::Definition& Function::definition() const { return *impl_; }
+
+runtime::Device* Function::captured_device() const { return impl_->captured_device; }
+
+void Function::RaiseLateFaults() {
+  Impl::RaiseLate([](const Impl::LateRun&) { return true; });
+}
 
 int64_t Function::InputBytes(size_t placeholder, std::span<const int64_t> parameters) const {
   if (placeholder >= impl_->input_bytes.size() || parameters.size() != impl_->parameter_count) {
@@ -163,7 +201,7 @@ int64_t Function::InputBytes(size_t placeholder, std::span<const int64_t> parame
 }
 
 std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
-                                            std::span<const Input> inputs) const {
+                                            std::span<const Input> inputs, runtime::Device& device, bool may_report_late) const {
   if (inputs.size() != impl_->input_bytes.size() || parameters.size() != impl_->parameter_count) {
     throw Error("function: the number of arguments is wrong");
   }
@@ -172,8 +210,14 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
       throw Error(absl::StrCat("function: input ", i, " is smaller than its sizes say"));
     }
   }
-  runtime::Arguments arguments;
-  const Variant& variant = impl_->FindOrCompile(parameters, arguments.symbols);
+  if (may_report_late) {
+    // Only its own list holds a function that has died.
+    Impl::RaiseLate([&](const Impl::LateRun& run) {
+      return run.function == impl_ || run.function.use_count() == 1 || run.faults.log->HasAny();
+    });
+  }
+  runtime::Arguments arguments = {.may_report_late = may_report_late};
+  const Variant& variant = impl_->FindOrCompile(parameters, device, arguments.symbols);
   arguments.inputs.reserve(variant.binding.inputs.size());
   for (const int32_t i : variant.binding.inputs) {
     const Source& source = impl_->sources[i];
@@ -198,6 +242,10 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
   }
   if (results.fatal) std::rethrow_exception(results.fatal);
   if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
+  if (results.late) {
+    const GraphLock lock;
+    Impl::late_runs.push_back({impl_, &variant, *std::move(results.late)});
+  }
 
   const ir::Graph& graph = *variant.compiled->graph;
   std::vector<Output> outputs;

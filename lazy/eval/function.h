@@ -23,6 +23,7 @@
 #include "lazy/compile/generalise.h"
 #include "lazy/compile/recorded_call.h"
 #include "runtime/buffer.h"
+#include "runtime/devices.h"
 #include "tenuto/tensor.h"
 
 namespace tenuto::lazy {
@@ -67,14 +68,24 @@ class Function {
 
   // Compiles on the first call, and again only if an operand starts or stops broadcasting. Throws
   // the first error of any op. Safe across threads.
-  std::vector<Output> Run(std::span<const int64_t> parameters, std::span<const Input> inputs) const;
+  std::vector<Output> Run(std::span<const int64_t> parameters, std::span<const Input> inputs,
+                          runtime::Device& device = runtime::DefaultDevice(),
+                          bool may_report_late = false) const;
+
+  // With `may_report_late`, a run on a GPU does not wait to learn of a bad index or a zero divisor.
+  // The next run of that function throws it, or of any function if it has happened by then. So does
+  // this, which waits for them all.
+  static void RaiseLateFaults();
+
+  // Of the first tensor that it has captured on a GPU, or else null.
+  runtime::Device* captured_device() const;
 
   // The bytes that a placeholder has for these parameters.
   int64_t InputBytes(size_t placeholder, std::span<const int64_t> parameters) const;
 
  private:
   struct Impl;
-  std::unique_ptr<Impl> impl_;
+  std::shared_ptr<Impl> impl_;
 };
 
 }  // namespace tenuto::lazy

@@ -4,8 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <iterator>
+#include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -23,6 +26,7 @@
 #include "lazy/eval/run_errors.h"
 #include "lazy/tensor/graph_lock.h"
 #include "lazy/tensor/op_scope.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/tensor_impl.h"
 #include "runtime/executor.h"
 #include "symint/rewrite.h"
@@ -74,9 +78,37 @@ void Store(Workspace& work, const ir::Graph& graph) {
   counters.kernel_launches += results.launches;
 }
 
-// If it throws, nothing has changed. Otherwise each root has a buffer or an error.
-void Run(std::span<const NodeRef> roots) {
+// A run whose faults are not yet known.
+struct Started {
+  runtime::LateFaults faults;
+  Variant variant;
+  std::vector<SitedNode> sites;
+  std::vector<WeakNode> outputs;
+};
+Started* started = nullptr;  // changes only under both locks
+
+// Needs the execution lock.
+void Finish() {
+  if (started == nullptr) return;
+  runtime::Results results;
+  {
+    const GraphUnlock unlock;
+    results.faults = started->faults.Wait();
+  }
+  const std::unique_ptr<Started> run(std::exchange(started, nullptr));
+  if (results.faults.empty()) return;
+  AddCallSites(run->variant, run->sites, results);
+  const std::vector<std::exception_ptr> errors = OutputErrors(*run->variant.compiled->graph, results);
+  for (size_t i = 0; i < errors.size(); ++i) {
+    if (Node* node = run->outputs[i].get()) node->error = errors[i];
+  }
+}
+
+// If it throws, nothing has changed. Otherwise each root has a buffer or an error. They must all
+// belong to one device.
+void Run(std::span<const NodeRef> roots, bool may_report_late = false) {
   const std::unique_lock<std::mutex> turn = LockExecution();
+  Finish();
   static absl::NoDestructor<Workspace> workspace;
   Workspace& work = *workspace;
   const absl::Cleanup release = [&] {
@@ -96,12 +128,14 @@ void Run(std::span<const NodeRef> roots) {
   walk.AgeSurvivors();
   for (Node* output : walk.outputs) work.outputs.emplace_back(output);
   if (IsExplaining()) ExplainRead(std::ssize(walk.outputs));
+  runtime::Device& device = DeviceOf(*work.roots[0].get());
+  work.arguments.may_report_late = may_report_late;
   const Variant* variant = nullptr;
   try {
     // The roots keep the inputs alive, and a buffer only changes hands under the execution lock.
     const GraphUnlock unlock;
     runtime::Arguments& arguments = work.arguments;
-    variant = &FindOrCompile(walk.call, arguments.symbols);
+    variant = &FindOrCompile(walk.call, device, arguments.symbols);
     arguments.scalars.clear();
     for (const int32_t i : variant->binding.scalars) {
       arguments.scalars.push_back(walk.call.scalars[i]);
@@ -116,6 +150,10 @@ void Run(std::span<const NodeRef> roots) {
     std::rethrow_exception(WithCallSite(std::current_exception(), walk.Sites()));
   }
   if (work.results.has_failed()) AddCallSites(*variant, walk.Sites(), work.results);
+  if (std::optional<runtime::LateFaults> late = std::exchange(work.results.late, {})) {
+    started = new Started{*std::move(late), *variant, walk.Sites(),
+                          {walk.outputs.begin(), walk.outputs.end()}};
+  }
   Store(work, *variant->compiled->graph);
 }
 
@@ -156,33 +194,24 @@ std::vector<NodeRef> Refresh(Node* root, bool only_stale = false) {
   return sources;
 }
 
-}  // namespace
-
-std::unique_lock<std::mutex> LockExecution() {
-  std::unique_lock<std::mutex> lock(base::MutexOf(base::Lock::kExecution), std::try_to_lock);
-  if (!lock) {
-    const GraphUnlock unlock;
-    lock.lock();
-  }
-  return lock;
-}
-
-void Materialize(const NodeRef& node) {
-  RequireUntraced(*node.get());
-  if (node->is_pending()) Run({&node, 1});
-  if (node->error) std::rethrow_exception(node->error);
-}
-
-void MaterializeKeepingErrors(std::span<const NodeRef> roots) {
+void RunKeepingErrors(std::span<const NodeRef> roots, bool may_report_late) {
   if (roots.empty()) return;
   for (const NodeRef& root : roots) RequireUntraced(*root.get());
+  const auto is_with_first = [&](const NodeRef& root) { return root->device == roots[0]->device; };
+  if (has_several_devices && !std::ranges::all_of(roots, is_with_first)) {
+    std::vector<NodeRef> with_first, others;
+    std::ranges::partition_copy(roots, std::back_inserter(with_first), std::back_inserter(others),
+                                is_with_first);
+    RunKeepingErrors(with_first, may_report_late);
+    return RunKeepingErrors(others, may_report_late);
+  }
   // Where a run fails as a whole, halving it finds the tensors that are to blame.
   std::vector<std::span<const NodeRef>> parts = {roots};
   while (!parts.empty()) {
     const std::span<const NodeRef> part = parts.back();
     parts.pop_back();
     try {
-      Run(part);
+      Run(part, may_report_late);
     } catch (const Error&) {
       if (part.size() > 1) {
         parts.push_back(part.subspan(part.size() / 2));
@@ -197,7 +226,38 @@ void MaterializeKeepingErrors(std::span<const NodeRef> roots) {
   }
 }
 
+}  // namespace
+
+std::unique_lock<std::mutex> LockExecution() {
+  std::unique_lock<std::mutex> lock(base::MutexOf(base::Lock::kExecution), std::try_to_lock);
+  if (!lock) {
+    const GraphUnlock unlock;
+    lock.lock();
+  }
+  return lock;
+}
+
+void Materialize(const NodeRef& node) {
+  RequireUntraced(*node.get());
+  FinishStarted();
+  if (node->is_pending()) Run({&node, 1});
+  if (node->error) std::rethrow_exception(node->error);
+}
+
+void MaterializeKeepingErrors(std::span<const NodeRef> roots) {
+  RunKeepingErrors(roots, /*may_report_late=*/false);
+}
+
+void StartAll() { RunKeepingErrors(TensorImpl::PendingValues(), /*may_report_late=*/true); }
+
+void FinishStarted() {
+  if (started == nullptr) return;
+  const std::unique_lock<std::mutex> turn = LockExecution();
+  Finish();
+}
+
 std::exception_ptr MaterializeAll() {
+  FinishStarted();
   const std::vector<NodeRef> roots = TensorImpl::PendingValues();
   MaterializeKeepingErrors(roots);
   const auto failed = std::ranges::find_if(roots, [](const NodeRef& n) { return !!n->error; });
@@ -225,7 +285,10 @@ void ResolveShape(const NodeRef& node) {
       const auto mentions = [&](const ir::Expr& e) { return Contains(e, source->type.dims[0]); };
       return mentions(node->type.size) || std::ranges::any_of(node->type.dims, mentions);
     });
-    Run(needed.empty() ? sources : needed);
+    std::vector<NodeRef> roots = needed.empty() ? sources : needed;
+    const runtime::Device* device = roots[0]->device;
+    std::erase_if(roots, [&](const NodeRef& root) { return root->device != device; });
+    Run(roots);
   }
 }
 

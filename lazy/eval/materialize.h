@@ -21,6 +21,12 @@ void MaterializeKeepingErrors(std::span<const NodeRef> roots);
 // Computes every tensor that is held. One that fails keeps its error, and the first is returned.
 std::exception_ptr MaterializeAll();
 
+// The same for a cut, which reads nothing. A device that runs behind the host is not waited for,
+// and its faults reach their tensors before anything else runs or is read.
+void StartAll();
+// Gives the tensors of that last run their faults. It takes the execution lock.
+void FinishStarted();
+
 // Makes a size, or all the dimensions of a tensor, constant. Runs only what decides them.
 void ResolveShape(const NodeRef& node);
 // The same as far as what has already run allows.

@@ -9,6 +9,7 @@
 #include "lazy/eval/materialize.h"
 #include "lazy/eval/random_keys.h"
 #include "lazy/tensor/access.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/shared_memory.h"
 #include "lazy/tensor/writes.h"
 #include "runtime/devices.h"
@@ -37,6 +38,22 @@ runtime::BufferPtr TakeBuffer(Tensor& tensor) {
 bool IsTraced(const Tensor& tensor) {
   TENUTO_QUERY("run");
   return lazy::NodeRef(lazy::Use(lazy::Access::Impl(tensor)))->is_traced;
+}
+
+// That of the arguments, or if none has a say, of the tensors that the function has captured.
+runtime::Device& DeviceFor(const lazy::Function& function, const std::vector<Tensor>& arguments) {
+  TENUTO_QUERY("run");
+  runtime::Device* found = function.captured_device();
+  for (const Tensor& argument : arguments) {
+    runtime::Device& device = lazy::DeviceOf(*lazy::Access::Impl(argument).base().value());
+    if (device.is_host() && argument.dim() == 0) continue;
+    if (found != nullptr && found != &device) {
+      lazy::Fail("the arguments and the function's own tensors are on two devices, ",
+                 lazy::Named(*found).str(), " and ", lazy::Named(device).str());
+    }
+    found = &device;
+  }
+  return found != nullptr ? *found : runtime::DefaultDevice();
 }
 
 }  // namespace
@@ -107,6 +124,7 @@ std::vector<Tensor> TracedFunction::operator()(std::vector<Tensor> arguments) co
   std::vector<int64_t> parameters;
   parameters.reserve(tracing.named.size());
   for (const Dim& dim : tracing.named) parameters.push_back(named.at(dim.name));
+  runtime::Device& device = DeviceFor(*tracing.function, arguments);
   std::vector<lazy::Function::Input> inputs;
   inputs.reserve(arguments.size() + tracing.random_keys);
   for (Tensor& argument : arguments) inputs.push_back({TakeBuffer(argument)});
@@ -114,11 +132,11 @@ std::vector<Tensor> TracedFunction::operator()(std::vector<Tensor> arguments) co
     may_overwrite = buffer.use_count() == 1 && !buffer->is_borrowed();
   for (int64_t i = 0; i < tracing.random_keys; ++i) {
     const int64_t key = runtime::NextKey();
-    inputs.push_back({runtime::CopyOf(runtime::DefaultDevice(), &key, sizeof(key))});
+    inputs.push_back({runtime::CopyOf(device, &key, sizeof(key))});
   }
   std::vector<Tensor> results;
-  for (auto& [buffer, dtype, sizes] : tracing.function->Run(parameters, inputs)) {
-    results.push_back(lazy::TensorOver(std::move(buffer), dtype, sizes));
+  for (auto& [buffer, dtype, sizes] : tracing.function->Run(parameters, inputs, device)) {
+    results.push_back(lazy::TensorOver(std::move(buffer), dtype, sizes, &device));
   }
   return results;
 }

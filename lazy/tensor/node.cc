@@ -10,6 +10,7 @@
 #include "ir/shapes/shape_inference.h"
 #include "lazy/debug/call_site.h"
 #include "lazy/tensor/op_scope.h"
+#include "lazy/tensor/placement.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -30,7 +31,8 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->depth = 0;
   node->counts_seen = 0;
   node->is_state = node->is_traced = node->had_unknown_shape = false;
-  node->reads_borrowed = node->may_be_overwritten = false;
+  node->reads_borrowed = node->may_be_overwritten = node->is_unplaced = false;
+  node->device = nullptr;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);
   node->type.dtype = dtype;
@@ -109,6 +111,7 @@ NodeRef NewNode(ir::OpKind kind, ir::OpKind origin, ir::DType dtype,
     reads_borrowed |= operand->reads_borrowed;
   }
   if (!attrs.words().empty()) node->attrs = attrs;
+  if (has_several_devices) PlaceByOperands(*node.get());
   Infer(*node.get());
   if (waits_for_count || kind.has(ir::kCounts)) node->had_unknown_shape = !node->has_known_shape();
   if ((waits_for_count && operands.size() > 1) || ir::CanFail(kind, dtype)) {
@@ -125,6 +128,7 @@ NodeRef NewInteger(ir::OpKind kind, int64_t value) {
 }
 
 NodeRef NewSizeOf(Node* tensor, int32_t dim) {
+  if (has_several_devices) NoteDeviceOf(*tensor);
   const ir::Expr& size = tensor->type.dims[dim];
   if (!size.is_constant())
     return NewNode(aten::size, aten::size, kInt64, {&tensor, 1}, ir::Attrs::Dim(dim));
@@ -140,6 +144,7 @@ NodeRef NewInput(runtime::BufferPtr buffer, ir::DType dtype, ir::Dims dims) {
   NodeRef node = Allocate(prim::input, {}, dtype);
   node->type.dims = std::move(dims);
   node->buffer = std::move(buffer);
+  if (has_several_devices) PlaceByOperands(*node.get());
   return node;
 }
 

@@ -32,7 +32,9 @@ struct Node {
   bool is_traced = false;           // it depends on a placeholder or a parameter: see function.h
   bool reads_borrowed = false;      // it depends on memory that an op borrows: see shared_memory.h
   bool may_be_overwritten = false;  // by the run that reads it, though its buffer is borrowed
+  bool is_unplaced = false;         // it has no device yet
   uint64_t serial = 0;              // unique, and 0 once the node is dead
+  runtime::Device* device = nullptr;  // see placement.h
 
   ir::Type type;
   absl::InlinedVector<Node*, 3> operands;

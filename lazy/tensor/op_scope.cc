@@ -10,7 +10,9 @@
 #include "lazy/compile/disk_cache.h"
 #include "lazy/eval/auto_cut.h"
 #include "lazy/eval/materialize.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/shared_memory.h"
+#include "runtime/devices.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -26,6 +28,7 @@ std::atomic<bool>& RunsAtOnce() {
   static std::atomic<bool> runs_at_once = [] {
     base::CheckSwitches();
     DiskCacheCap();
+    runtime::DefaultDevice();
     return base::IsOn(base::Switch::kRunAtOnce);
   }();
   return runs_at_once;
@@ -47,7 +50,11 @@ OpScope::~OpScope() noexcept(false) {
     current = {};
     current_frame = nullptr;
   };
-  if (borrowed_count > 0) ReturnBorrowed();
+  if (has_several_devices) PlaceWhatIsLeft();
+  if (borrowed_count > 0) {
+    ReturnBorrowed();
+    if (has_several_devices) PlaceWhatIsLeft();
+  }
   if (exceptions_ < 0 || exceptions_ != std::uncaught_exceptions()) return;
   if (const std::exception_ptr error = MaterializeAll()) std::rethrow_exception(error);
 }

@@ -9,11 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "lazy/eval/contents.h"
 #include "lazy/eval/materialize.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/layout.h"
 #include "lazy/tensor/open_views.h"
+#include "lazy/tensor/placement.h"
 #include "runtime/devices.h"
 #include "runtime/host/strided_copy.h"
 #include "tenuto/error.h"
@@ -29,7 +31,14 @@ thread_local std::vector<Tensor> borrowed_bases;
 int64_t BytesOf(const ir::Type& type) { return type.numel().constant() * ir::ByteSize(type.dtype); }
 
 NodeRef NewInputLike(const Node& like, BufferPtr buffer) {
-  return NewInput(std::move(buffer), like.type.dtype, like.type.dims);
+  NodeRef node = NewInput(std::move(buffer), like.type.dtype, like.type.dims);
+  Place(*node.get(), DeviceOf(like));
+  return node;
+}
+
+BufferPtr LoanOf(const BufferPtr& own) {
+  return std::make_shared<Buffer>(own->device(),
+                                  Buffer::Loan{own->PrepareWrite(), own->size(), own});
 }
 
 // Gives whatever refers to the storage's present node a private copy of the memory. A loop whose
@@ -42,10 +51,10 @@ void CopyForReaders(TensorImpl& base) {
   const NodeRef node(base.value());
   base.SetValue(NewInputLike(*node.get(), shared.buffer));
   const Node* last = shared.last_copy.get();
-  const bool is_unchanged =
-      last != nullptr && last->buffer != nullptr && HaveSameBytes(*last->buffer, memory);
+  const bool is_unchanged = memory.device().is_host() && last != nullptr &&
+                            last->buffer != nullptr && HaveSameBytes(*last->buffer, memory);
   try {
-    node->buffer = is_unchanged ? last->buffer : NewCopy(runtime::DefaultDevice(), memory);
+    node->buffer = is_unchanged ? last->buffer : NewCopy(DeviceOf(*node.get()), memory);
     shared.last_copy = WeakNode(node.get());
   } catch (const OutOfMemoryError&) {
     node->error = std::current_exception();
@@ -125,35 +134,56 @@ bool ScatteredInPlace(TensorImpl& base, const NodeRef& scatter) {
   return true;
 }
 
+// The host cannot reach this memory, so a run makes the write, in place if it can.
+void WriteByRun(TensorImpl& base, absl::FunctionRef<void()> record_write) {
+  const BufferPtr memory = base.shared->buffer;
+  const NodeRef after = NewInputLike(*base.value(), memory);
+  base.value()->may_be_overwritten = true;
+  const absl::Cleanup restore = [&] {
+    base.ForgetViewValues();
+    base.SetValue(after);
+  };
+  record_write();
+  const NodeRef written(base.value());
+  Materialize(written);
+  if (written->buffer == memory) return;
+  memory->device().Copy(memory->PrepareWrite(), written->buffer->address(), memory->size());
+}
+
 }  // namespace
 
-Tensor NewSharedBase(void* data, ir::DType dtype, ir::Dims dims, std::shared_ptr<void> owner) {
+Tensor NewSharedBase(runtime::Device& device, void* data, ir::DType dtype, ir::Dims dims,
+                     std::shared_ptr<void> owner) {
   NodeRef node = NewInput(nullptr, dtype, std::move(dims));
-  auto shared =
-      std::make_unique<SharedMemory>(runtime::Borrow(data, BytesOf(node->type), std::move(owner)));
+  Place(*node.get(), device.is_host() ? runtime::DefaultDevice() : device);
+  auto shared = std::make_unique<SharedMemory>(std::make_shared<Buffer>(
+      device, Buffer::Loan{runtime::HostAddress(data), BytesOf(node->type), std::move(owner)}));
   node->buffer = shared->buffer;
   Tensor tensor = Access::NewBase(std::move(node));
   Access::Impl(tensor).shared = std::move(shared);
   return tensor;
 }
 
-std::shared_ptr<void> Share(TensorImpl& tensor, bool for_good) {
+std::shared_ptr<void> Share(TensorImpl& tensor, runtime::Device& device, bool for_good) {
   CloseViewsBeforeWrite(tensor);
   TensorImpl& base = tensor.base();
-  if (base.shared == nullptr) Materialize(NodeRef(base.value()));
+  if (!IsShared(base)) Materialize(NodeRef(base.value()));
   if (base.shared == nullptr) {  // unless another thread has shared it meanwhile
     base.ForgetViewValues();
     // Pending ops and clones must go on seeing the values of today.
     const Node& value = *base.value();
     const bool is_alone = value.references == 1 && value.buffer.use_count() == 1 &&
-                          !value.buffer->is_borrowed() && value.buffer->device().is_host();
-    BufferPtr own = is_alone ? value.buffer : NewCopy(runtime::Host(), *value.buffer);
-    auto shared =
-        std::make_unique<SharedMemory>(runtime::Borrow(own->HostMemory(), own->size(), own), own);
+                          !value.buffer->is_borrowed() && &value.buffer->device() == &device;
+    const BufferPtr own = is_alone ? value.buffer : NewCopy(device, *value.buffer);
+    auto shared = std::make_unique<SharedMemory>(LoanOf(own), own);
     base.SetValue(NewInputLike(value, shared->buffer));
     base.shared = std::move(shared);
   }
   SharedMemory& shared = *base.shared;
+  if (&shared.buffer->device() != &device) {
+    Fail("the tensor's memory is shared on ", Named(shared.buffer->device()).str(),
+         ", so it cannot be shared on ", Named(device).str(), " too; share a copy");
+  }
   if (for_good) shared.own = nullptr;
   std::shared_ptr<void> loan = shared.loan.lock();
   if (loan == nullptr) shared.loan = loan = std::make_shared<BufferPtr>(shared.buffer);
@@ -163,7 +193,9 @@ std::shared_ptr<void> Share(TensorImpl& tensor, bool for_good) {
 bool IsShared(TensorImpl& base) {
   if (base.shared == nullptr) return false;
   if (base.shared->own == nullptr || !base.shared->loan.expired()) return true;
-  base.SetValue(NewInputLike(*base.value(), base.shared->own));
+  const BufferPtr& own = base.shared->own;
+  runtime::Device& home = DeviceOf(*base.value());
+  base.SetValue(NewInputLike(*base.value(), &own->device() == &home ? own : NewCopy(home, *own)));
   base.shared = nullptr;
   return false;
 }
@@ -197,7 +229,7 @@ void ReturnBorrowed() {
   }
 }
 
-void WriteShared(TensorImpl& target, const NodeRef& value) {
+void WriteShared(TensorImpl& target, const NodeRef& value, absl::FunctionRef<void()> record_write) {
   TensorImpl& base = target.base();
   if (base.shared->is_read_only) Fail("the tensor views a read-only array");
   const BufferPtr memory = base.shared->buffer;
@@ -206,6 +238,7 @@ void WriteShared(TensorImpl& target, const NodeRef& value) {
   Materialize(value);
   ReturnBorrowed();
   Materialize(value);  // which throws if it was borrowed itself, and could not be copied
+  if (!memory->device().is_host()) return WriteByRun(base, record_write);
   const Layout from = Broadcast({value->type.dims, ContiguousStrides(value->type.dims)}, to.dims);
   if (to.span() == 0) return;
   std::vector<runtime::CopyDimension> dims;

@@ -13,18 +13,21 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "lazy/tensor/node.h"
 #include "lazy/tensor/tensor_impl.h"
 #include "runtime/buffer.h"
 
 namespace tenuto::lazy {
 
-// A storage of that type over the memory, which `owner` keeps alive.
-Tensor NewSharedBase(void* data, ir::DType dtype, ir::Dims dims, std::shared_ptr<void> owner);
+// A storage of that type over memory of that device, which `owner` keeps alive. Ops on the host's
+// memory run on the default device.
+Tensor NewSharedBase(runtime::Device& device, void* data, ir::DType dtype, ir::Dims dims,
+                     std::shared_ptr<void> owner);
 
-// Computes the storage and shares its memory, for as long as the result is held. With `for_good`,
-// it stays shared whoever holds the result.
-std::shared_ptr<void> Share(TensorImpl& tensor, bool for_good);
+// Computes the storage and shares it from that device's memory, for as long as the result is held.
+// With `for_good`, it stays shared whoever holds the result.
+std::shared_ptr<void> Share(TensorImpl& tensor, runtime::Device& device, bool for_good);
 
 // Whether the storage is still shared. One that no one holds any more becomes private here.
 bool IsShared(TensorImpl& base);
@@ -38,7 +41,8 @@ void ReturnBorrowed();
 constinit inline int64_t borrowed_count = 0;
 
 // Runs `value`, which broadcasts to the target, and writes it to the target's elements.
-void WriteShared(TensorImpl& target, const NodeRef& value);
+// `record_write` gives the storage that write as a pending value, as if it were private.
+void WriteShared(TensorImpl& target, const NodeRef& value, absl::FunctionRef<void()> record_write);
 
 // The node for an op to read.
 inline Node* Use(TensorImpl& tensor) {

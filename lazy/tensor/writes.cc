@@ -7,6 +7,7 @@
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/layout.h"
 #include "lazy/tensor/open_views.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/shared_memory.h"
 
@@ -137,6 +138,7 @@ void RecordWrite(TensorImpl& impl, NodeRef next) {
              !is_update) {
     next = NewNodeShapedLike(aten::expand, impl.dtype(), next.get(), old);
   }
+  if (has_several_devices) Place(*next.get(), DeviceOf(*base.value()));
   base.ForgetViewValues();
   next->is_state = base.value()->references > 1;
   base.SetValue(std::move(next));
@@ -148,6 +150,12 @@ void Write(const Tensor& target, const Tensor& value) {
   TensorImpl& impl = Access::Impl(target);
   CloseViewsBeforeWrite(impl);
   TensorImpl& base = impl.base();
+  if (has_several_devices) {
+    runtime::Device& home = DeviceOf(*base.value());
+    const Node& source = *Access::Impl(value).base().value();
+    if (!source.is_unplaced && !source.is_traced && &DeviceOf(source) != &home)
+      return Write(target, Moved(value, home));
+  }
   RequireWritable(base);
   if (value.dim() > impl.rank()) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
@@ -157,7 +165,7 @@ void Write(const Tensor& target, const Tensor& value) {
   DerivationPtr derivation = derives ? DeriveWrite(impl, Access::Impl(value)) : nullptr;
   NodeRef next(Use(Access::Impl(value)));
   if (base.shared != nullptr && IsShared(base)) {
-    WriteShared(impl, next);
+    WriteShared(impl, next, [&] { RecordWrite(impl, next); });
   } else {
     RecordWrite(impl, std::move(next));
   }

@@ -34,6 +34,14 @@ class Cpu final : public Device {
   void Free(Block block) override {
     Allocator::Global().Free({HostPointer(block.address), block.capacity});
   }
+  Usage usage() const override {
+    const Allocator::Usage usage = Allocator::Global().usage();
+    return {usage.live_bytes, usage.peak_live_bytes, usage.cached_bytes,
+            Allocator::Global().limit()};
+  }
+  void ResetPeak() override { Allocator::Global().ResetPeak(); }
+  void ReleaseCache() override { Allocator::Global().ReleaseCache(); }
+
   void CopyIn(Address to, const std::byte* from, int64_t bytes) override {
     std::memcpy(HostPointer(to), from, bytes);
   }

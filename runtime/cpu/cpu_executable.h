@@ -22,7 +22,7 @@ class CpuExecutable final : public Executable {
                 const Specialiser& specialiser);
 
   void Launch(const Step& step, Frame& frame) const override;  // in launch.cc
-  void Wait(Frame& /*frame*/) const override {}
+  void Submit(Frame& /*frame*/) const override {}
 
   KernelFunction Function(const KernelCall& call) const { return functions_[call.kernel]; }
   const MatmulTiles& Tiles(ir::DType dtype) const { return panel_tiles_.at(dtype); }

@@ -19,6 +19,7 @@
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/cpu/selection.h"
 #include "runtime/host/thread_pool.h"
+#include "tenuto/error.h"
 
 namespace tenuto::runtime {
 namespace {
@@ -155,6 +156,11 @@ void Run(const CpuExecutable& /*code*/, const NonzeroStep& step, Frame& frame) {
   for (const Register size : step.sizes) sizes.push_back(frame.Size(size));
   WriteTrueCoordinates(DataOf(step.mask, frame), sizes,
                        reinterpret_cast<int64_t*>(DataOf(step.to, frame)));
+}
+
+template <typename GpuStep>
+void Run(const CpuExecutable& /*code*/, const GpuStep& /*step*/, Frame& /*frame*/) {
+  throw Error("the code is for a GPU");
 }
 
 }  // namespace

@@ -81,6 +81,17 @@ class Meter {
     Add(step.middle);
     Add(step.second);
   }
+  void Add(const GridStep& step) {
+    for (const GridStep::Part& part : step.parts) {
+      Add(part.call, Size(part.is_wanted) * Size(part.lines) * Size(part.columns) *
+                         std::max(Size(part.length), 1.0));
+    }
+  }
+  void Add(const BlasStep& step) {
+    if (Size(step.is_wanted) == 0) return;
+    for (const BufferId id : {step.a.buffer, step.b.buffer, step.result}) Touch(id);
+    work_.flops += 2 * Size(step.batches) * Size(step.m) * Size(step.n) * Size(step.k);
+  }
   void Add(const CopyStep& step) {
     if (frame_.AddressOf(step.from) == frame_.AddressOf(step.to)) return;
     work_.bytes += 2 * static_cast<double>(frame_.Bytes(step.from));
@@ -162,10 +173,12 @@ Recording StopProfiling() {
 bool IsProfiling() { return is_profiling.load(std::memory_order_relaxed); }
 
 void LaunchProfiled(const Executable& executable, const Segment& segment, Frame& frame) {
+  executable.device().Synchronize();
   for (size_t i = 0; i < segment.steps.size(); ++i) {
     const Clock::time_point start = Clock::now();
     executable.Launch(segment.steps[i], frame);
-    executable.Wait(frame);
+    executable.Submit(frame);
+    executable.device().Synchronize();
     const Clock::time_point end = Clock::now();
     Record(segment.labels[i], start, end, Meter(frame).Measure(segment.steps[i]));
   }

@@ -107,6 +107,11 @@ TENUTO_STORED(CallStep::Operand, x.buffer, x.rows, x.columns, x.parts)
 TENUTO_STORED(CallStep, x.function, x.options, x.operands, x.result, x.batches, x.length)
 TENUTO_STORED(CountStep, x.from, x.count)
 TENUTO_STORED(NonzeroStep, x.mask, x.to, x.sizes)
+TENUTO_STORED(GridStep::Part, x.call, x.is_wanted, x.lines, x.columns, x.length, x.layout, x.lanes,
+              x.is_serial, x.reuses_loads, x.cached_bytes, x.split_results)
+TENUTO_STORED(GridStep, x.parts)
+TENUTO_STORED(BlasStep::Operand, x.buffer, x.offset, x.batch_stride, x.stride, x.is_transposed)
+TENUTO_STORED(BlasStep, x.is_wanted, x.batches, x.m, x.n, x.k, x.a, x.b, x.result)
 
 static void to_json(json& pair, const Step& step) {
   std::visit([&](const auto& kind) { pair = json::array({step.index(), kind}); }, step);

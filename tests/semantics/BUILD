@@ -1,7 +1,7 @@
 load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
 tenuto_test(
-    name = "semantics_test",
+    name = "semantics_test", on_gpu = True,
     srcs = [
         "arithmetic_test.cc",
         "rules_test.cc",

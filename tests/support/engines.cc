@@ -3,6 +3,7 @@
 #include <ostream>
 #include <vector>
 
+#include "base/settings.h"
 #include "lazy/debug/inspect.h"
 #include "runtime/devices.h"
 #include "tests/support/sealed_device.h"
@@ -22,11 +23,15 @@ void SwitchTo(runtime::Isa isa, runtime::Device& device) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Engine& engine) {
+  if (engine.is_gpu) return out << "gpu";
   if (engine.is_sealed) return out << "sealed";
   return out << (engine.isa ? runtime::Name(*engine.isa) : "interpreter");
 }
 
+bool IsOnGpu() { return runtime::CudaIndexIn(base::Setting("TENUTO_DEVICE")).value_or(-1) >= 0; }
+
 std::vector<Engine> AllEngines() {
+  if (IsOnGpu()) return {{.isa = runtime::ActiveIsa(), .is_gpu = true}};
   std::vector<Engine> engines = {Engine{}};
   for (const runtime::Isa isa : runtime::SupportedIsas()) engines.push_back({isa});
   engines.push_back({engines.back().isa, /*is_sealed=*/true});
@@ -34,12 +39,14 @@ std::vector<Engine> AllEngines() {
 }
 
 void EngineTest::SetUp() {
+  if (GetParam().is_gpu) return;
   interpreting = !GetParam().isa;
   SwitchTo(GetParam().isa.value_or(previous_isa_),
            GetParam().is_sealed ? SealedDevice() : runtime::Host());
 }
 
 void EngineTest::TearDown() {
+  if (GetParam().is_gpu) return;
   interpreting = false;
   SwitchTo(previous_isa_, runtime::Host());
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Runs one test on every engine: the interpreter, compiled code for each instruction set that the
-// processor has, and the sealed device.
+// processor has, and the sealed device. With TENUTO_DEVICE=cuda, the GPU is the only one.
 //
 //   using SumTest = EngineTest;
 //   TENUTO_ON_EVERY_ENGINE(SumTest);
@@ -21,10 +21,13 @@ namespace tenuto::test {
 struct Engine {
   std::optional<runtime::Isa> isa;  // none for the interpreter
   bool is_sealed = false;
+  bool is_gpu = false;
 };
 
 std::ostream& operator<<(std::ostream& out, const Engine& engine);
 std::vector<Engine> AllEngines();
+// Whether TENUTO_DEVICE names a GPU.
+bool IsOnGpu();
 
 // Makes its parameter the engine that Evaluate and the matchers use.
 class EngineTest : public testing::TestWithParam<Engine> {

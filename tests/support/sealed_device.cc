@@ -43,7 +43,7 @@ class SealedExecutable final : public runtime::Executable {
     queued.push_back(&step);
   }
 
-  void Wait(Frame& frame) const override {
+  void Submit(Frame& frame) const override {
     const std::vector<const runtime::Step*> steps = std::exchange(queued, {});
     const absl::Cleanup reseal = [&frame, sealed = frame.addresses] { frame.addresses = sealed; };
     for (size_t i = 0; i < frame.addresses.size(); ++i) {
@@ -70,6 +70,9 @@ class Seals final : public runtime::Device {
     return {Sealed(block.address), block.capacity};
   }
   void Free(Block block) override { Host().Free({Opened(block.address), block.capacity}); }
+  Usage usage() const override { return Host().usage(); }
+  void ResetPeak() override { Host().ResetPeak(); }
+  void ReleaseCache() override { Host().ReleaseCache(); }
   void CopyIn(Address to, const std::byte* from, int64_t bytes) override {
     Host().CopyIn(Opened(to), from, bytes);
   }

@@ -1,6 +1,9 @@
 """A test of the whole library."""
 
-def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
+SIMULATOR = ["//tests/cuda_sim"]
+SIMULATOR_ENV = {"LD_LIBRARY_PATH": "tests/cuda_sim"}
+
+def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, **kwargs):
     """Builds NAME.cc against the library and the test support, with the IR verifier on.
 
     Args:
@@ -8,13 +11,15 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
       srcs: the sources, if they are not just NAME.cc.
       deps: anything more that the test needs.
       size: Bazel's test size.
+      on_gpu: also runs it as NAME_on_gpu, with the simulated GPU for the default device.
       **kwargs: passed on to cc_test.
     """
-    native.cc_test(
-        name = name,
-        size = size,
+    env = {"TENUTO_VERIFY": "1"} | SIMULATOR_ENV
+    native.cc_library(
+        name = name + "_cases",
+        testonly = True,
         srcs = srcs or [name + ".cc"],
-        env = {"TENUTO_VERIFY": "1"},
+        visibility = ["//tests:__subpackages__"],
         deps = deps + [
             "//lazy",
             "//tests/support",
@@ -22,5 +27,21 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", **kwargs):
             "@tenuto_deps//:absl",
             "@tenuto_deps//:gtest",
         ],
+        linkstatic = True,
+        alwayslink = True,
+    )
+    native.cc_test(
+        name = name,
+        size = size,
+        env = env,
+        deps = [name + "_cases"],
         **kwargs
     )
+    if on_gpu:
+        native.sh_test(
+            name = name + "_on_gpu",
+            size = size,
+            srcs = [name],
+            data = SIMULATOR,
+            env = env | {"TENUTO_DEVICE": "cuda"},
+        )

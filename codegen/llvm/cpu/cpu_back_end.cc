@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -49,6 +50,10 @@ class Cpu final : public BackEnd {
     std::string text;
     llvm::raw_string_ostream(text) << module;
     return text;
+  }
+
+  std::set<Routine> RoutinesOf(const runtime::Program& program) const override {
+    return runtime::RoutinesOf(program);
   }
 
   const runtime::RoutineCode& CompileRoutine(const Routine& routine,

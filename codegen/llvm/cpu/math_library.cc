@@ -90,6 +90,8 @@ class Sleef final : public MathLibrary {
   Lanes Call(ir::OpKind kind, std::span<const Lanes> operands) const override {
     const Lanes x = operands.front();
     switch (kind) {
+      case aten::fmod:
+        return x.With(x.builder().CreateFRem(x.value(), operands[1].value()));
       case aten::sin:
       case aten::cos:
       case aten::tan:

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "lazy/tensor/access.h"
+#include "lazy/tensor/placement.h"
 
 namespace tenuto {
 inline namespace ops {
@@ -86,6 +88,8 @@ DimList DimRange(int64_t begin, int64_t end) {
 }
 
 Sizes SizesOf(const Tensor& tensor, int64_t begin, int64_t end) {
+  // A tensor that is made in another's shape goes on its device, even if it has no sizes.
+  if (lazy::has_several_devices) lazy::NoteDeviceOf(*lazy::Access::Impl(tensor).base().value());
   Sizes sizes;
   for (int64_t d = begin; d < end; ++d) sizes.push_back(tensor.size(d));
   return sizes;

@@ -14,41 +14,41 @@ cc_library(
 tenuto_test(name = "compiles_once_test")
 
 tenuto_test(
-    name = "compound_test",
+    name = "compound_test", on_gpu = True,
     deps = [":samples"],
 )
 
 tenuto_test(
-    name = "creation_test",
+    name = "creation_test", on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "elementwise_test",
+    name = "elementwise_test", on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "indexing_test",
+    name = "indexing_test", on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "layout_test",
+    name = "layout_test", on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "reductions_test",
+    name = "reductions_test", on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "scatters_test",
+    name = "scatters_test", on_gpu = True,
     deps = [":samples"],
 )
 
 tenuto_test(
-    name = "searching_test",
+    name = "searching_test", on_gpu = True,
     deps = [":samples"],
 )

@@ -1,0 +1,175 @@
+// On a CPU each kernel is a step, and a product goes to the drivers of runtime/cpu/matmul.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "codegen/kernel/loop_transforms.h"
+#include "codegen/kernel/narrow_loops.h"
+#include "codegen/kernel/prologue.h"
+#include "codegen/schedule/estimates.h"
+#include "codegen/schedule/scheduler.h"
+
+namespace tenuto::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+
+class CpuScheduler final : public Scheduler {
+ public:
+  using Scheduler::Scheduler;
+
+ private:
+  void AddProducts(std::span<const Group> groups) override {
+    if (groups.size() > 1) return AddChain(groups);
+    program_.AddStep(Matmul(groups[0], /*runs_alone=*/true), label_);
+  }
+
+  void AddKernels(const Group& group, std::vector<Kernel> kernels) override {
+    for (Kernel& kernel : kernels) {
+      const Stage& first = kernel.stages[0];
+      const Expr elements = TripCount(kernel.rows) * TripCount(first.loops);
+      if (!IsFullReduction(graph_[group.members[0].node]) || first.loops.empty() ||
+          first.statements.empty()) {
+        AddLoops(std::move(kernel), elements);
+        continue;
+      }
+      const StorageId partials = next_temporary_++;
+      Kernel finish = SplitFullReduction(kernel, partials);
+      program_.Declare(partials, first.statements[0].dtype, TripCount(kernel.rows),
+                       /*is_per_thread=*/false);
+      AddLoops(std::move(kernel), elements);
+      AddLoops(std::move(finish), 1);
+    }
+  }
+
+  runtime::KernelCall Call(Kernel kernel) {
+    if (listing_ != nullptr) List(ToString(kernel));
+    for (const Stage& stage : kernel.stages) {
+      for (const Statement& statement : stage.statements) {
+        const auto row = kernels_.row_buffers().find(statement.buffer);
+        if (row == kernels_.row_buffers().end()) continue;
+        program_.Declare(row->first, statement.dtype, row->second, /*is_per_thread=*/true);
+      }
+    }
+    return program_.Call(std::move(kernel), label_.name);
+  }
+
+  runtime::LoopStep Loops(Kernel kernel, const Expr& elements) {
+    List("kernel ", kernel_count_++, ":\n");
+    const runtime::Register rows = program_.Size(TripCount(kernel.rows));
+    const int32_t cost = CostPerElement(kernel, target_);
+    return {Call(std::move(kernel)), rows, program_.Size(elements), cost};
+  }
+
+  void AddLoops(Kernel kernel, const Expr& elements) {
+    const std::optional<Expr> extent = LaneExtent(kernel);
+    if (extent && extent->is_constant()) {
+      if (std::optional<Kernel> unrolled = UnrollNarrowLoops(kernel, target_)) {
+        const Expr rows = TripCount(unrolled->rows);
+        return program_.AddStep(Loops(std::move(*unrolled), rows), label_);
+      }
+    }
+    runtime::LoopStep step = Loops(std::move(kernel), elements);
+    if (extent && !extent->is_constant()) step.lane_extent = program_.Size(*extent);
+    program_.AddStep(std::move(step), label_);
+  }
+
+  // What the tiles of dot products multiply.
+  DType DotType(const Node& matmul) const {
+    const DType narrow = storage_.NarrowType(matmul.operands[0]);
+    const bool has_tiles = matmul.type.dtype == kInt32
+                               ? narrow == kInt8
+                               : narrow == kBFloat16 && target_.features.bfloat16_dots;
+    return has_tiles && narrow == storage_.NarrowType(matmul.operands[1]) ? narrow
+                                                                          : matmul.type.dtype;
+  }
+
+  void AddOperands(NodeId id, runtime::MatmulStep& step) {
+    const Node& matmul = graph_[id];
+    const bool has_dots = storage_.FormOf(id) == ProductForm::kDots;
+    if (has_dots) {
+      step.form = runtime::MatmulStep::Form::kDots;
+      step.dtype = DotType(matmul);
+      List(" as dot products of ", ir::ShortName(step.dtype));
+    }
+    std::vector<std::pair<runtime::MatrixOperand*, Kernel>> prologues;
+    for (size_t i = 0; runtime::MatrixOperand* operand : {&step.a, &step.b}) {
+      const NodeId node = matmul.operands[i];
+      if (!storage_.HasPrologue(id, i++)) {
+        *operand = Operand(node);
+        continue;
+      }
+      Prologue prologue(graph_, storage_, node, step.dtype, has_dots && operand == &step.b);
+      if (const std::optional<StridedAccess> access =
+              has_dots ? prologue.InPlace() : std::nullopt) {
+        *operand = Operand(*access);
+      } else {
+        List(", computed");
+        prologues.emplace_back(operand, has_dots ? std::move(prologue).ForWholeRows()
+                                                 : std::move(prologue).ForAnyBlock());
+      }
+    }
+    List("\n");
+    const bool has_one_row = matmul.type.dims.end()[-2] == 1;
+    const bool may_have_one_row = has_one_row || !matmul.type.dims.end()[-2].is_constant();
+    for (auto& [operand, kernel] : prologues) {
+      if (has_dots && operand == &step.b && may_have_one_row) {
+        if (std::optional<Kernel> product = AsRowProduct(kernel)) {
+          step.row_product = Call(*std::move(product));
+          if (has_one_row) continue;
+        }
+      }
+      operand->prologue = Call(std::move(kernel));
+    }
+  }
+
+  runtime::MatmulStep Matmul(const Group& group, bool runs_alone = false) {
+    const Node& node = graph_[group.members[0].node];
+    const std::span<const Expr> dims = node.type.dims;
+    const Expr& k = graph_[node.operands[0]].type.dims.back();
+    List("kernel ", kernel_count_++, ": matmul [", absl::StrJoin(dims, ", "), "] over ", k);
+    runtime::MatmulStep step = {
+        node.type.dtype, program_.Size(symint::Product(dims.first(dims.size() - 2))),
+        program_.Size(dims[dims.size() - 2]), program_.Size(dims.back()), program_.Size(k)};
+    AddOperands(group.members[0].node, step);
+    Kernel epilogue = kernels_.Epilogue(group);
+    if (runs_alone) OfferDeadInputs(group, epilogue);
+    step.epilogue = Call(std::move(epilogue));
+    return step;
+  }
+
+  void AddChain(std::span<const Group> groups) {
+    List("the next three kernels take a few rows at a time\n");
+    const std::span<const Expr> dims = graph_[groups[0].members[0].node].type.dims;
+    const Expr window =
+        PerThread(Min(dims[dims.size() - 2], target_.tuning.chain_rows) * dims.back());
+    runtime::ChainStep step;
+    for (const Group& group : groups.first(2)) {
+      for (const Member& member : group.members) {
+        if (!kernels_.Escapes(member.node)) continue;
+        step.windows.push_back(program_.Declare(member.node, graph_[member.node].type.dtype, window,
+                                                /*is_per_thread=*/true));
+      }
+    }
+    step.first = Matmul(groups[0]);
+    step.middle = Loops(kernels_.Loops(groups[1]), symint::Product(dims));
+    step.second = Matmul(groups[2]);
+    program_.AddStep(std::move(step), label_);
+  }
+};
+
+}  // namespace
+
+Schedule ScheduleForCpu(const ir::Graph& graph, std::span<const ir::OpKind> origins,
+                        const Target& target, std::string* listing) {
+  return CpuScheduler(graph, origins, target, listing).Run();
+}
+
+}  // namespace tenuto::codegen
