@@ -25,6 +25,7 @@ void Enter(const Executable& executable, const Arguments& arguments, Frame& fram
   frame.program = &program;
   frame.arguments = &arguments;
   frame.threads = executable.device().threads();
+  frame.launches = 0;
   frame.has_overwritten_input = false;
   frame.registers.resize(program.tape.size());
   frame.allocation_bytes.assign(program.allocation_count, 0);
@@ -87,7 +88,7 @@ void RunSegments(const Executable& executable, Frame& frame, Results& results) {
       for (const Step& step : segment.steps) executable.Launch(step, frame);
       executable.Submit(frame);
     }
-    results.launches += std::ssize(segment.steps);
+    results.launches = frame.launches;
     for (const int32_t allocation : segment.dead_allocations) frame.allocations[allocation].reset();
   }
   for (const BufferId output : program.outputs) {

@@ -16,6 +16,7 @@ struct Frame {
   const Program* program = nullptr;
   const Arguments* arguments = nullptr;
   int threads = 1;
+  int64_t launches = 0;  // the device counts them, as a step may take none or several
   bool has_overwritten_input = false;
 
   std::vector<int64_t> registers;

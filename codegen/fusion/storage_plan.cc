@@ -168,7 +168,14 @@ void StoragePlan::StoreOperandsOnGpu(NodeId id) {
     const ir::Dims& dims = graph_[source].type.dims;
     const bool is_one_row = i == 0 && matmul.type.dims.end()[-2] == 1 && IsStored(source) &&
                             std::ranges::all_of(dims, &Expr::is_constant);
-    if (!is_one_row) Store(narrow_.BelowWidening(operand));
+    if (is_one_row) continue;
+    // What has to be computed anyway is stored as a plain matrix, which cuBLAS then need not copy.
+    const NodeId narrow = graph_[operand].kind == aten::to ? graph_[operand].operands[0] : operand;
+    const NodeId below = narrow_.BelowWidening(operand);
+    const bool is_rearranged = !IsStored(below) && graph_[narrow].kind == prim::view &&
+                               graph_[narrow].attrs.one_to_one() && graph_[narrow].operands[0] == below &&
+                               !Follow(narrow, Splitting::kNone);
+    Store(is_rearranged ? narrow : below);
   }
 }
 

@@ -223,6 +223,18 @@ int32_t SplitResults(const ThreadPlan& plan) {
                  std::ranges::count(stage.statements, Statement::Op::kReduce, &Statement::op));
 }
 
+// A longer body has enough loads of its own, or enough to do meanwhile.
+int Unrolling(const Kernel& kernel) {
+  constexpr int kMostCost = 48;
+  if (std::ranges::count_if(kernel.stages, HasLoops) != 1) return 1;
+  const Stage& stage = *std::ranges::find_if(kernel.stages, HasLoops);
+  int cost = 0;
+  for (const Value& value : stage.values) cost += IsLoad(value) ? 4 : Cost(value.kind);
+  const auto reduces = [](const Statement& s) { return s.op == Statement::Op::kReduce; };
+  if (!std::ranges::all_of(stage.statements, reduces) || stage.loops.size() > 1) return 1;
+  return 4 * cost <= kMostCost ? 4 : cost <= kMostCost ? 2 : 1;
+}
+
 }  // namespace
 
 const KeptElements* KernelVersion::Find(size_t stage, StorageId buffer, const Expr& address) const {
@@ -263,6 +275,7 @@ ThreadPlan PlanThreads(const Kernel& kernel) {
     plan.reuses_loads = std::ranges::any_of(plan.narrow.kept, &KeptElements::serves_all_rows);
   }
   if (!plan.is_serial) plan.split_results = SplitResults(plan);
+  plan.unrolling = Unrolling(kernel);
   return plan;
 }
 

@@ -53,6 +53,8 @@ struct ThreadPlan {
   // For a transposition: a warp takes this many lines, along which a load is contiguous, so that it
   // uses all of each 32 bytes that it reads as well as of those that it writes.
   int line_group = 1;
+  // The iterations of a wide reduction whose loads wait for memory together.
+  int unrolling = 1;
 };
 
 ThreadPlan PlanThreads(const Kernel& kernel);

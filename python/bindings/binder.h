@@ -126,6 +126,7 @@ void BindAutograd(Binder& bind);
 void BindCreation(Binder& bind);
 void BindData(Binder& bind);
 void BindDebugging(Binder& bind);
+void BindDevices(Binder& bind);
 void BindDlpack(Binder& bind);
 void BindElementwise(Binder& bind);
 void BindExecution(Binder& bind);

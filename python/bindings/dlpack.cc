@@ -19,13 +19,17 @@
 
 #include "absl/strings/str_cat.h"
 #include "ir/dtype.h"
+#include "lazy/tensor/placement.h"
 #include "python/bindings/binder.h"
+#include "runtime/cuda/cuda_device.h"
 
 namespace tenuto::python {
 namespace {
 
 using IntPair = std::tuple<int, int>;
-constexpr IntPair kCpu = {kDLCPU, 0};
+
+// The protocol's numbers for streams that are no handle.
+constexpr int64_t kNoOrdering = -1, kLegacyStream = 1, kPerThreadStream = 2;
 
 template <typename Managed>
 constexpr bool kIsVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
@@ -45,7 +49,7 @@ DLDataTypeCode TypeCode(ScalarType dtype) {
 constexpr const char* kTypeNames[] = {"int",    "uint",    "float", "handle",
                                       "bfloat", "complex", "bool"};
 constexpr std::pair<int, const char*> kDeviceNames[] = {
-    {kDLCUDA, "CUDA"},   {kDLCUDAHost, "CUDA host"}, {kDLOpenCL, "OpenCL"}, {kDLVulkan, "Vulkan"},
+    {kDLCUDAManaged, "CUDA managed memory"}, {kDLOpenCL, "OpenCL"}, {kDLVulkan, "Vulkan"},
     {kDLMetal, "Metal"}, {kDLROCM, "ROCm"},          {kDLOneAPI, "oneAPI"},
 };
 
@@ -68,20 +72,25 @@ ScalarType ToDtype(DLDataType type) {
   nb::raise_type_error("from_dlpack: the dtype %s is not supported", name.c_str());
 }
 
-void RequireCpu(int device) {
-  if (device == kDLCPU) return;
+IntPair ToDlpack(Device device) { return {device.is_cuda() ? kDLCUDA : kDLCPU, device.index()}; }
+
+Device ToDevice(const char* op, IntPair pair) {
+  const auto [device, index] = pair;
+  if (device == kDLCPU || device == kDLCUDAHost) return kCPU;
+  if (device == kDLCUDA) return {kCUDA, index};
   std::string name = absl::StrCat("DLPack device type ", device);
   for (const auto& [type, known] : kDeviceNames) {
     if (type == device) name = known;
   }
-  Refuse(absl::StrCat("from_dlpack: the array is on ", name, ", but only the CPU is supported"));
+  Refuse(absl::StrCat(op, ": the array is on ", name, ", but only the CPU and CUDA are supported"));
 }
 
 lazy::ForeignArray Describe(const DLTensor& source) {
-  RequireCpu(source.device.device_type);
+  const Device device = ToDevice("from_dlpack", {source.device.device_type, source.device.device_id});
   lazy::ForeignArray array = {.first = static_cast<std::byte*>(source.data) + source.byte_offset,
                               .dtype = ToDtype(source.dtype),
-                              .sizes = {source.shape, source.shape + source.ndim}};
+                              .sizes = {source.shape, source.shape + source.ndim},
+ .device = device};
   if (source.strides != nullptr) {
     array.strides.assign(source.strides, source.strides + source.ndim);
   } else {
@@ -119,16 +128,19 @@ nb::object AskForCapsule(nb::handle source) {
   if (nb::hasattr(source, "is_neg") && nb::cast<bool>(source.attr("is_neg")())) {
     Refuse("from_dlpack: the tensor is a negated view; call its resolve_neg() first");
   }
+  nb::dict options;
   if (nb::hasattr(source, "__dlpack_device__")) {
-    RequireCpu(nb::cast<int>(nb::int_(source.attr("__dlpack_device__")()[0])));
+    const int type = nb::cast<int>(nb::int_(source.attr("__dlpack_device__")()[0]));
+    // The producer then has our stream wait for its own work on the array.
+    if (ToDevice("from_dlpack", {type, 0}).is_cuda()) options["stream"] = kLegacyStream;
   }
   try {
-    return source.attr("__dlpack__")("max_version"_a = IntPair(DLPACK_MAJOR_VERSION, 0));
+    return source.attr("__dlpack__")("max_version"_a = IntPair(DLPACK_MAJOR_VERSION, 0), **options);
   } catch (const nb::python_error& error) {
     // This is how the protocol tells a producer that is older than version 1.
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return source.attr("__dlpack__")();
+  return source.attr("__dlpack__")(**options);
 }
 
 template <typename Managed>
@@ -140,7 +152,7 @@ nb::object NewCapsule(lazy::ForeignArray array, uint64_t flags) {
   const bool is_empty = std::ranges::count(array.sizes, 0) > 0;
   // The sizes and the strides stay where they are when the array moves.
   const DLTensor described = {.data = is_empty ? nullptr : array.first,
-                              .device = {kDLCPU, 0},
+                              .device = {array.device.is_cuda() ? kDLCUDA : kDLCPU, array.device.index()},
                               .ndim = static_cast<int32_t>(array.sizes.size()),
                               .dtype = ToDlpack(array.dtype),
                               .shape = array.sizes.data(),
@@ -161,13 +173,25 @@ nb::object NewCapsule(lazy::ForeignArray array, uint64_t flags) {
   return nb::steal(capsule);
 }
 
-nb::object Lend(In self, nb::handle stream, std::optional<IntPair> max_version,
-                std::optional<IntPair> device, std::optional<bool> copy) {
-  if (!stream.is_none()) Refuse("__dlpack__: a tensor on the CPU has no stream");
-  if (device.value_or(kCpu) != kCpu) Refuse("__dlpack__: only the CPU is supported");
-  const bool is_copy = copy.value_or(false);
-  lazy::ForeignArray array =
-      WithoutGil([&] { return lazy::ToForeign(is_copy ? self.clone() : self); });
+Device MemoryDevice(In self) {
+  return WithoutGil([&] { return lazy::MemoryDeviceOf(self); });
+}
+
+nb::object Lend(In self, std::optional<int64_t> stream, std::optional<IntPair> max_version,
+                std::optional<IntPair> wanted, std::optional<bool> copy) {
+  const Device home = MemoryDevice(self), device = wanted ? ToDevice("__dlpack__", *wanted) : home;
+  if (stream && !device.is_cuda()) Refuse("__dlpack__: a tensor on the CPU has no stream");
+  if (stream == 0 || stream.value_or(0) < kNoOrdering) {
+    Refuse(absl::StrCat("__dlpack__: ", *stream, " is no stream; the default one is 1"));
+  }
+  const bool is_copy = copy.value_or(device != home);
+  if (device != home && !is_copy) Refuse("__dlpack__: another device needs a copy");
+  lazy::ForeignArray array = WithoutGil([&] {
+    lazy::ForeignArray shared = lazy::ToForeign(is_copy ? self.clone() : self, device);
+    // The two default streams follow ours by themselves.
+    if (stream > kPerThreadStream) runtime::cuda::OrderStreams(lazy::Opened(device), 0, *stream);
+    return shared;
+  });
   if (!max_version || std::get<0>(*max_version) < 1) return ToCapsule(std::move(array));
   const uint64_t flags = (array.is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
                          (is_copy ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
@@ -176,7 +200,11 @@ nb::object Lend(In self, nb::handle stream, std::optional<IntPair> max_version,
 
 nb::object ToNumPy(In self) {
   if (self.dtype() == kBFloat16) throw nb::type_error("numpy: NumPy has no bfloat16");
-  return nb::module_::import_("numpy").attr("from_dlpack")(nb::find(self));
+  const auto from_dlpack = nb::module_::import_("numpy").attr("from_dlpack");
+  if (!MemoryDevice(self).is_cuda()) return from_dlpack(nb::find(self));
+  // The storage moves to the host for as long as the array lives.
+  const std::shared_ptr<void> loan = WithoutGil([&] { return lazy::ToForeign(self).owner; });
+  return from_dlpack(nb::find(self));
 }
 
 nb::object ToArray(In self, nb::handle dtype, std::optional<bool> copy) {
@@ -221,7 +249,7 @@ void BindDlpack(Binder& bind) {
   bind.tensor()
       .def("__dlpack__", Lend, kKeywordsOnly, Optional("stream"), Optional("max_version"),
            Optional("dl_device"), Optional("copy"))
-      .def("__dlpack_device__", [](In /*self*/) { return kCpu; })
+      .def("__dlpack_device__", [](In self) { return ToDlpack(MemoryDevice(self)); })
       .def("numpy", ToNumPy, nb::sig("def numpy(self) -> Any"),
            "Computes the tensor and gives a NumPy array that shares its memory.")
       .def("__array__", ToArray, Optional("dtype"), Optional("copy"),

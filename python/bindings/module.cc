@@ -77,6 +77,7 @@ void BindAll(const nb::module_& module) {
       {"Special functions", BindSpecial},
       {"In place", BindInPlace},
       {"Views and copies", BindLayout},
+      {"Devices", BindDevices},
       {"Reductions and products", BindReductions},
       {"Statistics", BindStatistics},
       {"Linear algebra and Fourier transforms", BindAlgebra},

@@ -20,10 +20,12 @@
 #include "lazy/eval/foreign_arrays.h"
 #include "lazy/eval/function.h"
 #include "lazy/ops/support/value_checks.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/record.h"
 #include "python/bindings/binder.h"
 #include "python/bindings/dlpack.h"
 #include "runtime/buffer.h"
+#include "runtime/cuda/cuda_device.h"
 #include "runtime/devices.h"
 
 namespace tenuto::python {
@@ -123,17 +125,40 @@ void KeepOverlappedInputs(std::vector<lazy::Function::Input>& inputs) {
   for (lazy::Function::Input& input : inputs) {
     if (input.buffer->size() > 0) sorted.push_back(&input);
   }
-  std::ranges::sort(sorted, {}, [](const auto* input) { return input->buffer->HostView(); });
-  const auto end_of = [](const auto* input) {
-    return input->buffer->HostView() + input->buffer->size();
+  // The host and the GPUs share one space of addresses.
+  const auto start_of = [](const auto* input) {
+    return static_cast<uintptr_t>(input->buffer->address());
   };
+  const auto end_of = [&](const auto* input) { return start_of(input) + input->buffer->size(); };
+  std::ranges::sort(sorted, {}, start_of);
   lazy::Function::Input* furthest = nullptr;
   for (lazy::Function::Input* input : sorted) {
-    if (furthest != nullptr && input->buffer->HostView() < end_of(furthest)) {
+    if (furthest != nullptr && start_of(input) < end_of(furthest)) {
       furthest->may_overwrite = input->may_overwrite = false;
     }
     if (furthest == nullptr || end_of(input) > end_of(furthest)) furthest = input;
   }
+}
+
+// How a function runs on PyTorch's CUDA tensors.
+struct GpuCaller {
+  Device device;
+  std::vector<bool> on_host;  // for each input, such as a number or indices that stay on the CPU
+  nb::object allocate;        // gives a tensor of that many bytes
+  bool is_deterministic, allows_tf32;
+};
+
+// The tensor behind some memory, which the Block's owner points to.
+struct Lent {
+  PyObject* tensor;
+  std::shared_ptr<void> keep_alive;
+};
+
+runtime::Device::Block Allocate(const GpuCaller& caller, int64_t bytes) {
+  const nb::gil_scoped_acquire gil;  // Tenuto holds none of its locks while it allocates
+  const nb::object tensor = caller.allocate(bytes);
+  return {runtime::HostAddress(DataPointer(tensor, bytes)), bytes,
+          std::make_shared<Lent>(tensor.ptr(), KeepAlive(tensor))};
 }
 
 class Function {
@@ -155,12 +180,7 @@ class Function {
   }
 
   nb::list Call(const std::vector<int64_t>& parameters, const nb::sequence& sequence) const {
-    // The tuple keeps the tensors alive while the GIL is released.
-    const nb::tuple tensors(sequence);
-    if (parameters.size() != parameter_count_ || tensors.size() != frozen_.size()) {
-      nb::raise_type_error("Function: expected %zu parameters and %zu tensors, not %zu and %zu",
-                           parameter_count_, frozen_.size(), parameters.size(), tensors.size());
-    }
+    const nb::tuple tensors = Checked(parameters, sequence);
     std::vector<lazy::Function::Input> inputs;
     inputs.reserve(tensors.size());
     for (const nb::handle tensor : tensors) {
@@ -185,7 +205,51 @@ class Function {
     return capsules;
   }
 
+  nb::list CallOnGpu(const std::vector<int64_t>& parameters, const nb::sequence& sequence,
+                     const GpuCaller& caller, runtime::cuda::StreamHandle stream) const {
+    const nb::tuple tensors = Checked(parameters, sequence);
+    runtime::Device& gpu = lazy::Opened(caller.device);
+    std::vector<lazy::Function::Input> inputs;
+    inputs.reserve(tensors.size());
+    for (const nb::handle tensor : tensors) {
+      const size_t i = inputs.size();
+      const int64_t bytes = function_.InputBytes(i, parameters);
+      const runtime::Buffer::Loan memory = {runtime::HostAddress(DataPointer(tensor, bytes)), bytes};
+      inputs.push_back(
+          {std::make_shared<runtime::Buffer>(caller.on_host.at(i) ? runtime::Host() : gpu, memory),
+           overwritable_[i]});
+    }
+    KeepOverlappedInputs(inputs);
+    const std::vector<lazy::Function::Output> outputs = WithoutGil([&] {
+      const runtime::cuda::Caller scope(
+          {stream, [&](int64_t bytes) { return Allocate(caller, bytes); }, caller.is_deterministic,
+           caller.allows_tf32});
+      return function_.Run(parameters, inputs, gpu, /*may_report_late=*/true);
+    });
+    nb::list results;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const BufferPtr& buffer = outputs[i].buffer;
+      const auto input = std::ranges::find(inputs, buffer, &lazy::Function::Input::buffer);
+      const nb::handle memory = input != inputs.end()
+                                    ? tensors[input - inputs.begin()].ptr()
+                                    : static_cast<Lent*>(buffer->owner().get())->tensor;
+      const lazy::ForeignArray array = Permuted(outputs[i], output_orders_[i]);
+      results.append(nb::make_tuple(memory, array.sizes, array.strides));
+    }
+    return results;
+  }
+
  private:
+  // The tuple keeps the tensors alive while the GIL is released.
+  nb::tuple Checked(const std::vector<int64_t>& parameters, const nb::sequence& sequence) const {
+    nb::tuple tensors(sequence);
+    if (parameters.size() != parameter_count_ || tensors.size() != frozen_.size()) {
+      nb::raise_type_error("Function: expected %zu parameters and %zu tensors, not %zu and %zu",
+                           parameter_count_, frozen_.size(), parameters.size(), tensors.size());
+    }
+    return tensors;
+  }
+
   BufferPtr Borrow(size_t i, nb::handle tensor, int64_t bytes) const {
     void* data = DataPointer(tensor, bytes);
     if (overwritable_[i]) {
@@ -197,7 +261,7 @@ class Function {
   }
 
   static lazy::ForeignArray Permuted(const lazy::Function::Output& output, const Order& order) {
-    lazy::ForeignArray array = {.first = output.buffer->HostMemory(),
+    lazy::ForeignArray array = {.first = runtime::HostPointer(output.buffer->PrepareWrite()),
                                 .dtype = output.dtype,
                                 .sizes = output.sizes,
                                 .strides = output.sizes,
@@ -245,7 +309,11 @@ void BindTracing(Binder& bind) {
       .def(
           "forget_frozen", [](nb::handle tensor) { FrozenBuffers::Get().Forget(tensor); },
           "tensor"_a, "Drops the packed copies of one of PyTorch's tensors.")
-      .def("count_fallback", [] { ++lazy::counters.fallbacks; });
+      .def("count_fallback", [] { ++lazy::counters.fallbacks; })
+      .def("raise_late_faults", lazy::Function::RaiseLateFaults, released);
+  nb::class_<GpuCaller>(bind.module(), "GpuCaller", nb::is_final())
+      .def(nb::init<Device, std::vector<bool>, nb::object, bool, bool>(), "device"_a, "on_host"_a,
+           "allocate"_a, "is_deterministic"_a, "allows_tf32"_a);
   nb::class_<Function>(bind.module(), "Function", nb::is_final(),
                        "A graph on parameters and placeholders, to be replayed natively.")
       .def(nb::init<const std::vector<SymInt>&, TensorList, TensorList, std::vector<Order>,
@@ -256,7 +324,12 @@ void BindTracing(Binder& bind) {
            nb::sig("def __call__(self, parameter_values: Sequence[int], tensors: Sequence[Any], /)"
                    " -> list[Any]"),
            "Runs on the contiguous memory at each tensor's data_ptr(), which must be as large as\n"
-           "its placeholder. Gives a DLPack capsule of `output.permute(order)` for each output.");
+           "its placeholder. Gives a DLPack capsule of `output.permute(order)` for each output.")
+      .def("on_gpu", &Function::CallOnGpu,
+           nb::sig("def on_gpu(self, parameter_values: Sequence[int], tensors: Sequence[Any], "
+                   "caller: GpuCaller, stream: int, /) -> list[tuple[Any, list[int], list[int]]]"),
+           "The same on a GPU's stream, without waiting. For each output it gives the tensor whose\n"
+           "memory that is in, with its sizes and strides.");
 }
 
 }  // namespace tenuto::python

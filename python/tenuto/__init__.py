@@ -3,7 +3,7 @@
 import os as _os
 from typing import Any as _Any
 
-from tenuto import _C, _call_sites, _numpy, fft, linalg, special
+from tenuto import _C, _call_sites, _numpy, cuda, fft, linalg, special
 from tenuto._C import *  # noqa: F403
 from tenuto._picture import Picture
 from tenuto._torch.fallback import FallbackError, FallbackWarning
@@ -12,6 +12,7 @@ __all__ = [
     "FallbackError",
     "FallbackWarning",
     "Picture",
+    "cuda",
     "fft",
     "linalg",
     "save_exported",

@@ -166,6 +166,7 @@ void Run(const CpuExecutable& /*code*/, const GpuStep& /*step*/, Frame& /*frame*
 }  // namespace
 
 void CpuExecutable::Launch(const Step& step, Frame& frame) const {
+  ++frame.launches;
   std::visit([&](const auto& particular) { Run(*this, particular, frame); }, step);
 }
 

@@ -41,6 +41,7 @@ CUfunction Run::FunctionOf(Gpu& gpu, const Builtin& kernel) {
 }
 
 void Run::Flush() {
+  frame_.launches += std::ssize(held_.list);
   graphs_.Run(held_, stream_->handle);
   held_.list.clear();
   held_.words.clear();

@@ -160,6 +160,7 @@ Fault RunVariants(const Program& program, const Variants& variants) {
     set_num_threads(threads);
     std::filesystem::remove_all(cache);
   };
+  use_deterministic_algorithms(true);  // so that a GPU too gives the same bits each time
   std::vector<Outcome> expected;
   expected.reserve(program.settings.size());
   for (const Setting& setting : program.settings) {

@@ -3,7 +3,7 @@
 SIMULATOR = ["//tests/cuda_sim"]
 SIMULATOR_ENV = {"LD_LIBRARY_PATH": "tests/cuda_sim"}
 
-def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, **kwargs):
+def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, default_device = None, **kwargs):
     """Builds NAME.cc against the library and the test support, with the IR verifier on.
 
     Args:
@@ -12,6 +12,7 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, **
       deps: anything more that the test needs.
       size: Bazel's test size.
       on_gpu: also runs it as NAME_on_gpu, with the simulated GPU for the default device.
+      default_device: if it is given, the test has the simulated GPU, and this for TENUTO_DEVICE.
       **kwargs: passed on to cc_test.
     """
     env = {"TENUTO_VERIFY": "1"} | SIMULATOR_ENV
@@ -33,7 +34,8 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, **
     native.cc_test(
         name = name,
         size = size,
-        env = env,
+        data = kwargs.pop("data", []) + (SIMULATOR if default_device else []),
+        env = env | {"TENUTO_DEVICE": default_device or ""},
         deps = [name + "_cases"],
         **kwargs
     )

@@ -39,8 +39,9 @@ llvm::Value* GpuStage::Transfer(const MemoryAccess& access, const Expr& address,
   const Offsets& offsets = access.offsets;
   const int lanes = offsets.is_uniform() ? 1 : access.lanes;
   const bool is_masked = lanes > 1 && IsVector(access.live);
+  // An address that looks contiguous is not, if each lane has loaded an index of its own for it.
   const auto count = static_cast<int>(
-      lanes == 1 || is_masked ? 1 : AlignmentOf(address, access.dtype, lanes).elements);
+      lanes == 1 || is_masked || offsets.each != nullptr ? 1 : AlignmentOf(address, access.dtype, lanes).elements);
   llvm::Type* piece_type = count == 1 ? element : llvm::FixedVectorType::get(element, count);
   const llvm::Align align(static_cast<uint64_t>(count) * ir::ByteSize(access.dtype));
 
@@ -86,7 +87,7 @@ llvm::Value* GpuStage::Slot(const KeptElements& kept, const CachePlace& place) c
   const Lanes slot = (place.iteration * threads_.block_size()) + threads_.thread();
   const Lanes byte = (place.slots * threads_.block_size() * kept.offset) +
                      (slot * (version_.lanes * ir::ByteSize(kept.dtype)));
-  return builder_.CreateGEP(builder_.getInt8Ty(), threads_.Cache(), byte.value());
+  return builder_.CreateGEP(builder_.getInt8Ty(), threads_.Cache(), Small(byte).value());
 }
 
 // Global memory would be idle while this stage reads shared memory.

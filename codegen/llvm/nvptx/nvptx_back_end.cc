@@ -22,6 +22,20 @@
 namespace tenuto::codegen {
 namespace {
 
+// Whether it can do with 64 registers, so that half of a multiprocessor's threads run at once. Left
+// to choose a number itself, the driver spills some to memory.
+bool IsLight(const std::vector<AbstractKernel>& parts) {
+  constexpr size_t kMostValues = 48;
+  constexpr int kMostWords = 24;
+  size_t values = 0;
+  for (const AbstractKernel& part : parts) {
+    if (WordCount(part) > kMostWords) return false;
+    if (&*std::ranges::find(parts, part.text, &AbstractKernel::text) != &part) continue;
+    for (const Stage& stage : part.kernel.stages) values += stage.values.size();
+  }
+  return parts.size() <= 3 && values <= kMostValues;
+}
+
 // The function of one launch: see runtime/cuda/kernel_abi.h.
 class LaunchEmitter {
  public:
@@ -39,6 +53,7 @@ class LaunchEmitter {
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->setDoesNotThrow();
     function_->addFnAttr("nvvm.maxntid", std::to_string(runtime::cuda::kMaxBlockThreads));
+    function_->addFnAttr("nvvm.minctasm", IsLight(parts_) ? "2" : "1");
     auto* direct = llvm::ArrayType::get(builder_.getInt64Ty(), has_direct_words_ ? words : 1);
     function_->addParamAttr(1, llvm::Attribute::getWithByValType(module.getContext(), direct));
     function_->addParamAttr(1, llvm::Attribute::getWithAlignment(module.getContext(), llvm::Align(8)));

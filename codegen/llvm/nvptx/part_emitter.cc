@@ -38,7 +38,7 @@ class PartEmitter {
         context_{emitter},
         words_(words),
         top_{IndexEmitter(builder_)},
-        block_(block - Word(offsetof(PartWords, first_block))) {
+        block_(Small(block - Word(offsetof(PartWords, first_block)))) {
     auto next = words.begin() + kPartWords;
     for (int i = 0; i < part.buffers; ++i) context_.buffers.push_back(threads.GlobalPointer(*next++));
     for (int i = 0; i < part.sizes; ++i) top_.index.Bind(Expr::Integer(i), context_.sizes.emplace_back(*next++));
@@ -69,6 +69,7 @@ class PartEmitter {
  private:
   Lanes Number(int64_t value) const { return threads_.Number(value); }
   Lanes Word(size_t offset) const { return Number(0).With(words_[offset / sizeof(int64_t)]); }
+  Lanes SmallWord(size_t offset) const { return Small(Word(offset)); }
   Lanes Evaluate(const Expr& size) { return Number(0).With(IndexEmitter(top_.index).Scalar(size)); }
 
   Lanes IsAligned() {
@@ -133,8 +134,8 @@ class PartEmitter {
   // down the lines, so it loads only once what they all share.
   void EmitElements(const KernelVersion& version, Lanes begin, Lanes end) {
     const Kernel& kernel = version.kernel;
-    const Lanes id = (block_ * threads_.block_size()) + threads_.thread();
-    const Lanes all = Word(offsetof(PartWords, blocks)) * threads_.block_size();
+    const Lanes id = Small((block_ * threads_.block_size()) + threads_.thread());
+    const Lanes all = Small(Word(offsetof(PartWords, blocks)) * threads_.block_size());
     const auto emit_stages = [&](const Position& at) {
       for (size_t s = 0; s < kernel.stages.size(); ++s) {
         GpuStage stage(context_, threads_, version, s);
@@ -150,12 +151,11 @@ class PartEmitter {
       return;
     }
     const std::span<const Loop> outer = std::span(kernel.rows).first(kernel.rows.size() - 1);
-    const auto divide = [](Lanes a, Lanes b) { return Quotient(a.ToInteger(32), b.ToInteger(32)).ZeroExtend(64); };
     When(builder_, (begin < end).value(), [&] {
       const Lanes group = Number(plan_.line_group), lines = Count(outer, 1);
-      const Lanes groups = divide(all, group), own_group = divide(id, group);
-      const Lanes across = Least(end - begin, groups), down = divide(groups, across);
-      const Lanes own_line = divide(own_group, across);
+      const Lanes groups = SmallQuotient(all, group), own_group = SmallQuotient(id, group);
+      const Lanes across = Small(Least(end - begin, groups)), down = SmallQuotient(groups, across);
+      const Lanes own_line = SmallQuotient(own_group, across);
       const Lanes first_line = (own_line * group) + (id - (own_group * group));
       When(builder_, ((own_line < down) & (first_line < lines)).value(), [&] {
         Stride(begin + own_group - (own_line * across), end, across, {}, [&](Lanes column, State&) {
@@ -175,19 +175,19 @@ class PartEmitter {
   void EmitTeams(const KernelVersion& version) {
     const bool is_along = plan_.layout == Layout::kRows;
     const int row_lanes = is_along ? 1 : version.lanes;
-    const Lanes log2 = plan_.is_serial ? Number(0) : Word(offsetof(PartWords, team_log2));
-    const Lanes size = Number(1) << log2, teams = threads_.block_size() >> log2, thread = threads_.thread();
-    const Lanes splits = plan_.split_results > 0 ? Word(offsetof(PartWords, splits)) : Number(1);
-    const Lanes first = Quotient(block_, splits), step = Quotient(Word(offsetof(PartWords, blocks)), splits);
-    const Lanes member = is_along ? thread & (size - 1) : Quotient(thread, teams);
-    const Lanes own_team = is_along ? thread >> log2 : thread & (teams - 1);
-    const Lanes items = Count(version.kernel.rows, row_lanes), ahead = step * teams;
+    const Lanes log2 = plan_.is_serial ? Number(0) : SmallWord(offsetof(PartWords, team_log2));
+    const Lanes size = Small(Number(1) << log2), teams = Small(threads_.block_size() >> log2), thread = threads_.thread();
+    const Lanes splits = plan_.split_results > 0 ? SmallWord(offsetof(PartWords, splits)) : Number(1);
+    const Lanes first = SmallQuotient(block_, splits), step = SmallQuotient(SmallWord(offsetof(PartWords, blocks)), splits);
+    const Lanes member = is_along ? thread & (size - 1) : SmallQuotient(thread, teams);
+    const Lanes own_team = is_along ? Small(thread >> log2) : thread & (teams - 1);
+    const Lanes items = Count(version.kernel.rows, row_lanes), ahead = Small(step * teams);
     Stride(first * teams, items, ahead, {first.value()}, [&](Lanes first_item, State& counter) {
       const Lanes item_block = first.With(counter[0]), item = first_item + own_team;
       counter[0] = (item_block + step).value();
       Team team = {size,         member,
                    is_along ? Number(1) : teams,
-                   splits,       block_ - (first * splits),
+                   splits,       Small(block_ - (first * splits)),
                    item_block,   item,
                    item < items, item_block == first,
                    Select(item + ahead < items, ahead, Number(0))};
@@ -242,24 +242,39 @@ class PartEmitter {
   }
 
   void EmitLoops(const Stage& stage, GpuStage& emitter, Team& team, Position row, int lanes) {
-    const Lanes count = Count(stage.loops, lanes), first = (team.share * team.size) + team.member;
+    const Lanes count = Count(stage.loops, lanes), first = Small((team.share * team.size) + team.member);
     const State initial = emitter.InitialAccumulators(lanes > 1 ? lanes : row.lanes);
     const auto loop = [&] {
       Position outside = row;
       emitter.EmitValues(outside);
-      State start = initial;
-      start.push_back(Number(0).value());
-      State result = Stride(first, count, team.size * team.splits, start, [&](Lanes i, State& state) {
+      const Lanes step = Small(team.size * team.splits);
+      // The state ends in the count of the thread's iterations.
+      const auto iterate = [&](Lanes i, State& state) {
         const Lanes iteration = i.With(state.pop_back_val());
-        emitter.cache_place = {iteration, Word(offsetof(PartWords, cache_slots)), team.is_first_row, team.rows_ahead};
+        emitter.cache_place = {iteration.ZeroExtend(64), SmallWord(offsetof(PartWords, cache_slots)),
+                               team.is_first_row, team.rows_ahead};
         Position at = outside;
         Bind(at, stage.loops, lanes, i);
         emitter.EmitBody(at, state);
         state.push_back((iteration + 1).value());
-      });
+      };
+      State state = initial;
+      state.push_back(builder_.getInt32(0));
+      Lanes next = first;
+      if (const int64_t copies = std::max(lanes, row.lanes) > 1 ? plan_.unrolling : 1; copies > 1) {
+        state.insert(state.begin(), first.value());
+        state = Stride(first, count - (step * (copies - 1)), step * copies, state, [&](Lanes i, State& own) {
+          own.erase(own.begin());
+          for (int64_t copy = 0; copy < copies; ++copy) iterate(i + (step * copy), own);
+          own.insert(own.begin(), (i + (step * copies)).value());
+        });
+        next = next.With(state.front());
+        state.erase(state.begin());
+      }
+      state = Stride(next, count, step, state, iterate);
       emitter.cache_place.reset();
-      result.pop_back();
-      return result;
+      state.pop_back();
+      return state;
     };
     State totals = If(builder_, (team.is_live & (first < count)).value(), loop, [&] { return initial; });
     if (totals.empty()) return;

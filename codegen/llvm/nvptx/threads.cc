@@ -10,7 +10,20 @@
 
 namespace tenuto::codegen {
 
+namespace {
+
 using runtime::cuda::kWarp;
+
+// Of the loop that has just ended.
+void ForbidUnrolling(llvm::IRBuilder<>& builder) {
+  llvm::LLVMContext& context = builder.getContext();
+  llvm::Metadata* hint = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, hint});
+  loop->replaceOperandWith(0, loop);
+  builder.GetInsertBlock()->getSinglePredecessor()->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+}  // namespace
 
 void When(llvm::IRBuilder<>& builder, llvm::Value* condition, llvm::function_ref<void()> body) {
   if (condition == nullptr) return body();
@@ -29,6 +42,7 @@ State Stride(Lanes begin, Lanes end, Lanes step, const State& initial,
       state.push_back(next.value());
       return (next < end).value();
     });
+    ForbidUnrolling(begin.builder());
     result.pop_back();
     return result;
   };
@@ -105,7 +119,7 @@ llvm::Value* Threads::Shuffled(llvm::Value* scalar, Lanes distance) const {
   const auto shuffle = [&](Lanes word) {
     return word.With(builder.CreateIntrinsic(
         llvm::Intrinsic::nvvm_shfl_sync_bfly_i32,
-        {builder.getInt32(~0U), word.ZeroExtend(32).value(), distance.ToInteger(32).value(),
+        {builder.getInt32(~0U), word.ZeroExtend(32).value(), distance.value(),
          builder.getInt32(kWarp - 1)}));
   };
   Lanes other = shuffle(bits).ZeroExtend(bits.bits());
@@ -121,7 +135,7 @@ llvm::Value* Threads::ThroughMemory(llvm::Value* scalar, Lanes distance) const {
   };
   builder.CreateStore(scalar, place(thread_));
   Barrier();
-  llvm::Value* other = builder.CreateLoad(scalar->getType(), place(thread_ ^ distance));
+  llvm::Value* other = builder.CreateLoad(scalar->getType(), place(thread_ ^ distance.ZeroExtend(64)));
   Barrier();
   return other;
 }
@@ -130,21 +144,27 @@ State Threads::Butterfly(Lanes first, Lanes end, const State& initial, size_t sh
                          llvm::function_ref<void(State&, const State&, Lanes)> meet) const {
   llvm::IRBuilder<>& builder = emitter_.builder;
   State state = initial;
+  first = first.ToInteger(32);
+  end = end.ToInteger(32);
   state.push_back(first.value());
   for (const bool is_in_warp : {true, false}) {
-    const Lanes limit = is_in_warp ? Least(end, Number(kWarp)) : end;
+    const Lanes limit = is_in_warp ? Least(end, end.Splat(kWarp)) : end;
     const auto round = [&](State& own) {
       const Lanes distance = first.With(own.pop_back_val());
       const State offered(own.begin(), own.begin() + shown);
       State others = Scalars(builder, offered);
       for (llvm::Value*& x : others) x = is_in_warp ? Shuffled(x, distance) : ThroughMemory(x, distance);
-      meet(own, Reassembled(builder, others, offered), (thread_ & distance) != 0);
+      meet(own, Reassembled(builder, others, offered), (thread_.ToInteger(32) & distance) != 0);
       own.push_back((distance * 2).value());
       return (distance * 2 < limit).value();
     };
     state = If(
         builder, (first.With(state.back()) < limit).value(),
-        [&] { return Repeat(builder, state, round); }, [&] { return state; });
+        [&] {
+          State result = Repeat(builder, state, round);
+          ForbidUnrolling(builder);
+          return result;
+        }, [&] { return state; });
   }
   state.pop_back();
   return state;

@@ -14,13 +14,19 @@ inline constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
 // if (condition) body(), for a scalar condition or null, which counts as true.
 void When(llvm::IRBuilder<>& builder, llvm::Value* condition, llvm::function_ref<void()> body);
-// for (i = begin; i < end; i += step), which may not run at all.
+// for (i = begin; i < end; i += step), which may not run at all. The driver is told not to
+// unroll it, which would cost registers and time to compile.
 State Stride(Lanes begin, Lanes end, Lanes step, const State& initial,
              llvm::function_ref<void(Lanes, State&)> body);
 
 // For numbers that are not negative.
 Lanes Quotient(Lanes a, Lanes b);
 Lanes Least(Lanes a, Lanes b);
+// For those that fit in 32 bits, such as the number of a thread. They then take half the registers.
+inline Lanes Small(Lanes x) { return x.ToInteger(32).ZeroExtend(64); }
+inline Lanes SmallQuotient(Lanes a, Lanes b) {
+  return Quotient(a.ToInteger(32), b.ToInteger(32)).ZeroExtend(64);
+}
 
 // The scalars of these scalars and vectors, and back.
 State Scalars(llvm::IRBuilder<>& builder, const State& values);

@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from tenuto._C import forget_frozen, is_strict_by_default
-from tenuto._torch import direct, overlap
+from tenuto._torch import direct, gpu, overlap
 from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
 
@@ -79,9 +79,10 @@ def compile_graph(
         _watch_optimizers()
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
     weights = [i for i, pair in enumerate(inputs) if settings.freeze and _is_weight(*pair)]
-    functional = direct.lower(module)
-    if functional is None:
-        return _through_aot_autograd(module, example_inputs, weights, strict=settings.strict)
+    with gpu.tracing(module):
+        functional = direct.lower(module)
+        if functional is None:
+            return _through_aot_autograd(module, example_inputs, weights, strict=settings.strict)
     placeholders = functional.graph.find_nodes(op="placeholder")
     frozen = {placeholders[i] for i in weights}
     run = compile_functional(functional, strict=settings.strict, frozen=frozen)

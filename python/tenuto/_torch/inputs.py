@@ -26,6 +26,7 @@ class Inputs:
         self.parameter_values: list[Node] = []
         self.placeholders: list[tn.Tensor] = []
         self.tensor_values: list[Node] = []
+        self.on_host: list[bool] = []
         self.direct: dict[Node, int] = {}  # the graph's dense inputs, which are read where they lie
 
     def _parameter(self, value: Node, *, may_be_negative: bool = False) -> tn.SymInt:
@@ -33,13 +34,15 @@ class Inputs:
         self.parameter_values.append(value)
         return self.parameters[-1]
 
-    def add(self, placeholder: tn.Tensor, value: Node) -> tn.Tensor:
+    def add(self, placeholder: tn.Tensor, value: Node, *, is_cpu: bool = True) -> tn.Tensor:
+        self.on_host.append(is_cpu)
         self.placeholders.append(placeholder)
         self.tensor_values.append(value)
         return placeholder
 
-    def placeholder(self, value: Node, sizes: list[Any], dtype: torch.dtype) -> tn.Tensor:
-        return self.add(_C.placeholder(sizes, dtype_of(dtype)), value)
+    def placeholder(self, value: Node, sizes: list[Any], like: torch.Tensor) -> tn.Tensor:
+        placeholder = _C.placeholder(sizes, dtype_of(like.dtype.to_real()))
+        return self.add(placeholder, value, is_cpu=like.is_cpu)
 
     def _integer(
         self, traced: Size, read: Callable[[], Node], *, may_be_negative: bool = False
@@ -72,7 +75,7 @@ class Inputs:
         value = self._host.call(
             torch.scalar_tensor, self._host.value(node), dtype=dtype, device="cpu"
         )
-        return self.placeholder(value, [], dtype)
+        return self.add(_C.placeholder([], dtype_of(dtype)), value)
 
     def _layout(self, method: str, value: Node, traced: tuple[Size, ...]) -> list[Any]:
         def reader(dim: int) -> Callable[[], Node]:
@@ -91,7 +94,7 @@ class Inputs:
                 span = self._parameter(self._host.call(replay.span, value))
                 strides = self._layout("stride", value, traced.stride())
                 return tn.as_strided(
-                    self.placeholder(value, [span], traced.dtype), sizes, strides, 0
+                    self.placeholder(value, [span], traced), sizes, strides, 0
                 )
             self.direct[node] = len(self.placeholders)
         else:
@@ -101,11 +104,11 @@ class Inputs:
                 value = self._host.method("to", value, traced.dtype)
             order = order or list(range(traced.dim()))
             expected = [self._value_of(size) for size in sizes]
-            value = self._host.call(replay.as_traced, value, traced.dtype, expected, order)
+            value = self._host.call(replay.as_traced, value, traced.dtype, traced.device, expected, order)
         if traced.is_complex():
             value = self._host.call(torch.view_as_real, value)
             sizes, order = [*sizes, 2], [*order, len(order)]
-        result = self.placeholder(value, [sizes[dim] for dim in order], traced.dtype.to_real())
+        result = self.placeholder(value, [sizes[dim] for dim in order], traced)
         result = result if order == sorted(order) else result.permute(inverse(order))
         return _C.Pairs(result) if traced.is_complex() else result
 

@@ -56,7 +56,7 @@ def _place(x: torch.Tensor, *, with_base: bool) -> tuple[Any, ...]:
 def _overlaps(inputs: Sequence[Any], written: Collection[int]) -> list[Overlap]:
     extents = []
     for i, x in enumerate(inputs):
-        if type(x) in _ORDINARY and x.is_cpu and x.layout is torch.strided:
+        if type(x) in _ORDINARY and (x.is_cpu or x.is_cuda) and x.layout is torch.strided:
             start = x.data_ptr()
             size = x.nbytes if x.is_contiguous() else span(x) * x.element_size()
             if size:

@@ -12,7 +12,7 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
 
 from tenuto import _C
-from tenuto._torch import nodes, replay, rng_states
+from tenuto._torch import gpu, nodes, replay, rng_states
 from tenuto._torch.fallback import REFUSALS, report_fallback
 from tenuto._torch.host import Host
 from tenuto._torch.region import NativeRegion, NeedsResults
@@ -64,6 +64,9 @@ class _Partitioner:
             self._host.define(
                 node, self._host.effect(replay.write_back, *self._host.value(node.args))
             )
+        elif gpu.is_transfer(node):
+            self._end_region()
+            self._host.copy(node)
         else:
             self._take_op(node)
 

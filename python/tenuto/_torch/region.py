@@ -11,7 +11,7 @@ from torch.fx import GraphModule, Node
 
 import tenuto as tn
 from tenuto import _C
-from tenuto._torch import replay
+from tenuto._torch import gpu, replay
 from tenuto._torch.fallback import Unsupported
 from tenuto._torch.host import Host
 from tenuto._torch.inputs import Inputs
@@ -28,7 +28,8 @@ from tenuto._torch.recorder import Recorder
 
 
 class NeedsResults(Exception):
-    """An operand has to be computed in Python from results of the region, so that must end."""
+    """An operand has to be computed in Python from results of the region, or the op is on another
+    device. So the region must end."""
 
 
 class NativeRegion(Recorder):
@@ -38,6 +39,7 @@ class NativeRegion(Recorder):
         super().__init__(module)
         self._host = host
         self._frozen = frozen
+        self._device: torch.device | None = None
         self._inputs = Inputs(host, are_guarded=inputs_are_guarded)
 
     def _can_import(self, node: Node) -> bool:
@@ -60,6 +62,10 @@ class NativeRegion(Recorder):
 
     def record(self, node: Node) -> None:
         """Each random op draws its key in the graph's order, so where a graph ends is no matter."""
+        device = gpu.device_of(node) or self._device
+        if self._device not in (None, device):
+            raise NeedsResults
+        self._device = device
         _, keys = _C.with_traced_keys(functools.partial(super().record, node))
         for key in keys:
             self._inputs.add(key, self._host.effect(replay.draw_key))
@@ -81,11 +87,17 @@ class NativeRegion(Recorder):
             inputs.flags(updates.values()),
             inputs.flags(node for node in self._frozen if node not in written),
         )
-        results = self._host.effect(
-            replay.launcher(function), inputs.parameter_values, inputs.tensor_values
-        )
+        is_on_gpu = self._device is not None and self._device.type == "cuda"
+        if is_on_gpu:
+            dtypes = [getattr(fake(node), "dtype", torch.int64).to_real() for node in exports]
+            launch = gpu.launcher(function, self._device, inputs.on_host, dtypes)
+        else:
+            launch = replay.launcher(function)
+        results = self._host.effect(launch, inputs.parameter_values, inputs.tensor_values)
         for i, (node, order) in enumerate(zip(exports, orders, strict=True)):
             value = self._host.call(operator.getitem, results, i)
+            if is_on_gpu and getattr(fake(node), "is_cpu", False):
+                value = self._host.method("cpu", value)
             if others := [target for new, target in updates.items() if new is not node]:
                 value = self._host.call(replay.apart_from, value, self._host.value(others))
             if node in updates:

@@ -64,16 +64,20 @@ def span(tensor: torch.Tensor) -> int:
 
 
 def as_traced(
-    tensor: torch.Tensor, dtype: torch.dtype, sizes: Sequence[int], order: Sequence[int]
+    tensor: torch.Tensor,
+    dtype: torch.dtype,
+    device: torch.device,
+    sizes: Sequence[int],
+    order: Sequence[int],
 ) -> torch.Tensor:
     """A tensor that no guard vouches for, checked, and made contiguous in that order."""
-    if tensor.dtype != dtype or list(tensor.shape) != sizes or not tensor.is_cpu:
+    if tensor.dtype != dtype or list(tensor.shape) != sizes or tensor.device != device:
         raise RuntimeError(
             f"tenuto: an op gave {tensor.dtype} {list(tensor.shape)} on {tensor.device}, but was "
-            f"traced as giving {dtype} {sizes} on cpu; its fake implementation is wrong"
+            f"traced as giving {dtype} {sizes} on {device}; its fake implementation is wrong"
         )
     if tensor._is_zerotensor():
-        tensor = torch.zeros(sizes, dtype=dtype)
+        tensor = torch.zeros(sizes, dtype=dtype, device=device)
     return tensor.permute(order).resolve_neg().resolve_conj().contiguous()
 
 
@@ -111,6 +115,6 @@ def write_back(
     target: torch.Tensor, value: torch.Tensor, _non_blocking: bool = False
 ) -> torch.Tensor:
     """Finishes a mutation of an input, unless it has happened in place."""
-    is_done = value.is_cpu and value.data_ptr() == target.data_ptr() != 0
+    is_done = value.device == target.device and value.data_ptr() == target.data_ptr() != 0
     is_done = is_done and value.shape == target.shape and value.stride() == target.stride()
     return target if is_done else target.copy_(value)

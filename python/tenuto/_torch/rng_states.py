@@ -14,18 +14,20 @@ from torch.fx import Graph, Node, map_arg
 from torch.utils._pytree import tree_leaves
 
 from tenuto._torch.nodes import fake
+from tenuto._torch.ops import table
 
 STATE_OPS = (torch.get_rng_state, torch.set_rng_state)
 
 
-def _is_on_the_cpu(traced: Any) -> bool:
-    return all(tensor.is_cpu for tensor in tree_leaves(traced))
+def _draws_from_the_cpu(op: Any, traced: Any) -> bool:
+    """Tenuto takes its keys from the CPU's generator, on a GPU too."""
+    return all(x.is_cpu or (x.is_cuda and op in table.all_ops()) for x in tree_leaves(traced))
 
 
 def _unwrap_first_draw(graph: Graph, wrapper: Node) -> None:
     op, *args = wrapper.args
     state, result = sorted(wrapper.users, key=lambda user: user.args[1])
-    if not _is_on_the_cpu(fake(result)):
+    if not _draws_from_the_cpu(op, fake(result)):
         return
     state.target, state.args = torch.get_rng_state, ()
     result.target, result.args, result.kwargs = op, tuple(args), wrapper.kwargs
@@ -39,7 +41,7 @@ def _unwrap_second_draw(graph: Graph, wrapper: Node) -> None:
     inputs = [fake(node) for node in graph.find_nodes(op="placeholder")]
     with detect_fake_mode(inputs), enable_python_dispatcher():
         traced = op(*map_arg(args, fake), **map_arg(wrapper.kwargs, fake))
-    if not _is_on_the_cpu(traced):
+    if not _draws_from_the_cpu(op, traced):
         return
     with graph.inserting_before(wrapper):
         present = graph.call_function(torch.get_rng_state)

@@ -47,7 +47,8 @@ CODE = {
 [
     gpu_code(
         name = name,
-        flags = ["-S"] + arguments[1:],
+        # What a lambda captures stays in registers only if it is inlined.
+        flags = ["-S -mllvm -inline-threshold=100000"] + arguments[1:],
         headers = glob(["*.h"]) + [
             "//numerics:functions.h",
             "//runtime/cuda:kernel_abi.h",

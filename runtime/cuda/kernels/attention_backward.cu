@@ -167,10 +167,18 @@ TENUTO_KERNEL(RowDots, AttendBackwardArguments, kBlockThreads) {
   const Real* result = Global<Real>(arguments.forward_result) + (row * (gradient.columns + 2));
   Real sum = 0;
 #pragma nounroll
-  for (int64_t i = Lane(); i < gradient.columns; i += kWarp) {
-    sum = Fma(Element::Widen(*Global<Stored>(given + (i * gradient.column_stride))), result[i], sum);
+  for (int64_t first = 0; first < gradient.columns; first += kWarp) {
+    const int64_t i = first + Lane();
+    const bool exists = i < gradient.columns;
+    const Real a = exists ? Element::Widen(*Global<Stored>(given + (i * gradient.column_stride))) : 0;
+    const Real b = exists ? result[i] : 0;
+    if constexpr (sizeof(Stored) == 2) {
+      sum += SumOverLanes(a * b);
+    } else {
+      // In the order of G V', so that a query which sees one key gets a gradient of exactly 0.
+      for (int lane = 0; lane < kWarp; ++lane) sum = Fma(FromLane(a, lane), FromLane(b, lane), sum);
+    }
   }
-  sum = SumOverLanes(sum);
   if (Lane() == 0) Global<Real>(arguments.row_dots)[row] = sum;
 }
 

@@ -82,7 +82,7 @@ class Shape {
       most = std::min(PowerAbove(iterations_ / kItemsPerThread),
                       threads / std::min(PowerAbove(items_), kNeighbours));
     }
-    while (team < most && items_ * team < gpu_.resident_threads() / 2) team *= 2;
+    while (team < most && items_ * team < gpu_.resident_threads() / 4) team *= 2;
     return team;
   }
 

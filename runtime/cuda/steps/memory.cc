@@ -50,6 +50,7 @@ void Add(const BlasStep& step, Run& run) {
             x.is_transposed};
   };
   run.Flush();
+  ++run.frame().launches;
   run.stream().blas.Run({dtype, run.frame().Plan(step.result).dtype, run.Size(step.batches),
                          run.Size(step.m), run.Size(step.n), run.Size(step.k), bound(step.a),
                          bound(step.b), static_cast<CUdeviceptr>(run.AddressOf(step.result))},

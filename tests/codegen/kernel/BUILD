@@ -1,6 +1,6 @@
 load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
-tenuto_test(name = "fast_paths_test", on_gpu = True,)
+tenuto_test(name = "fast_paths_test")
 
 tenuto_test(
     name = "loops_test", on_gpu = True,

@@ -133,6 +133,7 @@ TEST_P(NarrowProductsTest, ADecodedWeightGivesOneRowTheBitsOfMany) {
 }
 
 TEST(NarrowWeightTest, IsNeverHeldTwice) {
+  if (IsOnGpu()) GTEST_SKIP() << "it is about the CPU's packed copies";
   const Tensor weight = Whole(kBFloat16, {512, 1024}), x = Whole(kBFloat16, {20, 1024});
   EXPECT_THAT(dump_ir({linear(x, weight)}, Stage::kKernels), HasSubstr("as dot products"));
   const int64_t before = runtime::Allocator::Global().usage().live_bytes;

@@ -14,8 +14,9 @@ from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 from torch.fx.node import map_aggregate
 from torch.utils._pytree import tree_leaves
 
+from tenuto._torch import gpu
 from tenuto._torch.direct.numbers import Numbers
-from tenuto._torch.direct.templates import NeedsAotAutograd, Slot, Step, Template, layout_of, trace
+from tenuto._torch.direct.templates import NeedsAotAutograd, Slot, Step, Template, is_dense, layout_of, trace
 from tenuto._torch.layout import expression
 from tenuto._torch.nodes import LAYOUT_QUERIES, aten, fake, is_view
 
@@ -83,8 +84,8 @@ class _Lowering:
         if isinstance(example, torch.SymInt) and not has_free_unbacked_symbols(example):
             self._numbers.learn(ours)
             return example
-        if type(example) is not FakeTensor or example.layout != torch.strided or not example.is_cpu:
-            raise NeedsAotAutograd(f"{node} is no dense tensor on the CPU")
+        if type(example) is not FakeTensor or not is_dense(example):
+            raise NeedsAotAutograd(f"{node} is no dense tensor on the CPU or a GPU")
         return ours
 
     def _call(self, node: Node) -> Any:
@@ -103,6 +104,7 @@ class _Lowering:
                 self._numbers.learn(self._node(target, operands, kwargs, example))
             return example
         is_pytorchs = node.op == "call_method" or _module_of(target) in ("torch", "_operator")
+        is_pytorchs = is_pytorchs or target is gpu.attention
         has_tensors = {type(x) for x in tree_leaves(example)} == {FakeTensor}
         if not has_tensors or not (is_pytorchs or target is getattr):
             raise NeedsAotAutograd(f"{node} may have effects")

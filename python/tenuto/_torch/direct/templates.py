@@ -65,10 +65,14 @@ def _reads_data(op: OpOverload, args: Any) -> bool:
     return torch.Tag.data_dependent_output in op.tags or torch.Tag.dynamic_output_shape in op.tags
 
 
+def is_dense(tensor: torch.Tensor) -> bool:
+    return bool(tensor.layout == torch.strided and (tensor.is_cpu or tensor.is_cuda))
+
+
 def layout_of(tensor: torch.Tensor) -> tuple[Any, ...]:
     """All that tracing can learn of a tensor."""
     numbers = (*tensor.shape, *tensor.stride(), tensor.storage_offset())
-    flags = tensor.requires_grad, tensor.is_conj(), tensor.is_neg()
+    flags = tensor.device, tensor.requires_grad, tensor.is_conj(), tensor.is_neg()
     return tensor.dtype, *flags, *(n if isinstance(n, int) else n.node.expr for n in numbers)
 
 
@@ -82,8 +86,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
             self._number(operand)
 
     def _number(self, tensor: object) -> None:
-        if not isinstance(tensor, torch.Tensor) or not tensor.is_cpu or tensor.is_sparse:
-            raise NeedsAotAutograd("an op gives something else than dense tensors on the CPU")
+        if not isinstance(tensor, torch.Tensor) or not is_dense(tensor):
+            raise NeedsAotAutograd("an op gives something else than dense tensors")
         self._slots[id(tensor)] = Slot(len(self._tensors))
         self._tensors.append(tensor)
 

@@ -30,7 +30,7 @@ def dtype_of(dtype: torch.dtype) -> tn.dtype:
 
 def require_supported(tensor: torch.Tensor) -> None:
     dtype_of(tensor.dtype.to_real())
-    if tensor.device.type != "cpu":
+    if tensor.device.type not in ("cpu", "cuda"):
         raise Unsupported(f"a tensor is on the device {tensor.device}")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise Unsupported(f"a tensor is nested or has the layout {tensor.layout}")
@@ -56,7 +56,7 @@ def constant(tensor: torch.Tensor) -> Recorded:
         return _C.scalar_tensor(tensor.item(), dtype_of(tensor.dtype))
     if tensor.numel() == 0:
         return tn.zeros(list(tensor.shape), dtype=dtype_of(tensor.dtype))
-    return tn.from_dlpack(tensor.detach()).clone()
+    return tn.from_dlpack(tensor.detach().cpu()).clone()
 
 
 def known(size: Any) -> int | None:

@@ -129,6 +129,7 @@ TEST(AttentionPassTest, HasASecondDerivative) {
 }
 
 TEST(AttentionPassTest, ThreadsChangeNoBit) {
+  if (IsOnGpu()) GTEST_SKIP() << "a GPU uses none of the host's threads";
   const int before = get_num_threads();
   for (const Case& sizes : {Case{2, 1, 301, 700, 16, 16}, Case{4, 1, 1, 5000, 32, 32}}) {
     const Tensors x = sizes.Operands(kFloat32);

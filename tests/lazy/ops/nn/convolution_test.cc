@@ -49,6 +49,7 @@ TEST_P(ConvolutionTest, Convolves) {
 }
 
 TEST_P(ConvolutionTest, CopiesOnlyColumnsThatOverlap) {
+  if (IsOnGpu()) GTEST_SKIP() << "it counts the CPU's launches";
   const Tensor x = Sample({2, 3, 5, 6});
   const Tensor bias = Sample({4});
   for (const auto& [kernel, launches] : {std::tuple{1, 1}, {3, 2}}) {

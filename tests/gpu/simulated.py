@@ -1,0 +1,127 @@
+"""Runs the path for PyTorch's CUDA tensors on the simulated driver, where PyTorch itself cannot.
+
+Tracing is told that the tensors are on a GPU. When the graph runs they are CPU tensors, whose memory
+is registered with the driver so that kernels reach it.
+"""
+
+import contextlib
+import ctypes
+from unittest import mock
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.utils._pytree import tree_leaves
+
+import tenuto as tn
+from tenuto._torch import backend, gpu, replay
+
+GPU = torch.device("cuda", 0)
+driver = ctypes.CDLL("libcuda.so.1")
+
+
+class Counters(ctypes.Structure):
+    """See tests/cuda_sim/cuda_sim.h."""
+
+    _fields_ = [
+        (name, ctypes.c_uint64)
+        for name in [
+            *("launches", "graph_launches", "blas_calls", "synchronizations"),
+            *("bytes_to_device", "bytes_to_host", "global_bytes", "global_sectors"),
+            "thread_instructions",
+        ]
+    ]
+
+
+def call(name, *arguments):
+    assert getattr(driver, name)(*arguments) == 0, name
+
+
+def start():
+    """Makes the primary context current on this thread."""
+    assert tn.cuda.is_available()
+    context = ctypes.c_void_p()
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+
+
+def new_stream():
+    stream = ctypes.c_void_p()
+    call("cuStreamCreate", ctypes.byref(stream), 1)  # it takes no turns with the default stream
+    return stream.value
+
+
+def wait():
+    call("cuCtxSynchronize")
+
+
+def take_counters():
+    """Of the work so far. The wait that it needs for that is not counted."""
+    wait()
+    driver.cudaSimTakeCounters.restype = Counters
+    counters = driver.cudaSimTakeCounters()
+    counters.synchronizations -= 1
+    return counters
+
+
+def _let_pytorch_name_the_gpu():
+    """Indexing a fake tensor takes its device's guard, which a build for the CPU has only for that."""
+    c10 = ctypes.CDLL("libc10.so")
+    guards = (ctypes.c_void_p * 2).in_dll(c10, "_ZN3c104impl26device_guard_impl_registryE")
+    guards[1] = guards[0]
+
+
+class Card:
+    """Stands in for PyTorch's allocator and its current stream."""
+
+    def __init__(self):
+        start()
+        _let_pytorch_name_the_gpu()
+        self.stream = new_stream()
+        self.allocated_bytes = 0
+        self._storages = {}
+
+    def place(self, tensor):
+        storage = tensor.untyped_storage()
+        if storage.nbytes() > 0 and storage.data_ptr() not in self._storages:
+            address, size = ctypes.c_void_p(storage.data_ptr()), ctypes.c_size_t(storage.nbytes())
+            call("cuMemHostRegister_v2", address, size, 0)
+            self._storages[storage.data_ptr()] = storage
+        return tensor
+
+    def _allocate(self, size):
+        self.allocated_bytes += size
+        return self.place(torch.full((size,), 0x7F, dtype=torch.uint8))
+
+    @contextlib.contextmanager
+    def installed(self):
+        as_traced = replay.as_traced
+
+        def as_traced_on_cpu(tensor, dtype, _device, sizes, order):
+            wait()
+            return self.place(as_traced(tensor, dtype, tensor.device, sizes, order))
+
+        with (
+            mock.patch.object(gpu, "allocator", lambda _: self._allocate),
+            mock.patch.object(gpu, "current_stream", lambda _: self.stream),
+            mock.patch.object(replay, "as_traced", as_traced_on_cpu),
+        ):
+            yield self
+        for address in self._storages:
+            call("cuMemHostUnregister", ctypes.c_void_p(address))
+
+    def compile(self, function, **settings):
+        def traced_as_on_gpu(module, _inputs):
+            examples = [node.meta.get("example_value") for node in module.graph.nodes]
+            for example in tree_leaves(examples):
+                is_number = isinstance(example, FakeTensor) and example.dim() == 0
+                if isinstance(example, FakeTensor) and not (is_number and example.dtype == torch.float64):
+                    example.fake_device = GPU
+            inputs = examples[: len(module.graph.find_nodes(op="placeholder"))]
+            run = backend.compile_graph(module, inputs, options={"strict": True})
+
+            def run_on_placed(*arguments):
+                return run(*(self.place(x) if torch.is_tensor(x) else x for x in arguments))
+
+            return run_on_placed
+
+        return torch.compile(function, backend=traced_as_on_gpu, fullgraph=True, **settings)
