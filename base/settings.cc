@@ -17,8 +17,9 @@ namespace tenuto::base {
 namespace {
 
 // In the order of Switch.
-constexpr const char* kSwitchNames[] = {"TENUTO_DETERMINISTIC", "TENUTO_EXPLAIN", "TENUTO_PERF_MAP", "TENUTO_RUN_AT_ONCE",
-                                        "TENUTO_STRICT", "TENUTO_TF32", "TENUTO_VERIFY"};
+constexpr const char* kSwitchNames[] = {"TENUTO_DETERMINISTIC", "TENUTO_EXPLAIN", "TENUTO_PERF_MAP",
+                                        "TENUTO_RUN_AT_ONCE",   "TENUTO_STRICT",  "TENUTO_TF32",
+                                        "TENUTO_VERIFY"};
 
 bool SaysOneOf(std::string_view value, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return Says(value, word); });

@@ -22,7 +22,15 @@ std::optional<int64_t> NumberIn(std::string_view value, int64_t least, int64_t m
 
 [[noreturn]] void RefuseSetting(const char* name, std::string_view expected);
 
-enum class Switch : uint8_t { kDeterministic, kExplain, kPerfMap, kRunAtOnce, kStrict, kTf32, kVerify };
+enum class Switch : uint8_t {
+  kDeterministic,
+  kExplain,
+  kPerfMap,
+  kRunAtOnce,
+  kStrict,
+  kTf32,
+  kVerify
+};
 
 // On for 1, true, on or yes, and off by default.
 bool IsOn(Switch setting);

@@ -137,7 +137,8 @@ std::string PrintGraphviz(const ir::Graph& graph, Origins origins, const Target&
   return Picture(graph, origins, target).Draw();
 }
 
-std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins, const Target& target) {
+std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins,
+                                       const Target& target) {
   StoragePlan storage(graph, target);
   std::vector<std::string> lines;
   std::map<std::string, int> counts;

@@ -19,6 +19,7 @@ std::string PrintCode(const ir::Graph& graph, Origins origins, const Target& tar
 // With symbolic shapes, and a cluster for each kernel.
 std::string PrintGraphviz(const ir::Graph& graph, Origins origins, const Target& target);
 // A line for each kind of border between two kernels.
-std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins, const Target& target);
+std::vector<std::string> ExplainFusion(const ir::Graph& graph, Origins origins,
+                                       const Target& target);
 
 }  // namespace tenuto::codegen

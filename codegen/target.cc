@@ -42,13 +42,14 @@ constexpr Target WithDots(std::string_view name, bool has_bfloat16) {
 
 // A vector is what one thread takes at once.
 constexpr Target Gpu(std::string_view name, bool is_deterministic) {
-  return {.name = name,
-          .kind = Target::Kind::kGpu,
-          .triple = "nvptx64-nvidia-cuda",
-          .processor = "sm_80",
-          .vector_bytes = 16,
-          .features = {.fma = true, .rounding = true, .float16_casts = true, .bfloat16_casts = true},
-          .is_deterministic = is_deterministic};
+  return {
+      .name = name,
+      .kind = Target::Kind::kGpu,
+      .triple = "nvptx64-nvidia-cuda",
+      .processor = "sm_80",
+      .vector_bytes = 16,
+      .features = {.fma = true, .rounding = true, .float16_casts = true, .bfloat16_casts = true},
+      .is_deterministic = is_deterministic};
 }
 
 constexpr Target kTargets[] = {

@@ -156,9 +156,9 @@ Tensor lazy::FromBlob(runtime::Device& device, void* data, IntArrayRef sizes,
   std::vector<int64_t> view = sizes.vec();
   view.insert(view.end(), strides.begin(), strides.end());
   view.push_back(0);
-  return lazy::RecordView(aten::as_strided,
-                          ShareBlob(device, data, CheckedDims(layout.span()), std::move(deleter), dtype),
-                          view);
+  return lazy::RecordView(
+      aten::as_strided,
+      ShareBlob(device, data, CheckedDims(layout.span()), std::move(deleter), dtype), view);
 }
 
 }  // namespace tenuto

@@ -101,11 +101,12 @@ void RunSegments(const Executable& executable, Frame& frame, Results& results) {
 
 void AddFault(const FaultSite& site, const Fault& fault, int64_t size, Faults& faults) {
   if (fault.happened == 0) return;
-  faults.emplace_back(site.node, site.dim < 0 ? ir::ZeroDivisorError(site.origin)
-                                              : std::make_exception_ptr(IndexError(absl::StrCat(
-                                                    site.origin.short_name(), ": index ",
-                                                    fault.index, " is out of bounds for dimension ",
-                                                    site.dim, " with size ", size))));
+  faults.emplace_back(
+      site.node, site.dim < 0
+                     ? ir::ZeroDivisorError(site.origin)
+                     : std::make_exception_ptr(IndexError(absl::StrCat(
+                           site.origin.short_name(), ": index ", fault.index,
+                           " is out of bounds for dimension ", site.dim, " with size ", size))));
 }
 
 void CollectFaults(const Frame& frame, bool may_report_late, Results& results) {

@@ -41,7 +41,7 @@ struct LateFaults {
 struct Results {
   std::vector<BufferPtr> outputs;
   std::vector<int64_t> sizes;  // of each output in turn
-  Faults faults;  // an output that depends on none of them is right
+  Faults faults;               // an output that depends on none of them is right
   std::optional<LateFaults> late;
   // Set if the run broke off after it had overwritten an input. There are then no outputs.
   std::exception_ptr fatal;

@@ -160,11 +160,11 @@ struct GridStep {
     Register lines, columns;
     Register length;  // the iterations of a row's longest stage
     Layout layout;
-    int32_t lanes;            // the elements that a thread takes at once
-    bool is_serial;           // one thread must take a whole row
-    bool reuses_loads;        // what a thread loads for one row serves its next rows too
-    int32_t cached_bytes;     // that a thread keeps in shared memory for each of its iterations
-    int32_t split_results;    // the partial results of each row if blocks may share one, else 0
+    int32_t lanes;          // the elements that a thread takes at once
+    bool is_serial;         // one thread must take a whole row
+    bool reuses_loads;      // what a thread loads for one row serves its next rows too
+    int32_t cached_bytes;   // that a thread keeps in shared memory for each of its iterations
+    int32_t split_results;  // the partial results of each row if blocks may share one, else 0
   };
 
   std::vector<Part> parts;

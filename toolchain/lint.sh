@@ -42,7 +42,8 @@ done
 # A header is checked through the sources that include it. Every source compiles with these
 # flags, so there is no compilation database to keep fresh.
 target=x86_64-conda-linux-gnu
-flags=(-std=c++20 -fno-caret-diagnostics -I. -Iinclude -isystem "$TENUTO_PREFIX/include"
+flags=(-std=c++20 -fno-caret-diagnostics -I. -Iinclude -Itests/cuda_sim
+  -isystem "$TENUTO_PREFIX/include"
   "${python_headers[@]}" "--target=$target" "--gcc-toolchain=$TENUTO_PREFIX"
   "--sysroot=$TENUTO_PREFIX/$target/sysroot")
 scratch=$(mktemp -d)
@@ -54,6 +55,7 @@ tidy() {
   local -A sources=()
   source toolchain/install.sh
   flags+=(-isystem "$(environment toolchain/eigen.yml)/include/eigen3")
+  flags+=(-isystem "$(environment toolchain/cuda.yml)/targets/x86_64-linux/include")
   # Last, since that environment has another Abseil.
   flags+=(-idirafter "$(environment toolchain/torch.yml)/include")
   for file; do
@@ -78,7 +80,7 @@ tidy() {
 # The C++ rules are Bazel's native ones, as the build downloads no rules_cc.
 native_rules=-native-cc-binary,-native-cc-library,-native-cc-test,-native-sh-binary,-native-sh-test
 
-each '\.(cc|h)$' "${clang_format[@]}"
+each '\.(cc|cu|h)$' "${clang_format[@]}"
 each '^(?!toolchain/stubs/).*((^|/)(BUILD|WORKSPACE)|\.bzl)$' \
   "${buildifier[@]}" -warnings=$native_rules
 each '\.pyi?$' "${ruff_check[@]}"

@@ -67,7 +67,8 @@ std::string Emit(const ir::Canonical& state, std::string_view form) {
     if (name != form || stage <= Stage::kCanonical) continue;
     RequireCanonical(state.graph, form);
     const std::string target = absl::GetFlag(FLAGS_target);
-    return lazy::Dump(ir::Canonicalize(state.graph, state.origins), stage, target.empty() ? runtime::Host().target() : target);
+    return lazy::Dump(ir::Canonicalize(state.graph, state.origins), stage,
+                      target.empty() ? runtime::Host().target() : target);
   }
   Refuse("cannot emit '", form, "'; see --help");
 }

@@ -20,15 +20,18 @@ using ir::NodeId;
 // How far a group moves at most. What it stores then lives that much longer.
 constexpr ptrdiff_t kReach = 8;
 
-const Node& Head(const ir::Graph& graph, const Group& group) { return graph[group.members[0].node]; }
+const Node& Head(const ir::Graph& graph, const Group& group) {
+  return graph[group.members[0].node];
+}
 
 bool Has(const Group& group, NodeId id) {
   return std::ranges::count(group.members, id, &Member::node) > 0;
 }
 
 bool ReadsAny(const Group& group, auto is_meant) {
-  return std::ranges::any_of(
-      group.members, [&](const Member& member) { return std::ranges::any_of(member.reads, is_meant); });
+  return std::ranges::any_of(group.members, [&](const Member& member) {
+    return std::ranges::any_of(member.reads, is_meant);
+  });
 }
 
 bool DependsOn(const Group& group, const Group& other) {
@@ -36,14 +39,17 @@ bool DependsOn(const Group& group, const Group& other) {
 }
 
 bool ShareAnOperand(const Group& a, const Group& b) {
-  return ReadsAny(a, [&](NodeId id) { return ReadsAny(b, [&](NodeId read) { return read == id; }); });
+  return ReadsAny(a,
+                  [&](NodeId id) { return ReadsAny(b, [&](NodeId read) { return read == id; }); });
 }
 
 bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind == prim::scatter; }
 
 bool AreTwins(const ir::Graph& graph, const Group& first, const Group& second) {
   const Node &a = Head(graph, first), &b = Head(graph, second);
-  const auto is_matmul = [&](const Member& member) { return graph[member.node].kind == aten::matmul; };
+  const auto is_matmul = [&](const Member& member) {
+    return graph[member.node].kind == aten::matmul;
+  };
   if (first.kind != Group::Kind::kMatmul || a.type != b.type ||
       graph[a.operands[0]].type.dims != graph[b.operands[0]].type.dims ||
       std::ranges::count_if(first.members, is_matmul) > 1) {
@@ -75,12 +81,14 @@ LaunchKind LaunchKindOf(const Node& head) {
 std::vector<Group> JoinTwinProducts(const ir::Graph& graph, std::vector<Group> groups) {
   std::vector<Group> joined;
   for (Group& group : groups) {
-    for (auto earlier = joined.end();
-         group.kind == Group::Kind::kMatmul && earlier != joined.begin() && joined.end() - earlier < kReach;) {
+    for (auto earlier = joined.end(); group.kind == Group::Kind::kMatmul &&
+                                      earlier != joined.begin() &&
+                                      joined.end() - earlier < kReach;) {
       const Node& head = Head(graph, *--earlier);
       if (head.kind.has(ir::kCounts) || IsUpdate(head)) break;
       if (!DependsOn(group, *earlier) || !AreTwins(graph, *earlier, group) ||
-          std::any_of(earlier + 1, joined.end(), [&](const Group& between) { return DependsOn(between, *earlier); })) {
+          std::any_of(earlier + 1, joined.end(),
+                      [&](const Group& between) { return DependsOn(between, *earlier); })) {
         continue;
       }
       group.members.insert(group.members.begin(), earlier->members.begin(), earlier->members.end());
@@ -97,7 +105,8 @@ std::vector<Group> PutSideBySide(const ir::Graph& graph, std::vector<Group> grou
     end = first + 1;
     const LaunchKind kind = LaunchKindOf(Head(graph, *first));
     if (kind == LaunchKind::kOther) continue;
-    for (auto next = end; next != groups.end() && next - end < kReach && end - first < kReach; ++next) {
+    for (auto next = end; next != groups.end() && next - end < kReach && end - first < kReach;
+         ++next) {
       const Node& head = Head(graph, *next);
       if (head.kind.has(ir::kCounts)) break;
       const auto needs = [&](const Group& other) { return DependsOn(*next, other); };

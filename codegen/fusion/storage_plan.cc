@@ -173,7 +173,8 @@ void StoragePlan::StoreOperandsOnGpu(NodeId id) {
     const NodeId narrow = graph_[operand].kind == aten::to ? graph_[operand].operands[0] : operand;
     const NodeId below = narrow_.BelowWidening(operand);
     const bool is_rearranged = !IsStored(below) && graph_[narrow].kind == prim::view &&
-                               graph_[narrow].attrs.one_to_one() && graph_[narrow].operands[0] == below &&
+                               graph_[narrow].attrs.one_to_one() &&
+                               graph_[narrow].operands[0] == below &&
                                !Follow(narrow, Splitting::kNone);
     Store(is_rearranged ? narrow : below);
   }

@@ -30,7 +30,9 @@ constexpr int64_t kFewRowsOfDecoded = 16;
 // Fewer multiplications than this take about as long as the host needs to call cuBLAS.
 constexpr int64_t kLeastBlasWork = int64_t{1} << 21;
 
-bool IsAtMost(const Expr& size, int64_t most) { return size.is_constant() && size.constant() <= most; }
+bool IsAtMost(const Expr& size, int64_t most) {
+  return size.is_constant() && size.constant() <= most;
+}
 
 // One stride for all of the batch's digits, if they have one.
 std::optional<Expr> BatchStride(std::span<const StridedAccess::Digit> digits) {
@@ -47,7 +49,8 @@ int64_t Preference(const Stage& stage, const Expr& first, const Expr& second) {
   for (const Value& load : stage.values) {
     if (load.op != Value::Op::kLoad || !Contains(load.expr, first) || !Contains(load.expr, second))
       continue;
-    votes += int64_t{IsContiguousAlong(load.expr, first)} - int64_t{IsContiguousAlong(load.expr, second)};
+    votes += int64_t{IsContiguousAlong(load.expr, first)} -
+             int64_t{IsContiguousAlong(load.expr, second)};
   }
   return votes;
 }
@@ -110,8 +113,13 @@ BlasProduct::Operand GpuProducts::OperandForBlas(NodeId operand, DType dtype,
   const bool is_transposed = Preference(plain.stage(), axes[1], axes[2]) > 0;
   Kernel copy = Prologue(graph_, storage_, operand, dtype, is_transposed).ToBuffer(buffer);
   const Expr elements = TripCount(copy.rows), matrix = sizes[0] * sizes[1];
-  return {buffer,        0, elements == matrix ? 0 : matrix, sizes[is_transposed ? 0 : 1],
-          is_transposed, std::move(copy), elements};
+  return {buffer,
+          0,
+          elements == matrix ? 0 : matrix,
+          sizes[is_transposed ? 0 : 1],
+          is_transposed,
+          std::move(copy),
+          elements};
 }
 
 Expr GpuProducts::ChooseBlas() const {
@@ -176,7 +184,8 @@ std::optional<Kernel> GpuProducts::BlasEpilogue() const {
 Kernel GpuProducts::Fused() const {
   const Dims axes = ir::Axes(dims_);
   const Expr depth = Expr::Index(kFirstInnerId, k_);
-  Kernel kernel = {.rows = LoopsOver(dims_, 0), .stages = {{.loops = LoopsOver({&k_, 1}, kFirstInnerId)}}};
+  Kernel kernel = {.rows = LoopsOver(dims_, 0),
+                   .stages = {{.loops = LoopsOver({&k_, 1}, kFirstInnerId)}}};
   Stage& sums = kernel.stages[0];
   Lowering lowering(graph_, storage_, sums, kernel.faults, &Lowering::Load);
   for (const NodeId matmul : matmuls_) {

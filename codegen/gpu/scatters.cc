@@ -71,7 +71,8 @@ class Scatter {
     Stage stage;
     std::vector<KernelFault> faults;
     const Dims axes = ir::Axes(domain_);
-    const Target target = Lowering(graph_, storage_, stage, faults, &Lowering::Load).Indexed(id_, axes);
+    const Target target =
+        Lowering(graph_, storage_, stage, faults, &Lowering::Load).Indexed(id_, axes);
     const auto through = node_.attrs.scatter().axes;
     for (size_t d = 0; d < through.size(); ++d) {
       if (through[d] == ir::kIndexed || axes[through[d]].is_constant()) continue;
@@ -115,7 +116,8 @@ class Scatter {
 
   Statement WriteIfClaimed(Lowering& lowering, const Target& target) const {
     const auto both = [&](ir::OpKind kind, ValueId a, ValueId b) {
-      return lowering.Add({.op = Value::Op::kCompute, .dtype = kBool, .kind = kind, .operands = {a, b}});
+      return lowering.Add(
+          {.op = Value::Op::kCompute, .dtype = kBool, .kind = kind, .operands = {a, b}});
     };
     const ValueId claim = lowering.Add({.op = Value::Op::kLoad,
                                         .dtype = kInt64,

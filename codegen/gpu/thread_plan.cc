@@ -66,7 +66,8 @@ bool Scatters(const Stage& stage) {
 }
 
 bool Multiplies(const Stage& stage) {
-  return std::ranges::any_of(stage.statements, [](const Statement& s) { return s.factor != kNone; });
+  return std::ranges::any_of(stage.statements,
+                             [](const Statement& s) { return s.factor != kNone; });
 }
 
 // Null if the stage has no lanes.
@@ -106,7 +107,8 @@ int ChooseLanes(const Kernel& kernel, Layout layout) {
     const Loop* loop = LaneLoop(kernel, stage, layout);
     if (Scatters(stage)) return 1;
     if (loop == nullptr) continue;
-    while (!has_tail && loop->extent.is_constant() && loop->extent.constant() % lanes != 0) lanes /= 2;
+    while (!has_tail && loop->extent.is_constant() && loop->extent.constant() % lanes != 0)
+      lanes /= 2;
     ForEachAccess(stage, [&](const Expr& address, DType dtype) {
       if (!IsContiguousAlong(address, loop->variable)) return;
       const int bytes = ir::ByteSize(dtype);
@@ -116,8 +118,8 @@ int ChooseLanes(const Kernel& kernel, Layout layout) {
   }
   if (decisive == 0) return 1;
   lanes = std::min(lanes, kWidestAccess / decisive);
-  while (lanes > 1 && (lanes * cost > kMostWideCost ||
-                       DividesInLanes(Widened(kernel, layout, lanes), lanes))) {
+  while (lanes > 1 &&
+         (lanes * cost > kMostWideCost || DividesInLanes(Widened(kernel, layout, lanes), lanes))) {
     lanes /= 2;
   }
   return lanes;
@@ -129,7 +131,8 @@ int GroupLines(Kernel& kernel) {
   const auto last = kernel.rows.end() - 1;
   for (const Value& load : kernel.stages[0].values) {
     const std::optional<Expr> step = Coefficient(load.expr, last->variable);
-    if (!IsLoad(load) || !step || (step->is_constant() && std::abs(step->constant()) <= 1)) continue;
+    if (!IsLoad(load) || !step || (step->is_constant() && std::abs(step->constant()) <= 1))
+      continue;
     const auto along = std::find_if(kernel.rows.begin(), last, [&](const Loop& loop) {
       return Coefficient(load.expr, loop.variable) == Expr(1);
     });
@@ -161,7 +164,8 @@ void FindKeptElements(KernelVersion& version) {
   for (size_t s = 0; s < stages.size(); ++s) {
     if (!HasLoops(stages[s]) || stages[s].is_serial) continue;
     for (const Value& load : stages[s].values) {
-      if (!IsLoad(load) || load.predicate != kNone || version.Find(s, load.source, load.expr) != nullptr)
+      if (!IsLoad(load) || load.predicate != kNone ||
+          version.Find(s, load.source, load.expr) != nullptr)
         continue;
       const auto earlier = std::ranges::find_if(offered, [&](const KeptElements& kept) {
         return kept.buffer == load.source && kept.address == load.expr &&
@@ -269,7 +273,8 @@ ThreadPlan PlanThreads(const Kernel& kernel) {
     plan.line_group = GroupLines(plan.narrow.kernel);
   }
   plan.wide.lanes = ChooseLanes(plan.narrow.kernel, plan.layout);
-  if (plan.wide.lanes > 1) plan.wide.kernel = Widened(plan.narrow.kernel, plan.layout, plan.wide.lanes);
+  if (plan.wide.lanes > 1)
+    plan.wide.kernel = Widened(plan.narrow.kernel, plan.layout, plan.wide.lanes);
   if (plan.layout == Layout::kRows) {
     plan.cached_bytes = std::max(PlaceKeptElements(plan.narrow), PlaceKeptElements(plan.wide));
     plan.reuses_loads = std::ranges::any_of(plan.narrow.kept, &KeptElements::serves_all_rows);

@@ -70,7 +70,8 @@ std::string ToString(const Statement& statement) {
                     statement.combine.short_name(), " in ", ir::ShortName(statement.accumulator),
                     " to ", ir::ShortName(statement.dtype));
   }
-  return text + (statement.is_private ? ", for this kernel alone" : "") + Guard(statement.predicate);
+  return text + (statement.is_private ? ", for this kernel alone" : "") +
+         Guard(statement.predicate);
 }
 
 void AppendLoops(std::string& text, std::string& indent, std::span<const Loop> loops,

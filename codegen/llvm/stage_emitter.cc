@@ -97,7 +97,7 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
 llvm::Value* StageEmitter::EmitLoadAs(DType dtype, const Value& value, Position& at) {
   const Offsets offsets = at.index.Evaluate(value.expr);
   return Read(value, {context_.Buffer(value.source), dtype, offsets, at.lanes,
-                                     Live(value.predicate, !offsets.is_uniform(), at)});
+                      Live(value.predicate, !offsets.is_uniform(), at)});
 }
 
 // Null for a float16 that is computed.
@@ -285,8 +285,9 @@ void StageEmitter::Accumulate(const Statement& statement, Position& at,
   };
   if (statement.factor != kNone) {
     llvm::Value* const terms[] = {accumulator[0], value, InLanes(statement.factor, at)};
-    return update(accumulator[0], EmitElementwise(context_.emitter, aten::add, statement.accumulator,
-                                                  statement.accumulator, terms));
+    return update(accumulator[0],
+                  EmitElementwise(context_.emitter, aten::add, statement.accumulator,
+                                  statement.accumulator, terms));
   }
   update(accumulator[0], Combine(statement, accumulator[0], value));
   if (!KeepsNanApart(statement)) return;
@@ -299,8 +300,9 @@ void StageEmitter::Store(const Statement& statement, llvm::Value* value, Positio
   if (statement.buffer == kNone) return;
   Offsets offsets = at.index.Evaluate(statement.address);
   if (offsets.is_uniform() && at.lanes > 0) offsets.stride = builder_.getInt64(0);
-  MemoryAccess access = {context_.Buffer(statement.buffer), statement.dtype, offsets, at.lanes,
-                         Both(builder_, at.lanes, Live(statement.predicate, at.lanes > 0, at), at.may_store)};
+  MemoryAccess access = {
+      context_.Buffer(statement.buffer), statement.dtype, offsets, at.lanes,
+      Both(builder_, at.lanes, Live(statement.predicate, at.lanes > 0, at), at.may_store)};
   if (statement.op == Statement::Op::kUpdate) {
     return Update(statement, access, InLanes(statement.value, at));
   }

@@ -73,12 +73,14 @@ class GpuScheduler final : public Scheduler {
     const Expr& is_wanted = products.uses_blas();
     for (const BlasProduct::Operand& operand : product.operands) {
       if (!operand.copy) continue;
-      program_.Declare(operand.buffer, product.dtype, operand.elements * is_wanted, /*is_per_thread=*/false);
+      program_.Declare(operand.buffer, product.dtype, operand.elements * is_wanted,
+                       /*is_per_thread=*/false);
       Queue({{*operand.copy, is_wanted}});
     }
     const auto& [a, b] = product.operands;
     if (const ir::Type& type = graph_[product.result].type; !kernels_.Escapes(product.result)) {
-      program_.Declare(product.result, type.dtype, type.numel() * is_wanted, /*is_per_thread=*/false);
+      program_.Declare(product.result, type.dtype, type.numel() * is_wanted,
+                       /*is_per_thread=*/false);
     }
     FlushIfClashing({{MemoryOf(a.buffer), MemoryOf(b.buffer)}, {MemoryOf(product.result)}});
     const auto bound = [&](const BlasProduct::Operand& x) -> runtime::BlasStep::Operand {
@@ -87,11 +89,11 @@ class GpuScheduler final : public Scheduler {
     };
     List("b", product.result, " = b", a.buffer, a.is_transposed ? "'" : "", " b", b.buffer,
          b.is_transposed ? "'" : "", " by cuBLAS", is_wanted == 1 ? "\n" : ", if it is large\n");
-    program_.AddStep(
-        runtime::BlasStep{program_.Size(is_wanted), program_.Size(products.batches()),
-                          program_.Size(products.m()), program_.Size(products.n()),
-                          program_.Size(products.k()), bound(a), bound(b), program_.Use(product.result)},
-        {label_.name + "_cublas", label_.ops});
+    program_.AddStep(runtime::BlasStep{program_.Size(is_wanted), program_.Size(products.batches()),
+                                       program_.Size(products.m()), program_.Size(products.n()),
+                                       program_.Size(products.k()), bound(a), bound(b),
+                                       program_.Use(product.result)},
+                     {label_.name + "_cublas", label_.ops});
   }
 
   void AddKernels(const Group& group, std::vector<Kernel> kernels) override {

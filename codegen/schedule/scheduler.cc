@@ -100,9 +100,8 @@ void Scheduler::AddAttention(NodeId id) {
   const std::span<const Expr> query = dims(ir::kQuery), value = dims(ir::kValue);
   const size_t row = query.size() - 2;
   const auto group = [&](size_t i) {
-    return program_.Size(node.attrs.attention().is_grouped
-                             ? FloorDiv(query[row - 1], Max(dims(i)[row - 1], 1))
-                             : 1);
+    return program_.Size(
+        node.attrs.attention().is_grouped ? FloorDiv(query[row - 1], Max(dims(i)[row - 1], 1)) : 1);
   };
   const auto whole = [&](size_t i) { return program_.Use(storage_.StorageOf(node.operands[i])); };
   List("kernel ", kernel_count_++, ": b", id, " = ", node.kind.short_name(), " [",
@@ -187,23 +186,21 @@ void Scheduler::AddSort(NodeId id) {
   const NodeId from = storage_.StorageOf(node.operands[0]);
   const std::span<const Expr> dims = graph_[node.operands[0]].type.dims;
   List("b", id, " = argsort(b", from, ")\n");
-  program_.AddStep(
-      runtime::SortStep{program_.Use(from), program_.Use(id),
-                        program_.Size(symint::Product(dims.first(dims.size() - 1))),
-                        program_.Size(dims.back()), program_.Size(node.type.dims.back()),
-                        node.attrs.descending()},
-      Labelled("sort"));
+  program_.AddStep(runtime::SortStep{program_.Use(from), program_.Use(id),
+                                     program_.Size(symint::Product(dims.first(dims.size() - 1))),
+                                     program_.Size(dims.back()),
+                                     program_.Size(node.type.dims.back()), node.attrs.descending()},
+                   Labelled("sort"));
 }
 
 void Scheduler::AddCall(NodeId id) {
   MakeWayFor(nullptr);
   const Node& node = graph_[id];
   const std::span<const Expr> dims = node.type.dims;
-  runtime::CallStep step = {
-      .function = node.attrs.call().function,
-      .options = node.attrs.call().options,
-      .batches = program_.Size(symint::Product(dims.first(dims.size() - 1))),
-      .length = program_.Size(dims.back())};
+  runtime::CallStep step = {.function = node.attrs.call().function,
+                            .options = node.attrs.call().options,
+                            .batches = program_.Size(symint::Product(dims.first(dims.size() - 1))),
+                            .length = program_.Size(dims.back())};
   List("b", id, " = call ", step.function, "(");
   for (const NodeId operand : node.operands) {
     if (graph_[operand].type.is_size) continue;

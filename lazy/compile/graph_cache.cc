@@ -82,7 +82,8 @@ void ExplainMiss(const Cache& cache, const RecordedCall& call) {
 
 }  // namespace
 
-const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device, std::vector<int64_t>& symbols) {
+const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device,
+                             std::vector<int64_t>& symbols) {
   Cache& cache = CacheFor(Destination::Of(device));
   if (auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
     found->second.last_use = ++cache.clock;

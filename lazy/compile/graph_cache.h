@@ -12,7 +12,8 @@
 namespace tenuto::lazy {
 
 // The variant that suits the call on that device, compiled if need be, with `symbols` bound.
-const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device, std::vector<int64_t>& symbols);
+const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device,
+                             std::vector<int64_t>& symbols);
 
 void ForgetCompiledGraphs();
 

@@ -43,7 +43,8 @@ bool IsDumping() {
   return !folder.empty() && !base::SaysOff(folder);
 }
 
-void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical, std::string_view target) {
+void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical,
+                   std::string_view target) {
   const std::filesystem::path folder = base::Setting("TENUTO_DUMP_DIR");
   static int count = 0;
   const auto path_of = [&](std::string_view stage) {

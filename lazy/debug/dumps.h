@@ -20,6 +20,7 @@ std::string Dump(const ir::Canonical& canonical, Stage stage, std::string_view t
 // Whether TENUTO_DUMP_DIR is set.
 bool IsDumping();
 // Writes a file for each stage there. The caller holds the execution lock.
-void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical, std::string_view target);
+void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical,
+                   std::string_view target);
 
 }  // namespace tenuto::lazy

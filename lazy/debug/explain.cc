@@ -86,9 +86,11 @@ void ExplainDifference(const ir::Graph& graph, const ir::Graph& nearest) {
           ": ", Described(graph, id), " here, and ", Described(nearest, id), " there");
 }
 
-void ExplainFusion(const ir::Graph& canonical, std::span<const ir::OpKind> origins, std::string_view target) {
+void ExplainFusion(const ir::Graph& canonical, std::span<const ir::OpKind> origins,
+                   std::string_view target) {
   if (!IsExplaining()) return;
-  for (const std::string& line : codegen::ExplainFusion(canonical, origins, codegen::TargetNamed(target))) {
+  for (const std::string& line :
+       codegen::ExplainFusion(canonical, origins, codegen::TargetNamed(target))) {
     Explain("  not fused: ", line);
   }
 }

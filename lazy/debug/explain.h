@@ -26,6 +26,7 @@ void ExplainNewBroadcast(const runtime::Binding& earlier, const std::vector<int6
 int64_t Likeness(std::span<const uint32_t> a, std::span<const uint32_t> b);
 // Of two recorded graphs with different keys.
 void ExplainDifference(const ir::Graph& graph, const ir::Graph& nearest);
-void ExplainFusion(const ir::Graph& canonical, std::span<const ir::OpKind> origins, std::string_view target);
+void ExplainFusion(const ir::Graph& canonical, std::span<const ir::OpKind> origins,
+                   std::string_view target);
 
 }  // namespace tenuto::lazy

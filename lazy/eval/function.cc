@@ -201,7 +201,8 @@ int64_t Function::InputBytes(size_t placeholder, std::span<const int64_t> parame
 }
 
 std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
-                                            std::span<const Input> inputs, runtime::Device& device, bool may_report_late) const {
+                                            std::span<const Input> inputs, runtime::Device& device,
+                                            bool may_report_late) const {
   if (inputs.size() != impl_->input_bytes.size() || parameters.size() != impl_->parameter_count) {
     throw Error("function: the number of arguments is wrong");
   }

@@ -98,7 +98,8 @@ void Finish() {
   const std::unique_ptr<Started> run(std::exchange(started, nullptr));
   if (results.faults.empty()) return;
   AddCallSites(run->variant, run->sites, results);
-  const std::vector<std::exception_ptr> errors = OutputErrors(*run->variant.compiled->graph, results);
+  const std::vector<std::exception_ptr> errors =
+      OutputErrors(*run->variant.compiled->graph, results);
   for (size_t i = 0; i < errors.size(); ++i) {
     if (Node* node = run->outputs[i].get()) node->error = errors[i];
   }
@@ -151,8 +152,8 @@ void Run(std::span<const NodeRef> roots, bool may_report_late = false) {
   }
   if (work.results.has_failed()) AddCallSites(*variant, walk.Sites(), work.results);
   if (std::optional<runtime::LateFaults> late = std::exchange(work.results.late, {})) {
-    started = new Started{*std::move(late), *variant, walk.Sites(),
-                          {walk.outputs.begin(), walk.outputs.end()}};
+    started = new Started{
+        *std::move(late), *variant, walk.Sites(), {walk.outputs.begin(), walk.outputs.end()}};
   }
   Store(work, *variant->compiled->graph);
 }

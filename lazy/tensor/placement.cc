@@ -104,9 +104,9 @@ Tensor Moved(const Tensor& tensor, runtime::Device& device) {
   Tensor result = Access::NewBase(std::move(copy));
   if (!MayDerive() || DerivationOf(*source) == nullptr) return result;
   DerivationPtr& derivation = Access::Impl(result).derivation;
-  derivation = Derive(
-      [&home](const Derivation&, const Tensor& g) { return Gradients{Moved(g, home)}; },
-      {&source, 1});
+  derivation =
+      Derive([&home](const Derivation&, const Tensor& g) { return Gradients{Moved(g, home)}; },
+             {&source, 1});
   derivation->Release();
   return result;
 }

@@ -49,8 +49,12 @@ DLDataTypeCode TypeCode(ScalarType dtype) {
 constexpr const char* kTypeNames[] = {"int",    "uint",    "float", "handle",
                                       "bfloat", "complex", "bool"};
 constexpr std::pair<int, const char*> kDeviceNames[] = {
-    {kDLCUDAManaged, "CUDA managed memory"}, {kDLOpenCL, "OpenCL"}, {kDLVulkan, "Vulkan"},
-    {kDLMetal, "Metal"}, {kDLROCM, "ROCm"},          {kDLOneAPI, "oneAPI"},
+    {kDLCUDAManaged, "CUDA managed memory"},
+    {kDLOpenCL, "OpenCL"},
+    {kDLVulkan, "Vulkan"},
+    {kDLMetal, "Metal"},
+    {kDLROCM, "ROCm"},
+    {kDLOneAPI, "oneAPI"},
 };
 
 [[noreturn]] void Refuse(const std::string& message) { throw nb::buffer_error(message.c_str()); }
@@ -86,11 +90,12 @@ Device ToDevice(const char* op, IntPair pair) {
 }
 
 lazy::ForeignArray Describe(const DLTensor& source) {
-  const Device device = ToDevice("from_dlpack", {source.device.device_type, source.device.device_id});
+  const Device device =
+      ToDevice("from_dlpack", {source.device.device_type, source.device.device_id});
   lazy::ForeignArray array = {.first = static_cast<std::byte*>(source.data) + source.byte_offset,
                               .dtype = ToDtype(source.dtype),
                               .sizes = {source.shape, source.shape + source.ndim},
- .device = device};
+                              .device = device};
   if (source.strides != nullptr) {
     array.strides.assign(source.strides, source.strides + source.ndim);
   } else {
@@ -151,12 +156,13 @@ nb::object NewCapsule(lazy::ForeignArray array, uint64_t flags) {
   };
   const bool is_empty = std::ranges::count(array.sizes, 0) > 0;
   // The sizes and the strides stay where they are when the array moves.
-  const DLTensor described = {.data = is_empty ? nullptr : array.first,
-                              .device = {array.device.is_cuda() ? kDLCUDA : kDLCPU, array.device.index()},
-                              .ndim = static_cast<int32_t>(array.sizes.size()),
-                              .dtype = ToDlpack(array.dtype),
-                              .shape = array.sizes.data(),
-                              .strides = array.strides.data()};
+  const DLTensor described = {
+      .data = is_empty ? nullptr : array.first,
+      .device = {array.device.is_cuda() ? kDLCUDA : kDLCPU, array.device.index()},
+      .ndim = static_cast<int32_t>(array.sizes.size()),
+      .dtype = ToDlpack(array.dtype),
+      .shape = array.sizes.data(),
+      .strides = array.strides.data()};
   auto loan = std::make_unique<Loan>(std::move(array), Managed{.dl_tensor = described});
   Managed& managed = loan->managed;
   managed.manager_ctx = loan.get();

@@ -214,16 +214,17 @@ class Function {
     for (const nb::handle tensor : tensors) {
       const size_t i = inputs.size();
       const int64_t bytes = function_.InputBytes(i, parameters);
-      const runtime::Buffer::Loan memory = {runtime::HostAddress(DataPointer(tensor, bytes)), bytes};
+      const runtime::Buffer::Loan memory = {runtime::HostAddress(DataPointer(tensor, bytes)),
+                                            bytes};
       inputs.push_back(
           {std::make_shared<runtime::Buffer>(caller.on_host.at(i) ? runtime::Host() : gpu, memory),
            overwritable_[i]});
     }
     KeepOverlappedInputs(inputs);
     const std::vector<lazy::Function::Output> outputs = WithoutGil([&] {
-      const runtime::cuda::Caller scope(
-          {stream, [&](int64_t bytes) { return Allocate(caller, bytes); }, caller.is_deterministic,
-           caller.allows_tf32});
+      const runtime::cuda::Caller scope({stream,
+                                         [&](int64_t bytes) { return Allocate(caller, bytes); },
+                                         caller.is_deterministic, caller.allows_tf32});
       return function_.Run(parameters, inputs, gpu, /*may_report_late=*/true);
     });
     nb::list results;
@@ -325,11 +326,12 @@ void BindTracing(Binder& bind) {
                    " -> list[Any]"),
            "Runs on the contiguous memory at each tensor's data_ptr(), which must be as large as\n"
            "its placeholder. Gives a DLPack capsule of `output.permute(order)` for each output.")
-      .def("on_gpu", &Function::CallOnGpu,
-           nb::sig("def on_gpu(self, parameter_values: Sequence[int], tensors: Sequence[Any], "
-                   "caller: GpuCaller, stream: int, /) -> list[tuple[Any, list[int], list[int]]]"),
-           "The same on a GPU's stream, without waiting. For each output it gives the tensor whose\n"
-           "memory that is in, with its sizes and strides.");
+      .def(
+          "on_gpu", &Function::CallOnGpu,
+          nb::sig("def on_gpu(self, parameter_values: Sequence[int], tensors: Sequence[Any], "
+                  "caller: GpuCaller, stream: int, /) -> list[tuple[Any, list[int], list[int]]]"),
+          "The same on a GPU's stream, without waiting. For each output it gives the tensor whose\n"
+          "memory that is in, with its sizes and strides.");
 }
 
 }  // namespace tenuto::python

@@ -32,8 +32,8 @@ void* OpenLibrary() {
       if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL | mode)) return library;
     }
   }
-  throw Error(absl::StrCat("matmul: a product this large on a GPU needs cuBLAS 12 or 13: ",
-                           dlerror()));
+  throw Error(
+      absl::StrCat("matmul: a product this large on a GPU needs cuBLAS 12 or 13: ", dlerror()));
 }
 
 struct Library {
@@ -98,13 +98,12 @@ void Blas::Run(const Gemm& gemm, CUstream stream) {
   const auto narrow = [](int64_t size) { return static_cast<int>(size); };
   // cuBLAS is column-major, and so sees each matrix transposed: it computes b' a'.
   const cudaDataType type = TypeOf(gemm.dtype);
-  CheckBlas(kLibrary.gemm(handle_, turn(gemm.b), turn(gemm.a), narrow(gemm.n), narrow(gemm.m),
-                          narrow(gemm.k), number(1), Pointer(gemm.b.first), type,
-                          narrow(gemm.b.stride), gemm.b.batch_stride, Pointer(gemm.a.first), type,
-                          narrow(gemm.a.stride), gemm.a.batch_stride, number(0),
-                          Pointer(gemm.result), TypeOf(gemm.result_dtype), narrow(gemm.n),
-                          gemm.m * gemm.n, narrow(gemm.batches), ComputeTypeOf(gemm.dtype),
-                          CUBLAS_GEMM_DEFAULT));
+  CheckBlas(kLibrary.gemm(
+      handle_, turn(gemm.b), turn(gemm.a), narrow(gemm.n), narrow(gemm.m), narrow(gemm.k),
+      number(1), Pointer(gemm.b.first), type, narrow(gemm.b.stride), gemm.b.batch_stride,
+      Pointer(gemm.a.first), type, narrow(gemm.a.stride), gemm.a.batch_stride, number(0),
+      Pointer(gemm.result), TypeOf(gemm.result_dtype), narrow(gemm.n), gemm.m * gemm.n,
+      narrow(gemm.batches), ComputeTypeOf(gemm.dtype), CUBLAS_GEMM_DEFAULT));
 }
 
 }  // namespace tenuto::runtime::cuda

@@ -61,7 +61,10 @@ tenuto_test(
     deps = [":programs"],
 )
 
-tenuto_test(name = "regression_test", on_gpu = True,)
+tenuto_test(
+    name = "regression_test",
+    on_gpu = True,
+)
 
 # It needs Clang.
 cc_binary(

@@ -23,8 +23,9 @@ const Device kGpu = kCUDA;
 
 TEST(DevicesTest, ResultsStayWithTheirOperands) {
   const Tensor x = "f32[[1, 2], [3, 4]]"_t.to(kCUDA), number = x.sum();
-  for (const Tensor& result : {x + 1, x.t(), softmax(x, 1), x.tril(), zeros_like(x), ones_like(number),
-                               rand_like(x), x.nonzero(), x.clone(), cat({x, x}), "f32[1]"_t.to(x)}) {
+  for (const Tensor& result :
+       {x + 1, x.t(), softmax(x, 1), x.tril(), zeros_like(x), ones_like(number), rand_like(x),
+        x.nonzero(), x.clone(), cat({x, x}), "f32[1]"_t.to(x)}) {
     EXPECT_EQ(result.device(), kGpu);
   }
   EXPECT_EQ(zeros({x.size(0)}).device(), Device(kCPU));
@@ -34,8 +35,9 @@ TEST(DevicesTest, ResultsStayWithTheirOperands) {
 
 TEST(DevicesTest, OperandsOnTwoDevicesAreAnError) {
   const Tensor x = "f32[1, 2]"_t.to(kCUDA);
-  EXPECT_THAT([&] { return x + ones({2}); },
-              ThrowsMessage<Error>(HasSubstr("add: the operands are on two devices, cuda:0 and cpu")));
+  EXPECT_THAT(
+      [&] { return x + ones({2}); },
+      ThrowsMessage<Error>(HasSubstr("add: the operands are on two devices, cuda:0 and cpu")));
   EXPECT_THROW(cat({"f32[1]"_t, x}), Error);
   EXPECT_THROW("f32[1, 2]"_t.add_(x), Error);
   EXPECT_THAT(x, Is("f32[1, 2]"));
@@ -63,7 +65,8 @@ TEST(DevicesTest, AWriteKeepsItsTargetWhereItIs) {
 }
 
 TEST(DevicesTest, GradientsGoBack) {
-  const Tensor x = "f32[1, 2]"_t.requires_grad_(), weight = "f32[3, 4]"_t.to(kCUDA).requires_grad_();
+  const Tensor x = "f32[1, 2]"_t.requires_grad_(),
+               weight = "f32[3, 4]"_t.to(kCUDA).requires_grad_();
   ((x * 2).to(kCUDA) * weight).sum().cpu().backward();
   EXPECT_THAT(x.grad(), Is("f32[6, 8]"));
   EXPECT_THAT(weight.grad(), Is("f32[2, 4]"));
@@ -89,7 +92,7 @@ TEST(DevicesTest, RandomNumbersAreTheCpus) {
 
 TEST(DevicesTest, ATracedFunctionRunsWhereItsTensorsAre) {
   const Tensor weight = "f32[1, 2]"_t.to(kCUDA);
-  const TracedFunction scaled({{kFloat32, {Dim("n"), 2}}}, [&](const std::vector<Tensor>& x) {
+  const TracedFunction scaled({{"x", kFloat32, {"n", 2}}}, [&](const std::vector<Tensor>& x) {
     return std::vector{(x[0] * weight) + arange(2)};
   });
   const Tensor result = scaled({ones({1, 2}).to(kCUDA)})[0];
@@ -124,8 +127,10 @@ TEST(DevicesTest, RunningOutOfMemoryLosesNothing) {
 
 TEST(DevicesTest, NamesWhatCannotBeUsed) {
   EXPECT_EQ(Device(" CUDA:3").str(), "cuda:3");
-  EXPECT_THAT([] { Device("gpu"); }, ThrowsMessage<Error>(HasSubstr("expected cpu, cuda or cuda:N")));
-  EXPECT_THAT([] { ones({1}).to(Device(kCUDA, 99)); }, ThrowsMessage<Error>(HasSubstr("no GPU 99")));
+  EXPECT_THAT([] { Device("gpu"); },
+              ThrowsMessage<Error>(HasSubstr("expected cpu, cuda or cuda:N")));
+  EXPECT_THAT([] { ones({1}).to(Device(kCUDA, 99)); },
+              ThrowsMessage<Error>(HasSubstr("no GPU 99")));
 }
 
 TEST(DevicesTest, AForkedChildIsToldWhy) {
@@ -143,7 +148,7 @@ TEST(DevicesTest, AForkedChildIsToldWhy) {
 }
 
 TEST(DevicesTest, ThreadsShareOneGraph) {
-  const TracedFunction centred({{kFloat32, {Dim("n")}}}, [](const std::vector<Tensor>& x) {
+  const TracedFunction centred({{"x", kFloat32, {"n"}}}, [](const std::vector<Tensor>& x) {
     Tensor y = x[0];
     for (int i = 0; i < 3; ++i) y = y - y.amin() + 1;
     return std::vector{y.sum()};

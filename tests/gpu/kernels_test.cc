@@ -36,7 +36,8 @@ void ExpectRight(const Tensor& tensor, int ulps = 0) {
 
 // A team of one thread, part of a warp, a warp, a block, and several blocks; whole vectors or not.
 TEST(GpuKernelsTest, ReducesRowsOfEveryLength) {
-  for (const Sizes& sizes : {Sizes{700, 1}, {300, 7}, {40, 128}, {3, 1001}, {2, 4096}, {2, 70000}, {1, 33001}, {5, 0}}) {
+  for (const Sizes& sizes :
+       {Sizes{700, 1}, {300, 7}, {40, 128}, {3, 1001}, {2, 4096}, {2, 70000}, {1, 33001}, {5, 0}}) {
     const Tensor x = Whole(sizes);
     ExpectRight(x.sum(1));
     ExpectRight(x.to(kInt8).sum());
@@ -96,7 +97,8 @@ TEST(GpuKernelsTest, ScattersLetTheLastValueWin) {
 
 TEST(GpuKernelsTest, ScattersCombineAtomically) {
   for (const ScalarType dtype : {kInt8, kInt16, kInt32, kInt64, kBFloat16, kFloat32, kFloat64}) {
-    const Tensor x = Whole({9, 5}, dtype), places = Places({200, 5}, 9), values = Whole({200, 5}, dtype);
+    const Tensor x = Whole({9, 5}, dtype), places = Places({200, 5}, 9),
+                 values = Whole({200, 5}, dtype);
     ExpectRight(x.scatter_add(0, places, values));
     for (const char* reduction : {"amax", "amin"}) {
       ExpectRight(scatter_reduce(x, 0, places, values, reduction));
@@ -159,19 +161,23 @@ TEST(GpuKernelsTest, Attends) {
     bool is_causal;
   };
   for (const auto& [dtype, queries, keys, width, value_width, is_causal] :
-       {Case{kBFloat16, 1, 700, 64, 64, false}, {kFloat16, 70, 70, 128, 128, true},
-        {kBFloat16, 3, 70, 136, 150, false}, {kFloat32, 5, 40, 72, 66, true}}) {
+       {Case{kBFloat16, 1, 700, 64, 64, false},
+        {kFloat16, 70, 70, 128, 128, true},
+        {kBFloat16, 3, 70, 136, 150, false},
+        {kFloat32, 5, 40, 72, 66, true}}) {
     const std::vector<Tensor> x = {(Whole({1, 2, queries, width}, dtype) / 4).requires_grad_(),
                                    (Whole({1, 1, keys, width}, dtype) / 4).requires_grad_(),
                                    Whole({1, 1, keys, value_width}, dtype).requires_grad_()};
-    const Tensor result = scaled_dot_product_attention(x[0], x[1], x[2], {}, 0, is_causal, {}, true);
+    const Tensor result =
+        scaled_dot_product_attention(x[0], x[1], x[2], {}, 0, is_causal, {}, true);
     std::vector<Tensor> all = autograd::grad({result}, x, {Whole(result.sizes(), dtype)});
     all.push_back(result);
     std::vector<ir::Array> expected;
     expected.reserve(all.size());
     for (const Tensor& tensor : all) expected.push_back(Interpreted(tensor));
     for (size_t i = 0; i < all.size(); ++i) {
-      EXPECT_THAT(all[i], IsNear(expected[i], dtype == kFloat32 ? 256 : 4)) << keys << " keys: " << i;
+      EXPECT_THAT(all[i], IsNear(expected[i], dtype == kFloat32 ? 256 : 4))
+          << keys << " keys: " << i;
     }
   }
 }

@@ -8,12 +8,11 @@ import contextlib
 import ctypes
 from unittest import mock
 
+import tenuto as tn
 import torch
+from tenuto._torch import backend, gpu, replay
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._pytree import tree_leaves
-
-import tenuto as tn
-from tenuto._torch import backend, gpu, replay
 
 GPU = torch.device("cuda", 0)
 driver = ctypes.CDLL("libcuda.so.1")
@@ -114,7 +113,9 @@ class Card:
             examples = [node.meta.get("example_value") for node in module.graph.nodes]
             for example in tree_leaves(examples):
                 is_number = isinstance(example, FakeTensor) and example.dim() == 0
-                if isinstance(example, FakeTensor) and not (is_number and example.dtype == torch.float64):
+                if isinstance(example, FakeTensor) and not (
+                    is_number and example.dtype == torch.float64
+                ):
                     example.fake_device = GPU
             inputs = examples[: len(module.graph.find_nodes(op="placeholder"))]
             run = backend.compile_graph(module, inputs, options={"strict": True})

@@ -1,11 +1,12 @@
 load("//tests/support:tenuto_test.bzl", "tenuto_test")
 
 tenuto_test(
-    name = "semantics_test", on_gpu = True,
+    name = "semantics_test",
     srcs = [
         "arithmetic_test.cc",
         "rules_test.cc",
     ],
+    on_gpu = True,
     deps = [
         ":lanes",
         "//runtime/cpu:isa",

@@ -20,7 +20,8 @@ class GpuStage final : public StageEmitter {
     Lanes rows_ahead;  // to the thread's next row, or 0 if it has none
   };
 
-  GpuStage(KernelContext& context, const Threads& threads, const KernelVersion& version, size_t stage);
+  GpuStage(KernelContext& context, const Threads& threads, const KernelVersion& version,
+           size_t stage);
 
   std::optional<CachePlace> cache_place;
 

@@ -25,17 +25,21 @@ class Library final : public MathLibrary {
  public:
   Lanes Call(ir::OpKind kind, std::span<const Lanes> operands) const override {
     llvm::IRBuilder<>& builder = operands.front().builder();
-    const std::string name = absl::StrCat("tenuto_", kind.short_name(), "_", operands.front().bits());
+    const std::string name =
+        absl::StrCat("tenuto_", kind.short_name(), "_", operands.front().bits());
     return InPieces(1, operands, [&](llvm::ArrayRef<llvm::Value*> scalars) {
       llvm::Type* type = scalars.front()->getType();
       const llvm::SmallVector<llvm::Type*, 2> parameters(scalars.size(), type);
       llvm::Module* module = builder.GetInsertBlock()->getModule();
       return builder.CreateCall(
-          module->getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false)), scalars);
+          module->getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false)),
+          scalars);
     });
   }
 
-  std::optional<Lanes> Scale(Lanes /*x*/, Lanes /*exponent*/) const override { return std::nullopt; }
+  std::optional<Lanes> Scale(Lanes /*x*/, Lanes /*exponent*/) const override {
+    return std::nullopt;
+  }
 };
 
 bool IsMissing(const llvm::Function& function) {

@@ -3,16 +3,16 @@
 // NOLINTBEGIN: the names are libdevice's and the ops'
 #define TENUTO_FUNCTION extern "C" __attribute__((device))
 
-#define TENUTO_WIDE(name)                   \
+#define TENUTO_WIDE(name)                     \
   TENUTO_FUNCTION double __nv_##name(double); \
   TENUTO_FUNCTION double tenuto_##name##_64(double x) { return __nv_##name(x); }
 #define TENUTO_UNARY(name)                     \
   TENUTO_WIDE(name)                            \
   TENUTO_FUNCTION float __nv_##name##f(float); \
   TENUTO_FUNCTION float tenuto_##name##_32(float x) { return __nv_##name##f(x); }
-#define TENUTO_BINARY(name)                                                                    \
-  TENUTO_FUNCTION double __nv_##name(double, double);                                          \
-  TENUTO_FUNCTION float __nv_##name##f(float, float);                                          \
+#define TENUTO_BINARY(name)                                                                   \
+  TENUTO_FUNCTION double __nv_##name(double, double);                                         \
+  TENUTO_FUNCTION float __nv_##name##f(float, float);                                         \
   TENUTO_FUNCTION double tenuto_##name##_64(double a, double b) { return __nv_##name(a, b); } \
   TENUTO_FUNCTION float tenuto_##name##_32(float a, float b) { return __nv_##name##f(a, b); }
 

@@ -40,23 +40,27 @@ bool IsLight(const std::vector<AbstractKernel>& parts) {
 class LaunchEmitter {
  public:
   LaunchEmitter(const AbstractKernel& kernel, const Target& target, llvm::Module& module)
-      : parts_(kernel.parts), builder_(module.getContext()), emitter_{builder_, target, Libdevice()} {
+      : parts_(kernel.parts),
+        builder_(module.getContext()),
+        emitter_{builder_, target, Libdevice()} {
     int64_t words = 1;
     for (const AbstractKernel& part : parts_) {
       first_words_.push_back(words);
       words += WordCount(part);
     }
     has_direct_words_ = words <= runtime::cuda::kMaxDirectWords;
-    auto* type = llvm::FunctionType::get(builder_.getVoidTy(),
-                                         {builder_.getPtrTy(kGlobalSpace), builder_.getPtrTy()}, false);
-    function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, module.getName(), module);
+    auto* type = llvm::FunctionType::get(
+        builder_.getVoidTy(), {builder_.getPtrTy(kGlobalSpace), builder_.getPtrTy()}, false);
+    function_ =
+        llvm::Function::Create(type, llvm::Function::ExternalLinkage, module.getName(), module);
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->setDoesNotThrow();
     function_->addFnAttr("nvvm.maxntid", std::to_string(runtime::cuda::kMaxBlockThreads));
     function_->addFnAttr("nvvm.minctasm", IsLight(parts_) ? "2" : "1");
     auto* direct = llvm::ArrayType::get(builder_.getInt64Ty(), has_direct_words_ ? words : 1);
     function_->addParamAttr(1, llvm::Attribute::getWithByValType(module.getContext(), direct));
-    function_->addParamAttr(1, llvm::Attribute::getWithAlignment(module.getContext(), llvm::Align(8)));
+    function_->addParamAttr(1,
+                            llvm::Attribute::getWithAlignment(module.getContext(), llvm::Align(8)));
     builder_.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function_));
   }
 
@@ -83,7 +87,8 @@ class LaunchEmitter {
       const bool is_unique = std::ranges::count(parts_, parts_[i].text, &AbstractKernel::text) == 1;
       When(builder_, parts_.size() == 1 ? nullptr : (code == i).value(), [&] {
         std::vector<llvm::Value*> words;
-        for (const Lanes word : Words(is_unique ? threads.Number(first_words_[i]) : first_word, WordCount(parts_[i]))) {
+        for (const Lanes word : Words(is_unique ? threads.Number(first_words_[i]) : first_word,
+                                      WordCount(parts_[i]))) {
           words.push_back(word.value());
         }
         EmitPart(parts_[i], emitter_, threads, words, block);
@@ -101,8 +106,10 @@ class LaunchEmitter {
       State words;
       for (int i = 0; i < count; ++i) {
         llvm::Type* word = builder_.getInt64Ty();
-        llvm::LoadInst* load = builder_.CreateLoad(word, builder_.CreateGEP(word, all, (first + i).value()));
-        load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
+        llvm::LoadInst* load =
+            builder_.CreateLoad(word, builder_.CreateGEP(word, all, (first + i).value()));
+        load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                          llvm::MDNode::get(builder_.getContext(), {}));
         words.push_back(load);
       }
       return words;
@@ -110,7 +117,8 @@ class LaunchEmitter {
     const State loaded = !has_direct_words_ ? load_from(table)
                                             : If(
                                                   builder_, builder_.CreateIsNull(table),
-                                                  [&] { return load_from(direct); }, [&] { return load_from(table); });
+                                                  [&] { return load_from(direct); },
+                                                  [&] { return load_from(table); });
     std::vector<Lanes> words;
     for (llvm::Value* word : loaded) words.push_back(first.With(word));
     return words;
@@ -139,7 +147,8 @@ std::string FunctionName(const AbstractKernel& kernel) { return "tenuto_" + kern
 
 class Nvptx final : public BackEnd {
  public:
-  runtime::CodeImage CompileKernel(const AbstractKernel& kernel, const Target& target) const override {
+  runtime::CodeImage CompileKernel(const AbstractKernel& kernel,
+                                   const Target& target) const override {
     return {.bytes = PrintKernel(kernel, target, Language::kAssembly),
             .functions = {{FunctionName(kernel), 0}}};
   }
@@ -161,7 +170,9 @@ class Nvptx final : public BackEnd {
   }
 
   // The runtime has the kernels that depend on no program.
-  std::set<runtime::Routine> RoutinesOf(const runtime::Program& /*program*/) const override { return {}; }
+  std::set<runtime::Routine> RoutinesOf(const runtime::Program& /*program*/) const override {
+    return {};
+  }
   const runtime::RoutineCode& CompileRoutine(const runtime::Routine& /*routine*/,
                                              const Target& /*target*/) const override {
     throw Error("compile: a GPU has no routines");

@@ -40,8 +40,10 @@ class PartEmitter {
         top_{IndexEmitter(builder_)},
         block_(Small(block - Word(offsetof(PartWords, first_block)))) {
     auto next = words.begin() + kPartWords;
-    for (int i = 0; i < part.buffers; ++i) context_.buffers.push_back(threads.GlobalPointer(*next++));
-    for (int i = 0; i < part.sizes; ++i) top_.index.Bind(Expr::Integer(i), context_.sizes.emplace_back(*next++));
+    for (int i = 0; i < part.buffers; ++i)
+      context_.buffers.push_back(threads.GlobalPointer(*next++));
+    for (int i = 0; i < part.sizes; ++i)
+      top_.index.Bind(Expr::Integer(i), context_.sizes.emplace_back(*next++));
     for (int i = 0; i < part.scalars; ++i) context_.scalars.push_back(*next++);
     while (next != words.end()) context_.faults.push_back(threads.GlobalPointer(*next++));
   }
@@ -51,7 +53,8 @@ class PartEmitter {
     if (plan_.layout == Layout::kElements) {
       const std::vector<Loop>& rows = plan_.narrow.kernel.rows;
       const Lanes columns = rows.empty() ? Number(1) : Evaluate(rows.back().extent);
-      const Lanes vectors = lanes == 1 ? Number(0) : Select(IsAligned(), Quotient(columns, Number(lanes)), Number(0));
+      const Lanes vectors =
+          lanes == 1 ? Number(0) : Select(IsAligned(), Quotient(columns, Number(lanes)), Number(0));
       if (lanes > 1) EmitElements(plan_.wide, Number(0), vectors);
       return EmitElements(plan_.narrow, vectors * lanes, columns);
     }
@@ -60,7 +63,8 @@ class PartEmitter {
     } else {
       If(
           builder_, (IsAligned() & HasWholeVectors()).value(),
-          [&] { return EmitTeams(plan_.wide), State(); }, [&] { return EmitTeams(plan_.narrow), State(); });
+          [&] { return EmitTeams(plan_.wide), State(); },
+          [&] { return EmitTeams(plan_.narrow), State(); });
     }
     // The block's next work may lay out its shared memory in another way.
     if (plan_.cached_bytes > 0) threads_.Barrier();
@@ -96,7 +100,8 @@ class PartEmitter {
     const Kernel& kernel = plan_.wide.kernel;
     Lanes all = plan_.layout == Layout::kRows ? Number(0) : Evaluate(kernel.rows.back().extent);
     for (const Stage& stage : kernel.stages) {
-      if (plan_.layout == Layout::kRows && !stage.loops.empty()) all = all | Evaluate(stage.loops.back().extent);
+      if (plan_.layout == Layout::kRows && !stage.loops.empty())
+        all = all | Evaluate(stage.loops.back().extent);
     }
     return (all & (plan_.wide.lanes - 1)) == 0;
   }
@@ -114,8 +119,9 @@ class PartEmitter {
   void Bind(Position& at, std::span<const Loop> loops, int lanes, Lanes iteration) {
     for (size_t d = loops.size(); d-- > 1;) {
       // A loop with no iterations only gets here in a thread that is not live.
-      const Lanes radix = Intrinsic(llvm::Intrinsic::smax,
-                                    {Count(loops.subspan(d, 1), d + 1 == loops.size() ? lanes : 1), Number(1)});
+      const Lanes radix =
+          Intrinsic(llvm::Intrinsic::smax,
+                    {Count(loops.subspan(d, 1), d + 1 == loops.size() ? lanes : 1), Number(1)});
       const Lanes rest = Quotient(iteration, radix);
       at.index.Bind(loops[d].variable, (iteration - (rest * radix)).value());
       iteration = rest;
@@ -161,7 +167,8 @@ class PartEmitter {
         Stride(begin + own_group - (own_line * across), end, across, {}, [&](Lanes column, State&) {
           Position in_column = top_;
           Bind(in_column, {&kernel.rows.back(), 1}, version.lanes, column);
-          if (kernel.stages.size() == 1) GpuStage(context_, threads_, version, 0).EmitValues(in_column);
+          if (kernel.stages.size() == 1)
+            GpuStage(context_, threads_, version, 0).EmitValues(in_column);
           Stride(first_line, lines, down * group, {}, [&](Lanes line, State&) {
             Position at = in_column;
             Bind(at, outer, 1, line);
@@ -176,20 +183,27 @@ class PartEmitter {
     const bool is_along = plan_.layout == Layout::kRows;
     const int row_lanes = is_along ? 1 : version.lanes;
     const Lanes log2 = plan_.is_serial ? Number(0) : SmallWord(offsetof(PartWords, team_log2));
-    const Lanes size = Small(Number(1) << log2), teams = Small(threads_.block_size() >> log2), thread = threads_.thread();
-    const Lanes splits = plan_.split_results > 0 ? SmallWord(offsetof(PartWords, splits)) : Number(1);
-    const Lanes first = SmallQuotient(block_, splits), step = SmallQuotient(SmallWord(offsetof(PartWords, blocks)), splits);
+    const Lanes size = Small(Number(1) << log2), teams = Small(threads_.block_size() >> log2),
+                thread = threads_.thread();
+    const Lanes splits =
+        plan_.split_results > 0 ? SmallWord(offsetof(PartWords, splits)) : Number(1);
+    const Lanes first = SmallQuotient(block_, splits),
+                step = SmallQuotient(SmallWord(offsetof(PartWords, blocks)), splits);
     const Lanes member = is_along ? thread & (size - 1) : SmallQuotient(thread, teams);
     const Lanes own_team = is_along ? Small(thread >> log2) : thread & (teams - 1);
     const Lanes items = Count(version.kernel.rows, row_lanes), ahead = Small(step * teams);
     Stride(first * teams, items, ahead, {first.value()}, [&](Lanes first_item, State& counter) {
       const Lanes item_block = first.With(counter[0]), item = first_item + own_team;
       counter[0] = (item_block + step).value();
-      Team team = {size,         member,
+      Team team = {size,
+                   member,
                    is_along ? Number(1) : teams,
-                   splits,       Small(block_ - (first * splits)),
-                   item_block,   item,
-                   item < items, item_block == first,
+                   splits,
+                   Small(block_ - (first * splits)),
+                   item_block,
+                   item,
+                   item < items,
+                   item_block == first,
                    Select(item + ahead < items, ahead, Number(0))};
       Position row = top_;
       Bind(row, version.kernel.rows, row_lanes, item);
@@ -224,7 +238,8 @@ class PartEmitter {
     };
     const auto skip = [&] {
       State zeros;
-      for (llvm::Value* result : results) zeros.push_back(llvm::Constant::getNullValue(result->getType()));
+      for (llvm::Value* result : results)
+        zeros.push_back(llvm::Constant::getNullValue(result->getType()));
       return zeros;
     };
     const Lanes runs = registers.empty() ? team.is_live & (team.member == 0) : team.is_live;
@@ -232,17 +247,21 @@ class PartEmitter {
     for (size_t i = 0; i < registers.size(); ++i) context_.row_registers[registers[i]] = merged[i];
   }
 
-  void EmitScan(const Stage& stage, GpuStage& emitter, const Team& team, const Position& row, int lanes) {
+  void EmitScan(const Stage& stage, GpuStage& emitter, const Team& team, const Position& row,
+                int lanes) {
     const Lanes count = Count(stage.loops, lanes);
-    Stride(Number(0), count, team.size, emitter.InitialAccumulators(0), [&](Lanes first, State& so_far) {
-      Position at = row;
-      Bind(at, stage.loops, lanes, first + team.member);
-      emitter.EmitScanStep(at, team.is_live & (first + team.member < count), team.size, so_far[0]);
-    });
+    Stride(Number(0), count, team.size, emitter.InitialAccumulators(0),
+           [&](Lanes first, State& so_far) {
+             Position at = row;
+             Bind(at, stage.loops, lanes, first + team.member);
+             emitter.EmitScanStep(at, team.is_live & (first + team.member < count), team.size,
+                                  so_far[0]);
+           });
   }
 
   void EmitLoops(const Stage& stage, GpuStage& emitter, Team& team, Position row, int lanes) {
-    const Lanes count = Count(stage.loops, lanes), first = Small((team.share * team.size) + team.member);
+    const Lanes count = Count(stage.loops, lanes),
+                first = Small((team.share * team.size) + team.member);
     const State initial = emitter.InitialAccumulators(lanes > 1 ? lanes : row.lanes);
     const auto loop = [&] {
       Position outside = row;
@@ -251,8 +270,9 @@ class PartEmitter {
       // The state ends in the count of the thread's iterations.
       const auto iterate = [&](Lanes i, State& state) {
         const Lanes iteration = i.With(state.pop_back_val());
-        emitter.cache_place = {iteration.ZeroExtend(64), SmallWord(offsetof(PartWords, cache_slots)),
-                               team.is_first_row, team.rows_ahead};
+        emitter.cache_place = {iteration.ZeroExtend(64),
+                               SmallWord(offsetof(PartWords, cache_slots)), team.is_first_row,
+                               team.rows_ahead};
         Position at = outside;
         Bind(at, stage.loops, lanes, i);
         emitter.EmitBody(at, state);
@@ -263,11 +283,13 @@ class PartEmitter {
       Lanes next = first;
       if (const int64_t copies = std::max(lanes, row.lanes) > 1 ? plan_.unrolling : 1; copies > 1) {
         state.insert(state.begin(), first.value());
-        state = Stride(first, count - (step * (copies - 1)), step * copies, state, [&](Lanes i, State& own) {
-          own.erase(own.begin());
-          for (int64_t copy = 0; copy < copies; ++copy) iterate(i + (step * copy), own);
-          own.insert(own.begin(), (i + (step * copies)).value());
-        });
+        state = Stride(first, count - (step * (copies - 1)), step * copies, state,
+                       [&](Lanes i, State& own) {
+                         own.erase(own.begin());
+                         for (int64_t copy = 0; copy < copies; ++copy)
+                           iterate(i + (step * copy), own);
+                         own.insert(own.begin(), (i + (step * copies)).value());
+                       });
         next = next.With(state.front());
         state.erase(state.begin());
       }
@@ -276,7 +298,8 @@ class PartEmitter {
       state.pop_back();
       return state;
     };
-    State totals = If(builder_, (team.is_live & (first < count)).value(), loop, [&] { return initial; });
+    State totals =
+        If(builder_, (team.is_live & (first < count)).value(), loop, [&] { return initial; });
     if (totals.empty()) return;
     if (lanes > 1) totals = emitter.Folded(totals);
     if (!plan_.is_serial) totals = OverTeam(emitter, team, totals);
@@ -304,22 +327,27 @@ class PartEmitter {
       const State scalars = Scalars(builder_, own);
       const auto place = [&](Lanes share, size_t i) {
         const Lanes index = (((team.item * team.splits) + share) * scalars.size()) + i;
-        return threads_.GlobalPointer((Word(offsetof(PartWords, partials)) + (index * sizeof(int64_t))).value());
+        return threads_.GlobalPointer(
+            (Word(offsetof(PartWords, partials)) + (index * sizeof(int64_t))).value());
       };
       When(builder_, (team.is_live & (team.member == 0)).value(), [&] {
-        for (size_t i = 0; i < scalars.size(); ++i) builder_.CreateStore(scalars[i], place(team.share, i));
+        for (size_t i = 0; i < scalars.size(); ++i)
+          builder_.CreateStore(scalars[i], place(team.share, i));
       });
-      const Lanes ticket = Word(offsetof(PartWords, tickets)) + (team.item_block * sizeof(uint32_t));
-      const Lanes stays = team.is_live & threads_.IsLastBlock(threads_.GlobalPointer(ticket.value()), team.splits);
-      const State gathered = Stride(
-          team.member, Select(stays, team.splits, Number(0)), team.size,
-          emitter.InitialAccumulators(row_lanes), [&](Lanes share, State& totals) {
-            State theirs;
-            for (size_t i = 0; i < scalars.size(); ++i) {
-              theirs.push_back(builder_.CreateLoad(scalars[i]->getType(), place(share, i), /*isVolatile=*/true));
-            }
-            totals = emitter.Combined(totals, Reassembled(builder_, theirs, own));
-          });
+      const Lanes ticket =
+          Word(offsetof(PartWords, tickets)) + (team.item_block * sizeof(uint32_t));
+      const Lanes stays =
+          team.is_live & threads_.IsLastBlock(threads_.GlobalPointer(ticket.value()), team.splits);
+      const State gathered =
+          Stride(team.member, Select(stays, team.splits, Number(0)), team.size,
+                 emitter.InitialAccumulators(row_lanes), [&](Lanes share, State& totals) {
+                   State theirs;
+                   for (size_t i = 0; i < scalars.size(); ++i) {
+                     theirs.push_back(builder_.CreateLoad(scalars[i]->getType(), place(share, i),
+                                                          /*isVolatile=*/true));
+                   }
+                   totals = emitter.Combined(totals, Reassembled(builder_, theirs, own));
+                 });
       State result = OverTeam(emitter, team, gathered);
       result.push_back(stays.value());
       return result;
@@ -346,7 +374,8 @@ class PartEmitter {
 }  // namespace
 
 int WordCount(const AbstractKernel& part) {
-  return kPartWords + part.buffers + part.sizes + part.scalars + static_cast<int>(part.kernel.faults.size());
+  return kPartWords + part.buffers + part.sizes + part.scalars +
+         static_cast<int>(part.kernel.faults.size());
 }
 
 void EmitPart(const AbstractKernel& part, const Emitter& emitter, const Threads& threads,

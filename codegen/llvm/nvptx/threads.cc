@@ -17,10 +17,12 @@ using runtime::cuda::kWarp;
 // Of the loop that has just ended.
 void ForbidUnrolling(llvm::IRBuilder<>& builder) {
   llvm::LLVMContext& context = builder.getContext();
-  llvm::Metadata* hint = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::Metadata* hint =
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
   llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, hint});
   loop->replaceOperandWith(0, loop);
-  builder.GetInsertBlock()->getSinglePredecessor()->getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, loop);
+  builder.GetInsertBlock()->getSinglePredecessor()->getTerminator()->setMetadata(
+      llvm::LLVMContext::MD_loop, loop);
 }
 
 }  // namespace
@@ -117,10 +119,9 @@ llvm::Value* Threads::Shuffled(llvm::Value* scalar, Lanes distance) const {
   llvm::IRBuilder<>& builder = emitter_.builder;
   const Lanes bits = Lanes(emitter_, scalar).AsInteger();
   const auto shuffle = [&](Lanes word) {
-    return word.With(builder.CreateIntrinsic(
-        llvm::Intrinsic::nvvm_shfl_sync_bfly_i32,
-        {builder.getInt32(~0U), word.ZeroExtend(32).value(), distance.value(),
-         builder.getInt32(kWarp - 1)}));
+    return word.With(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_bfly_i32,
+                                             {builder.getInt32(~0U), word.ZeroExtend(32).value(),
+                                              distance.value(), builder.getInt32(kWarp - 1)}));
   };
   Lanes other = shuffle(bits).ZeroExtend(bits.bits());
   if (bits.bits() == 64) other = other | shuffle(bits >> 32).ZeroExtend(64) << 32;
@@ -135,7 +136,8 @@ llvm::Value* Threads::ThroughMemory(llvm::Value* scalar, Lanes distance) const {
   };
   builder.CreateStore(scalar, place(thread_));
   Barrier();
-  llvm::Value* other = builder.CreateLoad(scalar->getType(), place(thread_ ^ distance.ZeroExtend(64)));
+  llvm::Value* other =
+      builder.CreateLoad(scalar->getType(), place(thread_ ^ distance.ZeroExtend(64)));
   Barrier();
   return other;
 }
@@ -153,7 +155,8 @@ State Threads::Butterfly(Lanes first, Lanes end, const State& initial, size_t sh
       const Lanes distance = first.With(own.pop_back_val());
       const State offered(own.begin(), own.begin() + shown);
       State others = Scalars(builder, offered);
-      for (llvm::Value*& x : others) x = is_in_warp ? Shuffled(x, distance) : ThroughMemory(x, distance);
+      for (llvm::Value*& x : others)
+        x = is_in_warp ? Shuffled(x, distance) : ThroughMemory(x, distance);
       meet(own, Reassembled(builder, others, offered), (thread_.ToInteger(32) & distance) != 0);
       own.push_back((distance * 2).value());
       return (distance * 2 < limit).value();
@@ -164,7 +167,8 @@ State Threads::Butterfly(Lanes first, Lanes end, const State& initial, size_t sh
           State result = Repeat(builder, state, round);
           ForbidUnrolling(builder);
           return result;
-        }, [&] { return state; });
+        },
+        [&] { return state; });
   }
   state.pop_back();
   return state;
@@ -176,9 +180,8 @@ Lanes Threads::IsLastBlock(llvm::Value* ticket, Lanes count) const {
   Barrier();
   const auto draw = [&]() -> State {
     llvm::Value* last = (count - 1).ToInteger(32).value();
-    llvm::Value* drawn =
-        builder.CreateAtomicRMW(llvm::AtomicRMWInst::UIncWrap, ticket, last, llvm::Align(4),
-                                llvm::AtomicOrdering::Monotonic);
+    llvm::Value* drawn = builder.CreateAtomicRMW(llvm::AtomicRMWInst::UIncWrap, ticket, last,
+                                                 llvm::Align(4), llvm::AtomicOrdering::Monotonic);
     return {builder.CreateICmpEQ(drawn, last)};
   };
   llvm::Value* is_last =

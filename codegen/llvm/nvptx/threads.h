@@ -47,10 +47,11 @@ class Threads {
   // The whole block must reach each of these.
   void Barrier() const;
   // Goes through the distances from `first` up to `end`, which are powers of two. At each, `meet`
-  // gets what the thread at that distance has for the first `shown` values of the state, and whether
-  // that thread is the earlier one.
-  State Butterfly(Lanes first, Lanes end, const State& initial, size_t shown,
-                  llvm::function_ref<void(State& own, const State& other, Lanes is_later)> meet) const;
+  // gets what the thread at that distance has for the first `shown` values of the state, and
+  // whether that thread is the earlier one.
+  State Butterfly(
+      Lanes first, Lanes end, const State& initial, size_t shown,
+      llvm::function_ref<void(State& own, const State& other, Lanes is_later)> meet) const;
   // Whether this is the last of `count` blocks to get here: see runtime::cuda::PartWords.
   Lanes IsLastBlock(llvm::Value* ticket, Lanes count) const;
 

@@ -69,7 +69,9 @@ def attention(
         is_fused = is_fused and not attn_mask.requires_grad and not is_causal
     if is_fused:
         if torch.is_autocast_enabled("cuda") and query.dtype != torch.float64:
-            query, key, value = (x.to(torch.get_autocast_dtype("cuda")) for x in (query, key, value))
+            query, key, value = (
+                x.to(torch.get_autocast_dtype("cuda")) for x in (query, key, value)
+            )
         if attn_mask is not None and attn_mask.dtype == torch.bool:
             attn_mask = torch.where(attn_mask, 0.0, -torch.inf)
         mask = None if attn_mask is None else attn_mask.to(query.dtype)

@@ -93,9 +93,7 @@ class Inputs:
             if order is None:
                 span = self._parameter(self._host.call(replay.span, value))
                 strides = self._layout("stride", value, traced.stride())
-                return tn.as_strided(
-                    self.placeholder(value, [span], traced), sizes, strides, 0
-                )
+                return tn.as_strided(self.placeholder(value, [span], traced), sizes, strides, 0)
             self.direct[node] = len(self.placeholders)
         else:
             if node.op == "placeholder" and node.name.startswith("tangents"):
@@ -104,7 +102,9 @@ class Inputs:
                 value = self._host.method("to", value, traced.dtype)
             order = order or list(range(traced.dim()))
             expected = [self._value_of(size) for size in sizes]
-            value = self._host.call(replay.as_traced, value, traced.dtype, traced.device, expected, order)
+            value = self._host.call(
+                replay.as_traced, value, traced.dtype, traced.device, expected, order
+            )
         if traced.is_complex():
             value = self._host.call(torch.view_as_real, value)
             sizes, order = [*sizes, 2], [*order, len(order)]

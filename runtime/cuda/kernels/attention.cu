@@ -27,10 +27,12 @@ class Attention {
         chunk_(unit_ % arguments.chunks) {
     const int64_t tile = unit_ / arguments.chunks, all_rows = arguments.group * problem_.queries;
     // The last queries go first, as causality leaves them the most work.
-    const int64_t first_row = (arguments.row_tiles - 1 - (tile % arguments.row_tiles)) * kAttentionRows;
+    const int64_t first_row =
+        (arguments.row_tiles - 1 - (tile % arguments.row_tiles)) * kAttentionRows;
     first_head_ = tile / arguments.row_tiles * arguments.group;
     row_count_ = static_cast<int>(Min<int64_t>(all_rows - first_row, kAttentionRows));
-    if (Thread() < kAttentionRows) rows[Thread()] = Describe(first_row + Min(Thread(), row_count_ - 1));
+    if (Thread() < kAttentionRows)
+      rows[Thread()] = Describe(first_row + Min(Thread(), row_count_ - 1));
     SyncBlock();
   }
 
@@ -38,7 +40,8 @@ class Attention {
     const int64_t keys = HeadAddress(problem_.key, first_head_);
     const int64_t values = HeadAddress(problem_.value, first_head_);
     const int64_t begin = split_ * arguments_.tiles_per_split * kKeys;
-    const int64_t end = Min(begin + (arguments_.tiles_per_split * kKeys), rows_[row_count_ - 1].key_end);
+    const int64_t end =
+        Min(begin + (arguments_.tiles_per_split * kKeys), rows_[row_count_ - 1].key_end);
     const int chunks = Max(static_cast<int>(CeilDivide(problem_.key.columns, kWidth)), 1);
     TileRow *const query_tile = SharedTiles(), *const key_tile = query_tile + kAttentionRows,
                    *const value_tile = key_tile + kKeys;
@@ -132,10 +135,12 @@ class Attention {
       inverse[half] = 1 / sums_[half];
       result[half] = rows_[row].result + (chunk_ * kWidth);
       columns[half] = row < row_count_ ? Columns() : 0;
-      if (row < row_count_ && chunk_ == 0 && Lane() % 4 == 0) WriteEnd(row, largest_[half], sums_[half]);
+      if (row < row_count_ && chunk_ == 0 && Lane() % 4 == 0)
+        WriteEnd(row, largest_[half], sums_[half]);
     }
     totals_.ForEach([&](Real total, int half, int column) {
-      if (column < columns[half]) result[half][column] = sums_[half] == 0 ? 0 : total * inverse[half];
+      if (column < columns[half])
+        result[half][column] = sums_[half] == 0 ? 0 : total * inverse[half];
     });
   }
 
@@ -178,7 +183,8 @@ class Attention {
       }
       for (int i = 0; i < kWidth / kWarp; ++i) {
         const int column = (i * kWarp) + Lane();
-        if (column < Columns()) rows_[row].result[(chunk_ * kWidth) + column] = sum == 0 ? 0 : totals[i] / sum;
+        if (column < Columns())
+          rows_[row].result[(chunk_ * kWidth) + column] = sum == 0 ? 0 : totals[i] / sum;
       }
       if (chunk_ == 0 && Lane() == 0) WriteEnd(row, largest, sum);
     }

@@ -41,7 +41,8 @@ class Gradient {
     int64_t end = kOwnsQueries ? problem_.keys : problem_.queries;
     if (kOwnsQueries && is_causal) end = Min(end, first_own_ + kAttentionRows);
     for (int64_t head = matrix_ * wanted_.group; head < (matrix_ + 1) * wanted_.group; ++head) {
-      for (int64_t first = begin; first < end; first += kOthers) AddTile(head, first, end, first == begin);
+      for (int64_t first = begin; first < end; first += kOthers)
+        AddTile(head, first, end, first == begin);
     }
     const int64_t columns = wanted_.columns, first_column = chunk_ * kWidth;
     result += (((matrix_ * own_rows_) + first_own_) * columns) + first_column;
@@ -60,7 +61,8 @@ class Gradient {
     TileRow *own_tile, *other_tile;
   };
 
-  static TENUTO_DEVICE Pair PairOf(const HeadMatrices& by_query, const HeadMatrices& by_key, int number) {
+  static TENUTO_DEVICE Pair PairOf(const HeadMatrices& by_query, const HeadMatrices& by_key,
+                                   int number) {
     TileRow* const tile = SharedTiles() + (number * (kAttentionRows + kOthers));
     return {kOwnsQueries ? by_query : by_key, kOwnsQueries ? by_key : by_query, tile,
             tile + kAttentionRows};
@@ -71,15 +73,16 @@ class Gradient {
     const Pair of_scores = PairOf(problem_.query, problem_.key, 0);
     const Pair of_changes = PairOf(arguments_.gradient, problem_.value, 1);
     const auto load_other = [&](const Pair& pair, int64_t chunk) {
-      StartLoad<kOthers>(pair.other_tile, pair.other, HeadAddress(pair.other, head), first, end, chunk);
+      StartLoad<kOthers>(pair.other_tile, pair.other, HeadAddress(pair.other, head), first, end,
+                         chunk);
     };
     const auto multiply = [&](const Pair& pair, Fragment<kOthers>& sums) {
 #pragma nounroll
       for (int64_t chunk = 0; chunk * kWidth < pair.own.columns; ++chunk) {
         SyncBlock();
         if (is_first || pair.own.columns > kWidth) {
-          StartLoad<kAttentionRows>(pair.own_tile, pair.own, HeadAddress(pair.own, head), first_own_,
-                                    own_rows_, chunk);
+          StartLoad<kAttentionRows>(pair.own_tile, pair.own, HeadAddress(pair.own, head),
+                                    first_own_, own_rows_, chunk);
         }
         load_other(pair, chunk);
         FinishLoads();
@@ -125,7 +128,8 @@ class Gradient {
     scores.ForEach([&](Real& score, int half, int column) {
       const int64_t own = first_own_ + scores.Row(half), other = first + column;
       const int64_t query = kOwnsQueries ? own : other, key = kOwnsQueries ? other : own;
-      const bool is_seen = own < own_rows_ && other < end && (problem_.is_causal == 0 || key <= query);
+      const bool is_seen =
+          own < own_rows_ && other < end && (problem_.is_causal == 0 || key <= query);
       score = is_seen ? score * scale : kHidden;
       if (is_seen && problem_.mask_bytes != 0) {
         score = Masked(score, problem_, mask + (query * problem_.mask.row_stride), key);
@@ -135,7 +139,8 @@ class Gradient {
     });
   }
 
-  TENUTO_DEVICE void ToScoreGradients(Fragment<kOthers>& weights, Fragment<kOthers>& changes) const {
+  TENUTO_DEVICE void ToScoreGradients(Fragment<kOthers>& weights,
+                                      Fragment<kOthers>& changes) const {
     const Real scale = *Global<Real>(problem_.scale);
     changes.ForEach([&](Real& change, int half, int column) {
       change = scale * (change - QueryAt(half, column).row_dot);
@@ -170,7 +175,8 @@ TENUTO_KERNEL(RowDots, AttendBackwardArguments, kBlockThreads) {
   for (int64_t first = 0; first < gradient.columns; first += kWarp) {
     const int64_t i = first + Lane();
     const bool exists = i < gradient.columns;
-    const Real a = exists ? Element::Widen(*Global<Stored>(given + (i * gradient.column_stride))) : 0;
+    const Real a =
+        exists ? Element::Widen(*Global<Stored>(given + (i * gradient.column_stride))) : 0;
     const Real b = exists ? result[i] : 0;
     if constexpr (sizeof(Stored) == 2) {
       sum += SumOverLanes(a * b);
@@ -196,7 +202,8 @@ TENUTO_KERNEL(AttendBackward, AttendBackwardArguments, kAttentionThreads) {
     block -= arguments.key_blocks;
     result += problem.heads / problem.key.group * problem.keys * problem.key.columns;
   }
-  Gradient<false>(arguments, is_for_values ? problem.value : problem.key, block, queries).Run(result);
+  Gradient<false>(arguments, is_for_values ? problem.value : problem.key, block, queries)
+      .Run(result);
 }
 
 }  // namespace tenuto::runtime::cuda

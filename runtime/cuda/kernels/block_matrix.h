@@ -65,7 +65,8 @@ TENUTO_DEVICE double LargerOrNan(double a, double b) { return b > a || b != b ? 
 TENUTO_ROUTINE double LargestPart(Matrix a) {
   double largest = 0;
   ForEach(a, [&](int64_t i, int64_t j) {
-    largest = LargerOrNan(largest, LargerOrNan(Abs(RealPart(a(i, j))), Abs(ImaginaryPart(a(i, j)))));
+    largest =
+        LargerOrNan(largest, LargerOrNan(Abs(RealPart(a(i, j))), Abs(ImaginaryPart(a(i, j)))));
   });
   return OverBlock(largest, [](double x, double y) { return LargerOrNan(x, y); });
 }
@@ -77,7 +78,8 @@ TENUTO_ROUTINE double Norm(Matrix a) {
   // A power of two changes no digit, and keeps the squares from overflowing or vanishing.
   const double scale = __nv_ldexp(1, __nv_ilogb(largest));
   double sum = 0;
-  ForEach(a, [&](int64_t i, int64_t j) { sum += RealPart(a(i, j) / scale * Conj(a(i, j) / scale)); });
+  ForEach(a,
+          [&](int64_t i, int64_t j) { sum += RealPart(a(i, j) / scale * Conj(a(i, j) / scale)); });
   return scale * __builtin_sqrt(SumOverBlock(sum));
 }
 
@@ -155,14 +157,18 @@ TENUTO_ROUTINE bool OrthogonaliseColumns(Matrix a, Matrix v) {
         const double qq = RealPart(Dot(&a(0, q), &a(0, q), a.rows));
         const Number pq = Dot(&a(0, p), &a(0, q), a.rows);
         const double overlap = Abs(pq);
-        if (Min(pp, qq) < kNegligible || overlap <= tolerance * __builtin_sqrt(pp) * __builtin_sqrt(qq)) return;
+        if (Min(pp, qq) < kNegligible ||
+            overlap <= tolerance * __builtin_sqrt(pp) * __builtin_sqrt(qq))
+          return;
         rotations = 1;
         const double cotangent = (qq - pp) / (2 * overlap);
-        const double tangent = __builtin_copysign(1.0, cotangent) / (Abs(cotangent) + Abs(Complex(cotangent, 1)));
+        const double tangent =
+            __builtin_copysign(1.0, cotangent) / (Abs(cotangent) + Abs(Complex(cotangent, 1)));
         const double cosine = 1 / __builtin_sqrt(1 + (tangent * tangent));
         const Number sine = pq / overlap * (cosine * tangent);
         InLanes(a.rows + v.rows, [&](int64_t i) {
-          Number &x = i < a.rows ? a(i, p) : v(i - a.rows, p), &y = i < a.rows ? a(i, q) : v(i - a.rows, q);
+          Number &x = i < a.rows ? a(i, p) : v(i - a.rows, p),
+                 &y = i < a.rows ? a(i, q) : v(i - a.rows, q);
           const Number turned = (x * cosine) - (Conj(sine) * y);
           y = (y * cosine) + (sine * x);
           x = turned;

@@ -42,7 +42,8 @@ class Item {
     written_ += a.rows * a.columns * parts;
   }
   TENUTO_DEVICE void WriteInteger(int64_t value) {
-    if (Thread() == 0) WriteNumber(call_.result, written_, call_.is_float32 != 0, static_cast<double>(value));
+    if (Thread() == 0)
+      WriteNumber(call_.result, written_, call_.is_float32 != 0, static_cast<double>(value));
     ++written_;
   }
 
@@ -52,16 +53,19 @@ class Item {
     return as_adjoint ? (j * a.rows) + i : (i * a.columns) + j;
   }
 
-  static TENUTO_ROUTINE void Load(Matrix a, int64_t from, int64_t start, bool as_adjoint, bool is_float32) {
+  static TENUTO_ROUTINE void Load(Matrix a, int64_t from, int64_t start, bool as_adjoint,
+                                  bool is_float32) {
     ForEach(a, [&](int64_t i, int64_t j) {
       for (int part = 0; part < kParts; ++part) {
-        const double x = ReadNumber(from, ((start + Place(a, i, j, as_adjoint)) * kParts) + part, is_float32);
+        const double x =
+            ReadNumber(from, ((start + Place(a, i, j, as_adjoint)) * kParts) + part, is_float32);
         reinterpret_cast<double*>(&a(i, j))[part] = as_adjoint && part == 1 ? -x : x;
       }
     });
   }
 
-  static TENUTO_ROUTINE void Store(Matrix a, int64_t to, int64_t start, int parts, bool as_adjoint, bool is_float32) {
+  static TENUTO_ROUTINE void Store(Matrix a, int64_t to, int64_t start, int parts, bool as_adjoint,
+                                   bool is_float32) {
     ForEach(a, [&](int64_t i, int64_t j) {
       const Number z = as_adjoint ? Conj(a(i, j)) : a(i, j);
       const int64_t place = start + (Place(a, i, j, as_adjoint) * parts);
@@ -114,7 +118,8 @@ TENUTO_DEVICE void RunLu(Item& item) {
       ForEach(a.rows - k - 1, [&](int64_t i) { a(k + 1 + i, k) = a(k + 1 + i, k) / pivot; });
     }
     const Matrix rest = a.From(k + 1, k + 1);
-    ForEach(rest, [&](int64_t i, int64_t j) { rest(i, j) = rest(i, j) - (rest(-1, j) * rest(i, -1)); });
+    ForEach(rest,
+            [&](int64_t i, int64_t j) { rest(i, j) = rest(i, j) - (rest(-1, j) * rest(i, -1)); });
   }
   item.Write(a);
   item.Write(pivots, 1);
@@ -142,7 +147,8 @@ TENUTO_DEVICE void RunCholesky(Item& item) {
       info = k + 1;
       break;
     }
-    ForEach(a.rows - k, [&](int64_t i) { a(k + i, k) = i == 0 ? Number(root) : a(k + i, k) / root; });
+    ForEach(a.rows - k,
+            [&](int64_t i) { a(k + i, k) = i == 0 ? Number(root) : a(k + i, k) / root; });
     const Matrix rest = a.From(k + 1, k + 1);
     ForEach(rest, [&](int64_t i, int64_t j) {
       if (i >= j) rest(i, j) = rest(i, j) - (Conj(rest(j, -1)) * rest(i, -1));
@@ -164,7 +170,8 @@ TENUTO_DEVICE void RunSolveTriangular(Item& item) {
       ForEach(b.columns, [&](int64_t j) { b(k, j) = b(k, j) / a(k, k); });
     }
     const Matrix rest = {&b(first, 0), a.rows - 1 - step, b.columns, b.stride};
-    ForEach(rest, [&](int64_t i, int64_t j) { rest(i, j) = rest(i, j) - (b(k, j) * a(first + i, k)); });
+    ForEach(rest,
+            [&](int64_t i, int64_t j) { rest(i, j) = rest(i, j) - (b(k, j) * a(first + i, k)); });
   }
   item.Write(b);
 }
@@ -206,7 +213,8 @@ TENUTO_ROUTINE void SortColumns(Matrix to, Matrix from, const Number* keys) {
 TENUTO_DEVICE void RunEigh(Item& item) {
   const Matrix a = item.Read(0);
   const int64_t n = a.rows;
-  const Matrix work = item.New(n, n), v = item.New(n, n), found = item.New(1, n), values = item.New(1, n);
+  const Matrix work = item.New(n, n), v = item.New(n, n), found = item.New(1, n),
+               values = item.New(1, n);
   ForEach(a, [&](int64_t i, int64_t j) {
     if (i <= j) a(i, j) = i == j ? Number(RealPart(a(i, i))) : Conj(a(j, i));
   });
@@ -219,7 +227,8 @@ TENUTO_DEVICE void RunEigh(Item& item) {
     has_converged = OrthogonaliseColumns(work, v);
     Multiply(work, a, v, 1, 0);
     ForEachByWarps(n, [&](int64_t j) {
-      const double value = RealPart(Dot(&v(0, j), &work(0, j), n)) / RealPart(Dot(&v(0, j), &v(0, j), n));
+      const double value =
+          RealPart(Dot(&v(0, j), &work(0, j), n)) / RealPart(Dot(&v(0, j), &v(0, j), n));
       if (Lane() == 0) found(0, j) = value * scale;
     });
     SortColumns(values, found, found.data);
@@ -239,7 +248,8 @@ TENUTO_DEVICE void RunSvd(Item& item, bool is_wide) {
   const int64_t n = a.columns, kept = item.Has(numerics::kVectors) ? n : 0;
   const bool is_full = item.Has(numerics::kVectors) && item.Has(numerics::kFull);
   const Matrix turns = item.New(kept, n), v = item.New(kept, kept), sorted = item.New(a.rows, kept);
-  const Matrix u = item.New(a.rows, is_full ? a.rows : kept), keys = item.New(1, n), values = item.New(1, n);
+  const Matrix u = item.New(a.rows, is_full ? a.rows : kept), keys = item.New(1, n),
+               values = item.New(1, n);
   const double largest = LargestPart(a);
   bool has_converged = largest == largest;
   if (largest < kInfinity) {
@@ -279,8 +289,11 @@ TENUTO_DEVICE void RunExponential(Item& item) {
   const Matrix a = item.Read(0);
   Matrix result = item.New(a.rows, a.rows), spare = item.New(a.rows, a.rows);
   if (a.rows == 1) {
-    const Complex z = Turned(ImaginaryPart(a(0, 0)) / 3.14159265358979323846) * __nv_exp(RealPart(a(0, 0)));
-    ForEach(kParts, [&](int64_t part) { reinterpret_cast<double*>(a.data)[part] = part == 0 ? z.real : z.imaginary; });
+    const Complex z =
+        Turned(ImaginaryPart(a(0, 0)) / 3.14159265358979323846) * __nv_exp(RealPart(a(0, 0)));
+    ForEach(kParts, [&](int64_t part) {
+      reinterpret_cast<double*>(a.data)[part] = part == 0 ? z.real : z.imaginary;
+    });
     return item.Write(a);
   }
   const double norm = Norm(a);
@@ -308,7 +321,8 @@ TENUTO_KERNEL(Factor, FactorArguments, kBlockThreads) {
     if (function == Function::kQr) RunQr(item);
     if (function == Function::kReflect) RunReflect(item);
     if (function == Function::kEigh) RunEigh(item);
-    if (function == Function::kSvd) RunSvd(item, arguments.operands[0].rows < arguments.operands[0].columns);
+    if (function == Function::kSvd)
+      RunSvd(item, arguments.operands[0].rows < arguments.operands[0].columns);
     if (function == Function::kExponential) RunExponential(item);
   }
 }

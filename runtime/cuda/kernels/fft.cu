@@ -63,7 +63,9 @@ TENUTO_KERNEL(Pass, FftArguments, kBlockThreads) {
     for (int64_t q = 1, step = k % joined, turn = 0; q < arguments.radix; ++q) {
       turn += step - (turn + step >= joined ? joined : 0);
       const Complex term = terms[q * stride];
-      sum = sum + (turn == 0 ? term : term * Turned(-2.0 * static_cast<double>(turn) / static_cast<double>(joined)));
+      sum = sum + (turn == 0 ? term
+                             : term * Turned(-2.0 * static_cast<double>(turn) /
+                                             static_cast<double>(joined)));
     }
     RowOf(arguments.to, row, arguments)[k] = sum;
   });
@@ -72,8 +74,9 @@ TENUTO_KERNEL(Pass, FftArguments, kBlockThreads) {
 // The conjugate makes the next transform an inverse one, which Store completes.
 TENUTO_KERNEL(Filter, FftArguments, kBlockThreads) {
   ForOwnElement(arguments, block, arguments.padded, [&](int64_t row, int64_t k) {
-    RowOf(arguments.to, row, arguments)[k] = Conj(RowOf(arguments.from, row, arguments)[k] *
-                                                  RowOf(arguments.from, arguments.batches, arguments)[k]);
+    RowOf(arguments.to, row, arguments)[k] =
+        Conj(RowOf(arguments.from, row, arguments)[k] *
+             RowOf(arguments.from, arguments.batches, arguments)[k]);
   });
 }
 

@@ -13,23 +13,24 @@ namespace tenuto::runtime::cuda {
 
 // A half type's `Multiply` adds the product of a 16 x 16 and a 16 x 8 matrix, each spread over the
 // warp. Its `Pair` rounds two numbers into one register.
-#define TENUTO_HALF_TYPE(Name, ptx_name, widened)                                             \
-  struct Name {                                                                               \
-    using Stored = uint16_t;                                                                  \
-    using Real = float;                                                                       \
-    static TENUTO_DEVICE float Widen(uint16_t bits) { return widened; }                       \
-    static TENUTO_DEVICE unsigned Pair(float low, float high) {                               \
-      unsigned pair = 0;                                                                      \
-      asm("cvt.rn." ptx_name "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));        \
-      return pair;                                                                            \
-    }                                                                                         \
-    static TENUTO_DEVICE void Multiply(float (&c)[4], const unsigned (&a)[4], unsigned b0,    \
-                                       unsigned b1) {                                         \
-      asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." ptx_name "." ptx_name ".f32 "     \
-                   "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"          \
-                   : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                           \
-                   : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));           \
-    }                                                                                         \
+#define TENUTO_HALF_TYPE(Name, ptx_name, widened)                                          \
+  struct Name {                                                                            \
+    using Stored = uint16_t;                                                               \
+    using Real = float;                                                                    \
+    static TENUTO_DEVICE float Widen(uint16_t bits) { return widened; }                    \
+    static TENUTO_DEVICE unsigned Pair(float low, float high) {                            \
+      unsigned pair = 0;                                                                   \
+      asm("cvt.rn." ptx_name "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));     \
+      return pair;                                                                         \
+    }                                                                                      \
+    static TENUTO_DEVICE void Multiply(float (&c)[4], const unsigned (&a)[4], unsigned b0, \
+                                       unsigned b1) {                                      \
+      asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." ptx_name "." ptx_name          \
+                   ".f32 "                                                                 \
+                   "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"       \
+                   : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                        \
+                   : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));        \
+    }                                                                                      \
   }
 TENUTO_HALF_TYPE(F16, "f16", __builtin_bit_cast(_Float16, bits));
 TENUTO_HALF_TYPE(Bf16, "bf16", __builtin_bit_cast(float, unsigned{bits} << 16));
@@ -67,7 +68,9 @@ TENUTO_DEVICE double Exp(double x) { return __nv_exp(x); }
 // A warp's 16 rows of kColumns numbers. Four neighbouring lanes share two rows, 8 apart.
 template <int kColumns>
 struct Fragment {
-  static TENUTO_DEVICE int Row(int half) { return (Warp() * kWarpRows) + (Lane() / 4) + (8 * half); }
+  static TENUTO_DEVICE int Row(int half) {
+    return (Warp() * kWarpRows) + (Lane() / 4) + (8 * half);
+  }
 
   // Calls visit(number, half, column), where Row(half) is its row in the block.
   TENUTO_DEVICE void ForEach(auto visit) {
@@ -116,11 +119,11 @@ TENUTO_DEVICE void StartLoad(TileRow* tile, const HeadMatrices& x, int64_t rows,
     for (int i = 0; i < kRows; i += kAttentionThreads / kPerRow) {
       const int row = i + (Thread() / kPerRow);
       const bool exists = row < rows && column < columns;
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                       SharedAddress(&tile[row][column])),
-                   "l"(exists ? address_of(row) + ((first + column) * step) : x.first),
-                   "r"(exists ? kVectorBytes : 0)
-                   : "memory");
+      asm volatile(
+          "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(&tile[row][column])),
+          "l"(exists ? address_of(row) + ((first + column) * step) : x.first),
+          "r"(exists ? kVectorBytes : 0)
+          : "memory");
     }
   }
   asm volatile("cp.async.commit_group;" ::: "memory");
@@ -131,7 +134,8 @@ template <int kRows>
 TENUTO_DEVICE void StartLoad(TileRow* tile, const HeadMatrices& x, int64_t matrix,
                              int64_t first_row, int64_t rows, int64_t chunk) {
   const int64_t stride = x.row_stride, first = matrix + (first_row * stride);
-  StartLoad<kRows>(tile, x, rows - first_row, chunk, [&](int row) { return first + (row * stride); });
+  StartLoad<kRows>(tile, x, rows - first_row, chunk,
+                   [&](int row) { return first + (row * stride); });
 }
 
 // Until the whole block has all but the last kLeft of the loads that it has started.
@@ -144,10 +148,10 @@ TENUTO_DEVICE void FinishLoads() {
 // Four 8 x 8 matrices. Each run of eight lanes gives the rows of one.
 template <bool kTransposes>
 TENUTO_DEVICE void LoadMatrices(unsigned (&to)[4], const Stored* row) {
-#define TENUTO_LOAD(modifier)                                                                   \
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 {%0, %1, %2, %3}, [%4];"   \
-               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])                             \
-               : "r"(SharedAddress(row))                                                        \
+#define TENUTO_LOAD(modifier)                                                                 \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])                           \
+               : "r"(SharedAddress(row))                                                      \
                : "memory")
   if constexpr (kTransposes) {
     TENUTO_LOAD(".trans");

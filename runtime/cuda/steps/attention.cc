@@ -110,7 +110,8 @@ void AddForward(const AttentionStep& step, const AttentionProblem& problem, cons
                 Run& run) {
   if (problem.queries == 0) return;
   AttendArguments arguments = {.problem = problem, .result = run.AddressOf(step.result)};
-  arguments.group = std::gcd(problem.heads, std::gcd(SharedBy(problem.key), SharedBy(problem.value)));
+  arguments.group =
+      std::gcd(problem.heads, std::gcd(SharedBy(problem.key), SharedBy(problem.value)));
   arguments.row_tiles = CeilDivide(arguments.group * problem.queries, kAttentionRows);
   arguments.chunks = std::max<int64_t>(CeilDivide(problem.value.columns, variant.width), 1);
   const int64_t units = problem.heads / arguments.group * arguments.row_tiles * arguments.chunks;
@@ -120,7 +121,8 @@ void AddForward(const AttentionStep& step, const AttentionProblem& problem, cons
   const int64_t tiles =
       std::max<int64_t>(CeilDivide(problem.keys, AttentionKeys(ir::ByteSize(step.dtype))), 1);
   const int64_t wanted =
-      step.is_causal ? 1 : std::clamp<int64_t>(2 * run.gpu().multiprocessors() / units, 1, kMostSplits);
+      step.is_causal ? 1
+                     : std::clamp<int64_t>(2 * run.gpu().multiprocessors() / units, 1, kMostSplits);
   arguments.tiles_per_split = CeilDivide(tiles, wanted);
   arguments.splits = CeilDivide(tiles, arguments.tiles_per_split);
   arguments.blocks = units * arguments.splits;

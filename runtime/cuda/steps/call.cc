@@ -87,12 +87,13 @@ void AddFft(const CallStep& step, Run& run) {
 }
 
 void AddFactorisation(const CallStep& step, Run& run) {
-  FactorArguments arguments = {.batches = run.Size(step.batches),
-                               .function = step.function,
-                               .options = step.options,
-                               .is_float32 = run.frame().Plan(step.result).dtype == kFloat32 ? 1 : 0,
-                               .result = run.AddressOf(step.result),
-                               .length = run.Size(step.length)};
+  FactorArguments arguments = {
+      .batches = run.Size(step.batches),
+      .function = step.function,
+      .options = step.options,
+      .is_float32 = run.frame().Plan(step.result).dtype == kFloat32 ? 1 : 0,
+      .result = run.AddressOf(step.result),
+      .length = run.Size(step.length)};
   // No function needs more than this many numbers to work in.
   int64_t numbers = arguments.length;
   for (size_t i = 0; const auto& [buffer, rows, columns, parts] : step.operands) {

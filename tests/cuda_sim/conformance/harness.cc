@@ -122,7 +122,7 @@ int main(int argc, char** argv) {
       {"memory", AskMemory},     {"streams", AskStreams}, {"modules", AskModules},
       {"launches", AskLaunches}, {"graphs", AskGraphs},   {"capture", AskCapture},
       {"blas", AskBlas},         {"fault", AskFault},     {"bugs", PlantBugs},
-      {"speed", MeasureSpeed}, {"pools", AskPools}};
+      {"speed", MeasureSpeed},   {"pools", AskPools}};
   if (argc != 2 || !parts.contains(argv[1])) Die("name one part, as ask.sh does");
   parts.at(argv[1])();
 }

@@ -14,41 +14,49 @@ cc_library(
 tenuto_test(name = "compiles_once_test")
 
 tenuto_test(
-    name = "compound_test", on_gpu = True,
+    name = "compound_test",
+    on_gpu = True,
     deps = [":samples"],
 )
 
 tenuto_test(
-    name = "creation_test", on_gpu = True,
+    name = "creation_test",
+    on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "elementwise_test", on_gpu = True,
+    name = "elementwise_test",
+    on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "indexing_test", on_gpu = True,
+    name = "indexing_test",
+    on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "layout_test", on_gpu = True,
+    name = "layout_test",
+    on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "reductions_test", on_gpu = True,
+    name = "reductions_test",
+    on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
 
 tenuto_test(
-    name = "scatters_test", on_gpu = True,
+    name = "scatters_test",
+    on_gpu = True,
     deps = [":samples"],
 )
 
 tenuto_test(
-    name = "searching_test", on_gpu = True,
+    name = "searching_test",
+    on_gpu = True,
     deps = [":samples"],
 )

@@ -16,7 +16,15 @@ from torch.utils._pytree import tree_leaves
 
 from tenuto._torch import gpu
 from tenuto._torch.direct.numbers import Numbers
-from tenuto._torch.direct.templates import NeedsAotAutograd, Slot, Step, Template, is_dense, layout_of, trace
+from tenuto._torch.direct.templates import (
+    NeedsAotAutograd,
+    Slot,
+    Step,
+    Template,
+    is_dense,
+    layout_of,
+    trace,
+)
 from tenuto._torch.layout import expression
 from tenuto._torch.nodes import LAYOUT_QUERIES, aten, fake, is_view
 
