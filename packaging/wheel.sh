@@ -19,7 +19,7 @@ info=$scratch/wheel/tenuto-$version.dist-info
 install -D -m 644 -t "$info" "$root/python/entry_points.txt" "$root/LICENSE" "$root/NOTICE"
 printf '%s\n' 'Metadata-Version: 2.1' 'Name: tenuto' "Version: $version" 'Requires-Python: >=3.11' \
   'Summary: Lazy tensors with symbolic shapes, compiled once for every size' \
-  'License: Apache-2.0' 'Description-Content-Type: text/markdown' '' |
+  'License: Apache-2.0, with parts under the terms in NOTICE' 'Description-Content-Type: text/markdown' '' |
   cat - "$root/README.md" >"$info/METADATA"
 printf '%s\n' 'Wheel-Version: 1.0' 'Generator: tenuto' 'Root-Is-Purelib: false' \
   "Tag: $tag-linux_x86_64" >"$info/WHEEL"

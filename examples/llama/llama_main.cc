@@ -28,6 +28,7 @@ ABSL_FLAG(std::string, model, "HuggingFaceTB/SmolLM2-135M-Instruct",
           "a GGUF file, a folder, or a Hugging Face name");
 ABSL_FLAG(std::optional<std::string>, prompt, std::nullopt,
           "the text to continue, or with --chat to answer");
+ABSL_FLAG(std::string, device, "", "cpu, cuda or cuda:N; by default TENUTO_DEVICE, or else cpu");
 ABSL_FLAG(int64_t, tokens, 128, "the most tokens to add, or in a chat to each answer");
 ABSL_FLAG(double, temperature, 0, "0 takes the likeliest token, and more takes others more often");
 ABSL_FLAG(double, top_p, 1, "sample only the likeliest tokens that together have this probability");
@@ -43,6 +44,13 @@ namespace llama {
 namespace {
 
 using text::Refuse;
+
+tenuto::Device ChosenDevice() {
+  const std::string name = absl::GetFlag(FLAGS_device);
+  const tenuto::Device device = name.empty() ? tenuto::get_default_device() : tenuto::Device(name);
+  // A GPU that cannot be used is refused here, before the wait for the model.
+  return tenuto::tensor(std::vector<float>{0}).to(device).device();
+}
 
 void CheckPrompt(const Config& config, const std::vector<int64_t>& prompt, int64_t count) {
   const int64_t room = config.context - std::ssize(prompt);
@@ -100,7 +108,7 @@ class Writer {
   Sampler sampler_;
 };
 
-void Continue(Source source, int64_t count) {
+void Continue(Source source, tenuto::Device device, int64_t count) {
   Writer writer(source);
   const bool is_answer = absl::GetFlag(FLAGS_chat);
   std::string given = absl::GetFlag(FLAGS_prompt).value_or("");
@@ -110,16 +118,16 @@ void Continue(Source source, int64_t count) {
   const std::string logits_file = absl::GetFlag(FLAGS_save_logits);
   if (!logits_file.empty()) count = 0;
   CheckPrompt(source.config(), prompt, count);  // before the wait for the weights
-  const Model model = std::move(source).ReadModel();
+  const Model model = std::move(source).ReadModel(device);
   Context context(model, std::ssize(prompt) + count);
   if (!logits_file.empty()) tenuto::save_npy(logits_file, context.ReadForAllLogits(prompt));
   writer.Write(context, prompt, count, is_answer);
 }
 
-void Chat(Source source, int64_t count) {
+void Chat(Source source, tenuto::Device device, int64_t count) {
   Writer writer(source);
   const text::ChatTemplate chat_template = source.ReadChatTemplate();
-  const Model model = std::move(source).ReadModel();
+  const Model model = std::move(source).ReadModel(device);
   constexpr int64_t kFirstRoom = 512;
   Context context(model, kFirstRoom);
   std::vector<text::Message> messages;
@@ -147,12 +155,13 @@ void Run() {
     Refuse("give --prompt TEXT that is not empty, --chat or --benchmark");
   if (!has_prompt && !absl::GetFlag(FLAGS_save_logits).empty())
     Refuse("--save_logits needs --prompt");
+  const tenuto::Device device = ChosenDevice();
   Source source(absl::GetFlag(FLAGS_model));
   Speeds speeds;
   if (is_benchmark) {
-    speeds = Benchmark(std::move(source).ReadModel());
+    speeds = Benchmark(std::move(source).ReadModel(device));
   } else {
-    (has_prompt ? Continue : Chat)(std::move(source), count);
+    (has_prompt ? Continue : Chat)(std::move(source), device, count);
   }
   std::cerr << "from the disk cache: " << tenuto::metrics().cache_loads << '\n';
   std::cerr << "compiles: " << tenuto::metrics().compiles << '\n';

@@ -72,12 +72,12 @@ text::Generation Source::ReadGeneration() const {
   return is_gguf_ ? FromMetadata(GenerationOfGguf) : text::ReadGeneration(path_);
 }
 
-Model Source::ReadModel() && {
+Model Source::ReadModel(tenuto::Device device) && {
   metadata_ = {};
-  if (!is_gguf_) return {config_, ReadWeights(path_, config_)};
+  if (!is_gguf_) return {config_, ReadWeights(path_, config_), device};
   Weights weights;
   text::Naming(path_, [&] { weights = WeightsOfGguf(std::move(tensors_), config_); });
-  return {config_, std::move(weights)};
+  return {config_, std::move(weights), device};
 }
 
 }  // namespace llama

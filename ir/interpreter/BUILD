@@ -4,6 +4,7 @@ load("//toolchain:rules.bzl", "cc_library")
 
 package(default_visibility = [
     "//ir:__subpackages__",
+    "//lazy/compile:__pkg__",
     "//lazy/debug:__subpackages__",
     "//tests:__subpackages__",
 ])

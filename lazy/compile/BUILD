@@ -16,6 +16,7 @@ cc_library(
         "//base:settings",
         "//codegen",
         "//files:container",
+        "//ir/interpreter",
         "//ir/passes:resolve",
         "//lazy/debug:reports",
         "//runtime:all_devices",

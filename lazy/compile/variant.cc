@@ -15,6 +15,7 @@
 #include "codegen/compile.h"
 #include "ir/text/text.h"
 #include "lazy/compile/disk_cache.h"
+#include "lazy/compile/self_check.h"
 #include "lazy/debug/counters.h"
 #include "lazy/debug/dumps.h"
 #include "lazy/debug/explain.h"
@@ -64,6 +65,7 @@ std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
     Explain("  not compiled: an equal graph has been");
     return compiled;
   }
+  if (destination.device->cuda_index() >= 0) CheckGpuFor(canonical.graph, *destination.device);
   const codegen::Target& target = codegen::TargetNamed(destination.target);
   const auto graph = std::make_shared<const ir::Graph>(std::move(canonical.graph));
   const auto load = [&](std::shared_ptr<const runtime::CompiledProgram> compiled) {

@@ -54,6 +54,12 @@ Device& Open(int index) {
   return Opened().try_emplace(index, index).first->second;
 }
 
+std::string KindOf(const Device& gpu) {
+  int version = 0;
+  TENUTO_CUDA(cuDriverGetVersion, &version);
+  return absl::StrCat(static_cast<const Gpu&>(gpu).Name(), " with driver ", version);
+}
+
 void SynchronizeAll() {
   if (IsForkedChild()) return;
   std::vector<Gpu*> gpus;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "runtime/device.h"
 
@@ -13,6 +14,8 @@ namespace tenuto::runtime::cuda {
 int DeviceCount();
 // Throws Error, with the cause, if that GPU cannot be used.
 Device& Open(int index);
+// The name of the card, and its driver's version.
+std::string KindOf(const Device& gpu);
 // Waits for the runs on every GPU that has been opened.
 void SynchronizeAll();
 

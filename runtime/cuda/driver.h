@@ -17,6 +17,7 @@ namespace tenuto::runtime::cuda {
   X(cuDeviceGetAttribute)           \
   X(cuDeviceGetCount)               \
   X(cuDeviceGetName)                \
+  X(cuDriverGetVersion)             \
   X(cuDevicePrimaryCtxRetain)       \
   X(cuDeviceTotalMem)               \
   X(cuEventCreate)                  \

@@ -36,9 +36,7 @@ Gpu::Gpu(int index) : Device(/*is_host=*/false), index_(index) {
   TENUTO_CUDA(cuDeviceGet, &handle_, index);
   const int major = Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   if (major < kLeastCapability) {
-    std::array<char, 128> name = {};
-    TENUTO_CUDA(cuDeviceGetName, name.data(), name.size(), handle_);
-    throw Error(absl::StrCat("cuda: the card is too old: ", name.data(), " has compute capability ",
+    throw Error(absl::StrCat("cuda: the card is too old: ", Name(), " has compute capability ",
                              major, ".", Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                              ", and Tenuto needs ", kLeastCapability, ".0"));
   }
@@ -58,6 +56,12 @@ Gpu::Gpu(int index) : Device(/*is_host=*/false), index_(index) {
   // By default a pool gives back its free memory whenever the host waits.
   cuuint64_t kept_bytes = UINT64_MAX;
   TENUTO_CUDA(cuMemPoolSetAttribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
+}
+
+std::string Gpu::Name() const {
+  std::array<char, 128> name = {};
+  TENUTO_CUDA(cuDeviceGetName, name.data(), name.size(), handle_);
+  return name.data();
 }
 
 int Gpu::Attribute(CUdevice_attribute attribute) const {

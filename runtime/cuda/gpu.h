@@ -52,6 +52,7 @@ class Gpu final : public Device {
   std::unique_ptr<Executable> Load(std::shared_ptr<const CompiledProgram> compiled,
                                    Specialiser specialiser) override;
 
+  std::string Name() const;
   CUcontext context() const { return context_; }
   int64_t multiprocessors() const { return multiprocessors_; }
   int64_t resident_threads() const { return resident_threads_; }  // on the whole card

@@ -23,6 +23,23 @@ using testing::HasSubstr;
 
 std::string Printed(const auto& value) { return (std::ostringstream() << value).str(); }
 
+TEST(ClassesTest, Devices) {
+  const Device gpu("cuda:1");
+  EXPECT_EQ(gpu, Device(kCUDA, 1));
+  EXPECT_EQ(gpu.type(), DeviceType::kCUDA);
+  EXPECT_EQ(gpu.index(), 1);
+  EXPECT_EQ(gpu.str(), "cuda:1");
+  EXPECT_EQ(Printed(get_default_device()), "cpu");
+  use_deterministic_algorithms(false);
+  const Tensor x = ones({2});
+  EXPECT_FALSE(x.is_cuda());
+  EXPECT_EQ(x.to(kCPU, kInt32).cpu().device(), kCPU);
+  EXPECT_EQ(cuda::is_available(), cuda::device_count() > 0);
+  if (!cuda::is_available()) {
+    EXPECT_THROW(x.cuda(), Error);
+  }
+}
+
 TEST(ClassesTest, Dtypes) {
   using enum ScalarType;
   const std::array<Dtype, 10> all = {Bool, Byte, Char,     Short, Int,

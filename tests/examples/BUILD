@@ -1,4 +1,5 @@
 load("//tests/python:pytest_test.bzl", "pytest_test")
+load("//tests/support:tenuto_test.bzl", "SIMULATOR", "SIMULATOR_ENV")
 
 cc_library(
     name = "model_folder",
@@ -99,7 +100,8 @@ pytest_test(
     name = "llama_test",
     size = "medium",
     srcs = ["llama_test.py"],
-    data = ["//examples/llama"],
+    data = ["//examples/llama"] + SIMULATOR,
+    env = SIMULATOR_ENV,
 )
 
 sh_test(

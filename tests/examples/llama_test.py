@@ -155,6 +155,15 @@ def test_a_gguf_file(tmp_path, kind, settings):
     assert_follows(model, to_gguf(model, tmp_path / "a.gguf", kind), tmp_path, tolerance=0.04)
 
 
+@pytest.mark.parametrize(("kind", "is_tied"), [("BF16", True), ("Q8_0", False)])
+def test_the_gpu_writes_what_the_cpu_does(tmp_path, kind, is_tied):
+    dtype = torch.bfloat16 if kind == "BF16" else torch.float32
+    model = make(tmp_path, dtype=dtype, tie_word_embeddings=is_tied, attention_bias=True)
+    path = tmp_path if kind == "BF16" else to_gguf(model, tmp_path / "a.gguf", kind)
+    flags = "--prompt=The fox", "--tokens=6"
+    assert ids_of(run(path, *flags, "--device=cuda")) == ids_of(run(path, *flags, "--device=cpu"))
+
+
 def test_a_chat_outgrows_its_cache_in_few_compilations(tmp_path):
     model = make(tmp_path)
     result = run(tmp_path, "--chat", "--tokens=5", text=f"Hello\r\n\n{PROMPT * 13}\n{PROMPT * 9}\n")
@@ -215,6 +224,8 @@ def test_the_benchmark_ends_in_its_speeds(tmp_path):
         ({"num_hidden_layers": 1}, "--tokens=1", "no place for the tensor model.layers.1"),
         ({"intermediate_size": 95}, "--tokens=1", "gate_proj.weight has shape [96, 64]"),
         ({}, "--tokens=2048", "--tokens can be at most 2047"),
+        ({}, "--device=gpu", "expected cpu, cuda or cuda:N"),
+        ({}, "--device=cuda:99", "no GPU 99"),
         ({}, "--top_p=0", "--top_p must be above 0"),
     ],
 )

@@ -1,7 +1,7 @@
 """Runs the path for PyTorch's CUDA tensors on the simulated driver, where PyTorch itself cannot.
 
-Tracing is told that the tensors are on a GPU. When the graph runs they are CPU tensors, whose memory
-is registered with the driver so that kernels reach it.
+Tracing is told that the tensors are on a GPU. When the graph runs they are CPU tensors, whose
+memory is registered with the driver so that kernels reach it.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ def take_counters():
 
 
 def _let_pytorch_name_the_gpu():
-    """Indexing a fake tensor takes its device's guard, which a build for the CPU has only for that."""
+    """Indexing a fake tensor takes its device's guard, and this build has only the CPU's."""
     c10 = ctypes.CDLL("libc10.so")
     guards = (ctypes.c_void_p * 2).in_dll(c10, "_ZN3c104impl26device_guard_impl_registryE")
     guards[1] = guards[0]
@@ -86,6 +86,9 @@ class Card:
             call("cuMemHostRegister_v2", address, size, 0)
             self._storages[storage.data_ptr()] = storage
         return tensor
+
+    def wait(self):
+        wait()
 
     def _allocate(self, size):
         self.allocated_bytes += size
@@ -111,6 +114,10 @@ class Card:
     def compile(self, function, **settings):
         def traced_as_on_gpu(module, _inputs):
             examples = [node.meta.get("example_value") for node in module.graph.nodes]
+            for node in module.graph.nodes:
+                if node.kwargs.get("device") == torch.device("cpu"):
+                    node.update_kwarg("device", GPU)
+            module.recompile()
             for example in tree_leaves(examples):
                 is_number = isinstance(example, FakeTensor) and example.dim() == 0
                 if isinstance(example, FakeTensor) and not (

@@ -67,3 +67,8 @@ cc_library(
     ],
     deps = ["//runtime/cuda:kernel_abi"],
 )
+
+filegroup(
+    name = "embedded",
+    srcs = CODE.keys(),
+)

@@ -1,4 +1,5 @@
 load("//tests/python:pytest_test.bzl", "pytest_test")
+load("//tests/support:tenuto_test.bzl", "SIMULATOR", "SIMULATOR_ENV")
 
 # Each target imports PyTorch and Dynamo once, which takes seconds, so there are few of them.
 SUPPORT = [
@@ -81,6 +82,17 @@ pytest_test(
         "device_runtime_test.py",
     ],
     data = SUPPORT,
+)
+
+pytest_test(
+    name = "on_gpu_test",
+    size = "medium",
+    srcs = [
+        "algebra_test.py",
+        "reported_cases_test.py",
+    ],
+    data = SUPPORT + SIMULATOR + ["reported_cases.py"],
+    env = SIMULATOR_ENV | {"TENUTO_DEVICE": "cuda"},
 )
 
 pytest_test(

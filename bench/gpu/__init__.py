@@ -1,0 +1,1 @@
+"""The yardstick on a GPU. Run it with `python -m bench.gpu.measure`."""
