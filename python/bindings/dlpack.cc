@@ -186,6 +186,9 @@ Device MemoryDevice(In self) {
 nb::object Lend(In self, std::optional<int64_t> stream, std::optional<IntPair> max_version,
                 std::optional<IntPair> wanted, std::optional<bool> copy) {
   const Device home = MemoryDevice(self), device = wanted ? ToDevice("__dlpack__", *wanted) : home;
+  if (device.is_cuda() && device.index() >= cuda::device_count()) {
+    Refuse(absl::StrCat("__dlpack__: there is no GPU ", device.index()));
+  }
   if (stream && !device.is_cuda()) Refuse("__dlpack__: a tensor on the CPU has no stream");
   if (stream == 0 || stream.value_or(0) < kNoOrdering) {
     Refuse(absl::StrCat("__dlpack__: ", *stream, " is no stream; the default one is 1"));

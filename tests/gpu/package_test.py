@@ -30,7 +30,7 @@ def address_in(capsule):
 
 
 def test_gradients_come_back_across_a_move():
-    x = tn.tensor([1.0, 2.0], requires_grad=True)
+    x = tn.tensor([1.0, 2.0]).requires_grad_()
     there = x.to("cuda", tn.float64)
     assert (there.device, there.dtype, there.is_cuda) == (tn.device("cuda:0"), tn.float64, True)
     (there * there).sum().backward()

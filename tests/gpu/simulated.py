@@ -69,6 +69,24 @@ def _let_pytorch_name_the_gpu():
     guards[1] = guards[0]
 
 
+def _is_for_gpu(example):
+    """Dynamo passes a Python float as a tensor, which stays on the CPU."""
+    is_tensor = isinstance(example, FakeTensor)
+    return is_tensor and (example.dim() > 0 or example.dtype != torch.float64)
+
+
+def _move_to_gpu(module, key):
+    """Gives each node's example, which its `meta` has under that key."""
+    for node in module.graph.nodes:
+        if node.kwargs.get("device") == torch.device("cpu"):
+            node.update_kwarg("device", GPU)
+    module.recompile()
+    examples = [node.meta.get(key) for node in module.graph.nodes]
+    for example in filter(_is_for_gpu, tree_leaves(examples)):
+        example.fake_device = GPU
+    return examples
+
+
 class Card:
     """Stands in for PyTorch's allocator and its current stream."""
 
@@ -96,7 +114,17 @@ class Card:
 
     @contextlib.contextmanager
     def installed(self):
-        as_traced = replay.as_traced
+        as_traced, compile_functional = replay.as_traced, backend.compile_functional
+
+        def compile_for_gpu(module, **options):
+            _move_to_gpu(module, "val")
+            run = compile_functional(module, **options)
+
+            def run_on_placed(arguments):
+                return run([self.place(x) if torch.is_tensor(x) else x for x in arguments])
+
+            run_on_placed._boxed_call = True
+            return run_on_placed
 
         def as_traced_on_cpu(tensor, dtype, _device, sizes, order):
             wait()
@@ -106,30 +134,19 @@ class Card:
             mock.patch.object(gpu, "allocator", lambda _: self._allocate),
             mock.patch.object(gpu, "current_stream", lambda _: self.stream),
             mock.patch.object(replay, "as_traced", as_traced_on_cpu),
+            mock.patch.object(backend, "compile_functional", compile_for_gpu),
         ):
             yield self
         for address in self._storages:
             call("cuMemHostUnregister", ctypes.c_void_p(address))
 
     def compile(self, function, **settings):
-        def traced_as_on_gpu(module, _inputs):
-            examples = [node.meta.get("example_value") for node in module.graph.nodes]
-            for node in module.graph.nodes:
-                if node.kwargs.get("device") == torch.device("cpu"):
-                    node.update_kwarg("device", GPU)
-            module.recompile()
-            for example in tree_leaves(examples):
-                is_number = isinstance(example, FakeTensor) and example.dim() == 0
-                if isinstance(example, FakeTensor) and not (
-                    is_number and example.dtype == torch.float64
-                ):
-                    example.fake_device = GPU
-            inputs = examples[: len(module.graph.find_nodes(op="placeholder"))]
-            run = backend.compile_graph(module, inputs, options={"strict": True})
-
-            def run_on_placed(*arguments):
-                return run(*(self.place(x) if torch.is_tensor(x) else x for x in arguments))
-
-            return run_on_placed
+        def traced_as_on_gpu(module, given):
+            # Autograd refuses even a fake CUDA tensor here, so its graphs are moved once it is done.
+            needs_gradient = any(torch.is_tensor(x) and x.requires_grad for x in given)
+            if not (needs_gradient and torch.is_grad_enabled()):
+                pairs = zip(_move_to_gpu(module, "example_value"), given, strict=False)
+                given = [example if _is_for_gpu(example) else real for example, real in pairs]
+            return backend.compile_graph(module, given, options={"strict": True})
 
         return torch.compile(function, backend=traced_as_on_gpu, fullgraph=True, **settings)

@@ -144,9 +144,9 @@ def test_an_export_outlives_its_tensor():
     assert exported.tolist() == list(range(0, 2000, 2))
 
 
-class OnCuda(Legacy):
+class OnRocm(Legacy):
     def __dlpack_device__(self):
-        return 2, 0
+        return 10, 0
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ class OnCuda(Legacy):
     [
         (np.ones(2, np.complex64), TypeError, "complex64"),
         (np.ones(2, np.uint16), TypeError, "uint16"),
-        (OnCuda(None), BufferError, "CUDA"),
+        (OnRocm(None), BufferError, "ROCm"),
         ([1, 2], TypeError, "list has no __dlpack__"),
     ],
 )
@@ -164,8 +164,8 @@ def test_what_cannot_be_imported_is_named(source, error, message):
 
 
 def test_an_export_to_another_device_is_refused():
-    with pytest.raises(BufferError, match="CPU"):
-        tenuto.ones(2).__dlpack__(dl_device=(2, 0))
+    with pytest.raises(BufferError, match="there is no GPU 99"):
+        tenuto.ones(2).__dlpack__(dl_device=(2, 99))
 
 
 def test_an_empty_tensor_is_lent_with_no_address():

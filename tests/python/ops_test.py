@@ -170,6 +170,7 @@ def test_every_op_has_a_case():
         backward detach grad is_leaf no_grad requires_grad requires_grad_
         Dim ExportedFunction export_function load_npy load_safetensors save_npy save_safetensors
         map_npy map_safetensors Picture explain set_run_at_once
+        cpu cuda device get_default_device is_cuda use_deterministic_algorithms
         GgufTensor load_gguf TracedFunction
         FallbackError FallbackWarning save_exported fft grouped_mm max_unpool3d"""
     covered = set(re.findall(r"\w+", " ".join([*CASES, *op_cases.CASES, tested_elsewhere])))

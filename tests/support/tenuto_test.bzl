@@ -20,6 +20,7 @@ def tenuto_test(name, srcs = None, deps = [], size = "small", on_gpu = False, de
         name = name + "_cases",
         testonly = True,
         srcs = srcs or [name + ".cc"],
+        copts = kwargs.pop("copts", []),
         visibility = ["//tests:__subpackages__"],
         deps = deps + [
             "//lazy",

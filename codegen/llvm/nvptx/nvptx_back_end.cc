@@ -22,18 +22,31 @@
 namespace tenuto::codegen {
 namespace {
 
-// Whether it can do with 64 registers, so that half of a multiprocessor's threads run at once. Left
-// to choose a number itself, the driver spills some to memory.
-bool IsLight(const std::vector<AbstractKernel>& parts) {
+// The fewer registers a thread has, the more threads run at once, but what does not fit is spilt to
+// memory. Left to choose a number itself, the driver spills some.
+int RegistersFor(const std::vector<AbstractKernel>& parts) {
+  constexpr int kFew = 64, kMore = 80, kMost = 128;
   constexpr size_t kMostValues = 48;
-  constexpr int kMostWords = 24;
+  constexpr int kMostWords = 24, kMostLoadsInRow = 3;
   size_t values = 0;
+  int64_t slow_ops = 0;  // in the stage that has most
   for (const AbstractKernel& part : parts) {
-    if (WordCount(part) > kMostWords) return false;
+    if (WordCount(part) > kMostWords) return kMost;
     if (&*std::ranges::find(parts, part.text, &AbstractKernel::text) != &part) continue;
-    for (const Stage& stage : part.kernel.stages) values += stage.values.size();
+    for (const Stage& stage : part.kernel.stages) {
+      // A product keeps several loads in flight, and so needs fewer threads.
+      const auto is_product = [](const Statement& statement) { return statement.factor != kNone; };
+      if (std::ranges::any_of(stage.statements, is_product)) return kMost;
+      const auto loads = std::ranges::count(stage.values, Value::Op::kLoad, &Value::op);
+      if (!stage.loops.empty() && loads > kMostLoadsInRow) return kMost;
+      values += stage.values.size();
+      slow_ops = std::max(slow_ops, std::ranges::count_if(stage.values, [](const Value& value) {
+                            return value.op == Value::Op::kCompute && value.kind.has(ir::kSlow);
+                          }));
+    }
   }
-  return parts.size() <= 3 && values <= kMostValues;
+  if (parts.size() > 3 || values > kMostValues) return kMost;
+  return slow_ops > 1 ? kMore : kFew;
 }
 
 // The function of one launch: see runtime/cuda/kernel_abi.h.
@@ -56,7 +69,7 @@ class LaunchEmitter {
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->setDoesNotThrow();
     function_->addFnAttr("nvvm.maxntid", std::to_string(runtime::cuda::kMaxBlockThreads));
-    function_->addFnAttr("nvvm.minctasm", IsLight(parts_) ? "2" : "1");
+    function_->addFnAttr("nvvm.maxnreg", std::to_string(RegistersFor(parts_)));
     auto* direct = llvm::ArrayType::get(builder_.getInt64Ty(), has_direct_words_ ? words : 1);
     function_->addParamAttr(1, llvm::Attribute::getWithByValType(module.getContext(), direct));
     function_->addParamAttr(1,

@@ -6,11 +6,11 @@ tenuto_test(name = "disk_cache_test")
 
 genquery(
     name = "compiler_sources",
-    expression = "filter('^//.*[.](cc|h|def)$', kind('source file', deps(//codegen + //runtime + //runtime/serialized:stored_program)))",
+    expression = "filter('^//.*[.](cc|cu|h|def)$', kind('source file', deps(//codegen + //runtime:all_devices + //runtime/serialized:stored_program)))",
     opts = ["--noimplicit_deps"],
     scope = [
         "//codegen",
-        "//runtime",
+        "//runtime:all_devices",
         "//runtime/serialized:stored_program",
     ],
 )

@@ -15,8 +15,8 @@ def ours(function, *args, **kwargs):
     args = [tenuto.tensor(a) if isinstance(a, torch.Tensor) else a for a in args]
     results = function(*args, **kwargs)
     if isinstance(results, tuple):
-        return tuple(map(torch.from_dlpack, results))
-    return torch.from_dlpack(results)
+        return tuple(torch.from_dlpack(result.cpu()) for result in results)
+    return torch.from_dlpack(results.cpu())
 
 
 COMPLEX = [
@@ -96,7 +96,7 @@ def test_one_compilation_serves_every_length_and_order():
         b = tenuto.tensor(a)
         spectrum = tenuto.fft.rfft(tenuto.linalg.inv(b))
         assert_same(
-            torch.from_dlpack(spectrum), torch.view_as_real(torch.fft.rfft(a.inverse())), 1e-4
+            torch.from_dlpack(spectrum.cpu()), torch.view_as_real(torch.fft.rfft(a.inverse())), 1e-4
         )
 
     run(5)
