@@ -5,7 +5,10 @@ load("//toolchain:rules.bzl", "cc_library")
 cc_library(
     name = "older_libstdcxx",
     srcs = ["older_libstdcxx.cc"],
-    visibility = ["//python:__pkg__"],
+    visibility = [
+        "//python:__pkg__",
+        "//tests/cuda_sim:__pkg__",
+    ],
     alwayslink = True,
 )
 

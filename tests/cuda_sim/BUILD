@@ -42,7 +42,10 @@ cc_binary(
         "-Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete",
     ],
     linkshared = True,
-    deps = [":headers"],
+    deps = [
+        ":headers",
+        "//packaging:older_libstdcxx",
+    ],
 )
 
 cc_binary(
@@ -54,7 +57,10 @@ cc_binary(
     copts = COPTS,
     linkopts = ["-Wl,-soname,libcublas.so.13"],
     linkshared = True,
-    deps = [":headers"],
+    deps = [
+        ":headers",
+        "//packaging:older_libstdcxx",
+    ],
 )
 
 filegroup(

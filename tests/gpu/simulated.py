@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 GPU = torch.device("cuda", 0)
 driver = ctypes.CDLL("libcuda.so.1")
+_own_waits = 0
 
 
 class Counters(ctypes.Structure):
@@ -50,15 +51,19 @@ def new_stream():
 
 
 def wait():
+    global _own_waits
+    _own_waits += 1
     call("cuCtxSynchronize")
 
 
 def take_counters():
-    """Of the work so far. The wait that it needs for that is not counted."""
+    """Of the work so far. This module's own waits are not counted."""
+    global _own_waits
     wait()
     driver.cudaSimTakeCounters.restype = Counters
     counters = driver.cudaSimTakeCounters()
-    counters.synchronizations -= 1
+    counters.synchronizations -= _own_waits
+    _own_waits = 0
     return counters
 
 
@@ -69,10 +74,11 @@ def _let_pytorch_name_the_gpu():
     guards[1] = guards[0]
 
 
-def _is_for_gpu(example):
-    """Dynamo passes a Python float as a tensor, which stays on the CPU."""
-    is_tensor = isinstance(example, FakeTensor)
-    return is_tensor and (example.dim() > 0 or example.dtype != torch.float64)
+def _is_python_float(node, example):
+    """Dynamo passes one as a tensor, which stays on the CPU."""
+    if argument := node.meta.get("grapharg"):
+        return argument.pass_arg_as_tensor
+    return isinstance(example.item_memo, torch.SymFloat)
 
 
 def _move_to_gpu(module, key):
@@ -80,11 +86,11 @@ def _move_to_gpu(module, key):
     for node in module.graph.nodes:
         if node.kwargs.get("device") == torch.device("cpu"):
             node.update_kwarg("device", GPU)
+        for example in tree_leaves(node.meta.get(key)):
+            if isinstance(example, FakeTensor) and not _is_python_float(node, example):
+                example.fake_device = GPU
     module.recompile()
-    examples = [node.meta.get(key) for node in module.graph.nodes]
-    for example in filter(_is_for_gpu, tree_leaves(examples)):
-        example.fake_device = GPU
-    return examples
+    return [node.meta.get(key) for node in module.graph.nodes]
 
 
 class Card:
@@ -115,6 +121,12 @@ class Card:
     @contextlib.contextmanager
     def installed(self):
         as_traced, compile_functional = replay.as_traced, backend.compile_functional
+        launcher = gpu.launcher
+
+        def launcher_that_waits(*arguments):
+            """PyTorch's own ops, such as a copy back into an input, are not on the stream here."""
+            launch = launcher(*arguments)
+            return lambda *given: (launch(*given), wait())[0]
 
         def compile_for_gpu(module, **options):
             _move_to_gpu(module, "val")
@@ -134,6 +146,7 @@ class Card:
             mock.patch.object(gpu, "allocator", lambda _: self._allocate),
             mock.patch.object(gpu, "current_stream", lambda _: self.stream),
             mock.patch.object(replay, "as_traced", as_traced_on_cpu),
+            mock.patch.object(gpu, "launcher", launcher_that_waits),
             mock.patch.object(backend, "compile_functional", compile_for_gpu),
         ):
             yield self
@@ -146,7 +159,7 @@ class Card:
             needs_gradient = any(torch.is_tensor(x) and x.requires_grad for x in given)
             if not (needs_gradient and torch.is_grad_enabled()):
                 pairs = zip(_move_to_gpu(module, "example_value"), given, strict=False)
-                given = [example if _is_for_gpu(example) else real for example, real in pairs]
+                given = [fake if getattr(fake, "is_cuda", False) else real for fake, real in pairs]
             return backend.compile_graph(module, given, options={"strict": True})
 
         return torch.compile(function, backend=traced_as_on_gpu, fullgraph=True, **settings)

@@ -1,8 +1,8 @@
 """Holds bench/gpu's workloads, at reduced sizes, to what the simulator's counters can show."""
 
 import re
-import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,10 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-WORKLOADS = runpy.run_path("bench/gpu/workloads.py")["WORKLOADS"]
-LLAMA_SIZES = WORKLOADS["llama_decode"].fn.__globals__
+sys.path.append(".")
+from bench.gpu import workloads
+
+LLAMA_SIZES = vars(workloads)
 SIZES = {
     "gated_gelu": [130, 140],
     "add_rms_norm": [130, 140],
@@ -44,7 +46,7 @@ class Model(torch.nn.Module):
 def last_call(card, name, layers=2):
     """Checks the answer at each size. Gives the last one's counters, and the least bytes for it."""
     LLAMA_SIZES.update(WIDTH=256, HEADS=4, KV_HEADS=2, HIDDEN=512, LAYERS=layers)
-    workload = WORKLOADS[name]
+    workload = workloads.WORKLOADS[name]
     with OnTheCpu():
         weights, calls = workload.weights(), [workload.inputs(n) for n in SIZES[name]]
     for tensors in zip(*calls, strict=True):
