@@ -10,10 +10,12 @@ namespace tenuto::base {
 
 // A thread may take a lock only while it holds none that comes later.
 enum class Lock : uint8_t {
-  kExecution,
+  kActivities,
+  kSelfCheck,
   kSpecialising,
   kLlvm,
   kGraph,
+  kGraphCache,
   kGenerator,
   kKernelCache,
   kProfiler,

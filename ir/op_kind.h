@@ -19,6 +19,9 @@ enum OpTrait : uint16_t {
   kDivides = 1 << 5,   // on integers, a zero divisor is an error
   kAlias = 1 << 6,     // canonicalisation spells it another way
   kCounts = 1 << 7,    // its first dimension is a new count, which only running can tell
+  // It always has a step and a buffer of its own. To keep to eager's memory, the compiler leaves
+  // other work on the side of it where that was recorded.
+  kMilestone = 1 << 8,
 };
 
 inline constexpr int kVariadic = -1;

@@ -28,6 +28,8 @@ Device get_default_device() { return lazy::Named(runtime::DefaultDevice()); }
 
 int cuda::device_count() { return runtime::cuda::DeviceCount(); }
 
+void cuda::empty_cache() { runtime::cuda::ReleaseAllCaches(); }
+
 void use_deterministic_algorithms(bool enabled) { runtime::cuda::SetDeterministic(enabled); }
 
 Device Tensor::device() const {

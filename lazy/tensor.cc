@@ -159,7 +159,7 @@ Scalar Tensor::item() const {
 
 const void* Tensor::const_data_ptr() const {
   TENUTO_QUERY("const_data_ptr");
-  return ReadContents(Access::Impl(*this)).first;
+  return ReadLastingContents(Access::Impl(*this));
 }
 
 void* Tensor::data_ptr() const {

@@ -12,8 +12,12 @@ package(default_visibility = [
 
 cc_library(
     name = "program",
-    srcs = ["machine_code.cc"],
+    srcs = [
+        "buffer_lives.cc",
+        "machine_code.cc",
+    ],
     hdrs = [
+        "buffer_lives.h",
         "machine_code.h",
         "program.h",
     ],
@@ -46,10 +50,16 @@ cc_library(
 
 cc_library(
     name = "executor",
-    srcs = ["executor.cc"],
+    srcs = [
+        "executor.cc",
+        "frame_memory.cc",
+        "frame_memory.h",
+    ],
+    hdrs = ["interrupts.h"],
     deps = [
         ":device",
         "//runtime/debug:profiler",
+        "//runtime/host:thread_pool",
     ],
 )
 

@@ -25,8 +25,8 @@ struct Buffer::Packing {
   std::optional<HostBlock> copy;
 };
 
-Buffer::Buffer(Device& device, int64_t bytes) : device_(device), size_(bytes) {
-  Device::Block block = device.Allocate(bytes);
+Buffer::Buffer(Device& device, int64_t bytes, int64_t spare_bytes) : device_(device), size_(bytes) {
+  Device::Block block = device.Allocate(bytes + std::min(spare_bytes, INT64_MAX - bytes));
   owner_ = std::move(block.owner);
   address_ = block.address;
   capacity_ = block.capacity;
@@ -40,9 +40,13 @@ Buffer::Buffer(Device& device, Loan memory)
       owner_(std::move(memory.owner)),
       may_pack_(memory.is_fixed) {}
 
-Buffer::~Buffer() {
+Buffer::~Buffer() { is_borrowed() ? DropCopies() : Discard(); }
+
+void Buffer::Discard() {
   DropCopies();
-  if (!is_borrowed() && owner_ == nullptr) device_.Free({address_, capacity_});
+  if (owner_ == nullptr && address_ != Address{}) device_.Free({address_, capacity_});
+  owner_.reset();
+  address_ = {};
 }
 
 Address Buffer::PrepareWrite() {

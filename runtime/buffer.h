@@ -18,7 +18,7 @@ class HostBlock;
 class Buffer {
  public:
   // The contents are undefined. Throws OutOfMemoryError with the size and no op's name.
-  Buffer(Device& device, int64_t bytes);
+  Buffer(Device& device, int64_t bytes, int64_t spare_bytes = 0);
   // Someone else's memory, which `owner` keeps alive. `is_fixed` is the promise that no one writes
   // to it, and only then may it get packed copies.
   struct Loan {
@@ -35,6 +35,7 @@ class Buffer {
   Device& device() const { return device_; }
   Address address() const { return address_; }
   int64_t size() const { return size_; }
+  int64_t capacity() const { return is_borrowed() ? size_ : capacity_; }
   bool is_borrowed() const { return capacity_ < 0; }
   // What keeps a loan alive, or memory from the caller's allocator.
   const std::shared_ptr<void>& owner() const { return owner_; }
@@ -44,6 +45,8 @@ class Buffer {
   Address PrepareWrite();
   // Takes in more of the block that the device gave, or returns false if that has too little.
   bool Grow(int64_t bytes);
+  // Frees the memory early, once nothing will read it again. It must not be borrowed.
+  void Discard();
 
   // The contents, for the host to read until the next write. On any device but the host, the first
   // call copies them out, or for a loan every call. Safe across threads.

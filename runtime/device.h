@@ -12,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/buffer_lives.h"
 #include "runtime/machine_code.h"
 #include "runtime/program.h"
 
@@ -106,7 +107,7 @@ class Device {
 class Executable {
  public:
   Executable(Device& device, std::shared_ptr<const CompiledProgram> compiled)
-      : device_(device), compiled_(std::move(compiled)) {}
+      : device_(device), compiled_(std::move(compiled)), lives_(LivesOf(program())) {}
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   virtual ~Executable() = default;
@@ -114,6 +115,7 @@ class Executable {
   Device& device() const { return device_; }
   const Program& program() const { return compiled_->program; }
   const MachineCode& code() const { return compiled_->code; }
+  const BufferLives& lives() const { return lives_; }
 
   // Takes one of the program's steps, whose buffers have been allocated. Steps run in order.
   virtual void Launch(const Step& step, Frame& frame) const = 0;
@@ -124,6 +126,7 @@ class Executable {
  private:
   Device& device_;
   std::shared_ptr<const CompiledProgram> compiled_;
+  BufferLives lives_;
 };
 
 }  // namespace tenuto::runtime

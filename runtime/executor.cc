@@ -15,6 +15,9 @@
 #include "ir/faults.h"
 #include "runtime/debug/profiler.h"
 #include "runtime/frame.h"
+#include "runtime/frame_memory.h"
+#include "runtime/host/thread_pool.h"
+#include "runtime/interrupts.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -26,7 +29,8 @@ void Enter(const Executable& executable, const Arguments& arguments, Frame& fram
   frame.arguments = &arguments;
   frame.threads = executable.device().threads();
   frame.launches = 0;
-  frame.has_overwritten_input = false;
+  frame.has_overwritten_input = frame.is_paused = false;
+  frame.segment = frame.step = 0;
   frame.registers.resize(program.tape.size());
   frame.allocation_bytes.assign(program.allocation_count, 0);
   frame.allocations.resize(program.allocation_count);
@@ -40,55 +44,73 @@ void Enter(const Executable& executable, const Arguments& arguments, Frame& fram
   }
 }
 
-void Allocate(Device& device, const Segment& segment, Frame& frame) {
-  for (const BufferId id : segment.new_buffers) {
-    const PlannedBuffer& buffer = frame.Plan(id);
-    const int64_t unit =
-        int64_t{ir::ByteSize(buffer.dtype)} * (buffer.is_per_thread ? frame.threads : 1);
-    int64_t bytes = 0;
-    if (__builtin_mul_overflow(frame.Elements(id), unit, &bytes)) {
-      throw OutOfMemoryError("a size overflows int64");
+void BeginSegment(const Executable& executable, Frame& frame) {
+  const Program& program = *frame.program;
+  const Segment& segment = program.segments[frame.segment];
+  const Register tape_begin = frame.segment == 0 ? 0 : program.segments[frame.segment - 1].tape_end;
+  if (!program.tape.Run(frame.registers, tape_begin, segment.tape_end)) {
+    throw OutOfMemoryError("a size overflows int64");
+  }
+  for (const auto& [check, a, b] : segment.checks) {
+    if (!ir::Holds(check.kind, frame.Size(a), frame.Size(b))) {
+      ir::ThrowFailedCheck(check, frame.Size(a), frame.Size(b));
     }
-    frame.allocation_bytes[buffer.allocation] =
-        std::max(frame.allocation_bytes[buffer.allocation], bytes);
   }
-  bool overwrites_input = false;
-  for (const BufferId id : segment.new_buffers) {
-    const PlannedBuffer& buffer = frame.Plan(id);
-    BufferPtr& allocation = frame.allocations[buffer.allocation];
-    if (allocation != nullptr) continue;
-    const int64_t bytes = frame.allocation_bytes[buffer.allocation];
-    const Arguments::Input* donor =
-        buffer.donor >= 0 ? &frame.arguments->inputs[buffer.donor] : nullptr;
-    const bool takes_over = donor != nullptr && donor->is_donated && (*donor->buffer)->Grow(bytes);
-    allocation = takes_over ? *donor->buffer : std::make_shared<Buffer>(device, bytes);
-    frame.addresses[buffer.allocation] = allocation->PrepareWrite();
-    overwrites_input |= takes_over;
+  BeginSegmentMemory(executable, frame);
+}
+
+// Null unless the run may pause now. A GPU's steps only queue their work.
+StopCheck InterruptCheck(const Executable& executable, const Frame& frame) {
+  using enum Arguments::Pausing;
+  const Interrupts* host = interrupts.load(std::memory_order_relaxed);
+  const Arguments::Pausing pausing = frame.arguments->pausing;
+  const bool may_pause =
+      pausing == kAlways || (pausing == kWhileInputsAreWhole && !frame.has_overwritten_input);
+  return host != nullptr && may_pause && executable.device().is_host() ? host->is_pending : nullptr;
+}
+
+// Whether the step may be begun again. An update in place may not: it writes to a buffer that an
+// earlier step has filled, or that an input donates.
+bool IsRepeatable(const StepLives& step, const Frame& frame) {
+  return !step.born.empty() && std::ranges::none_of(step.born, [&](BufferId id) {
+    const int32_t donor = frame.Plan(id).donor;
+    return donor >= 0 && frame.arguments->inputs[donor].is_donated;
+  });
+}
+
+// Returns false if it has paused, and is yet to be taken.
+bool TakeStep(const Executable& executable, Frame& frame) try {
+  const Segment& segment = frame.program->segments[frame.segment];
+  const StepLives& lives = executable.lives()[frame.segment][frame.step];
+  const bool was_paused = std::exchange(frame.is_paused, false);
+  if (frame.is_stepwise && !was_paused) AllocateBorn(executable, lives, frame);
+  const StopCheck is_interrupted = InterruptCheck(executable, frame);
+  if (is_interrupted != nullptr && is_interrupted()) return false;
+  {
+    const StoppableTasks stoppable(
+        is_interrupted != nullptr && IsRepeatable(lives, frame) ? is_interrupted : nullptr);
+    const Step& step = segment.steps[frame.step];
+    IsProfiling() ? LaunchProfiled(executable, step, segment.labels[frame.step], frame)
+                  : executable.Launch(step, frame);
   }
-  frame.has_overwritten_input |= overwrites_input;
+  if (frame.is_stepwise) FreeDead(executable, lives, frame);
+  return true;
+} catch (const TasksStopped&) {
+  return false;
 }
 
 void RunSegments(const Executable& executable, Frame& frame, Results& results) {
   const Program& program = *frame.program;
-  Register tape_begin = 0;
-  for (const Segment& segment : program.segments) {
-    if (!program.tape.Run(frame.registers, tape_begin, segment.tape_end)) {
-      throw OutOfMemoryError("a size overflows int64");
+  for (; frame.segment < program.segments.size(); ++frame.segment, frame.step = 0) {
+    const Segment& segment = program.segments[frame.segment];
+    if (!frame.is_paused) BeginSegment(executable, frame);
+    for (; frame.step < segment.steps.size(); ++frame.step) {
+      frame.is_paused = !TakeStep(executable, frame);
+      if (frame.is_paused) return;
     }
-    tape_begin = segment.tape_end;
-    for (const auto& [check, a, b] : segment.checks) {
-      if (!ir::Holds(check.kind, frame.Size(a), frame.Size(b))) {
-        ir::ThrowFailedCheck(check, frame.Size(a), frame.Size(b));
-      }
-    }
-    Allocate(executable.device(), segment, frame);
-    if (IsProfiling()) {
-      LaunchProfiled(executable, segment, frame);
-    } else {
-      for (const Step& step : segment.steps) executable.Launch(step, frame);
-      executable.Submit(frame);
-    }
+    executable.Submit(frame);
     results.launches = frame.launches;
+    frame.ForgetDead();
     for (const int32_t allocation : segment.dead_allocations) frame.allocations[allocation].reset();
   }
   for (const BufferId output : program.outputs) {
@@ -126,24 +148,21 @@ void CollectFaults(const Frame& frame, bool may_report_late, Results& results) {
   }
 }
 
-void Run(const Executable& executable, const Arguments& arguments, Results& results) {
-  results.outputs.clear();
-  results.sizes.clear();
-  results.faults.clear();
-  results.late.reset();
-  results.fatal = nullptr;
-  results.launches = 0;
-  thread_local Frame reused;
-  Frame& frame = reused;
+void Continue(const Executable& executable, Frame& frame, Results& results) {
+  const WorkingThread working;
   const absl::Cleanup free_buffers = [&] {
     frame.allocations.clear();
     frame.scratch.clear();
+    frame.ForgetDead();
     frame.fault_log.reset();
   };
-  Enter(executable, arguments, frame);
   try {
     RunSegments(executable, frame, results);
-    CollectFaults(frame, arguments.may_report_late, results);
+    if (frame.is_paused) {
+      results.paused = std::make_shared<Frame>(std::exchange(frame, {}));
+    } else {
+      CollectFaults(frame, frame.arguments->may_report_late, results);
+    }
   } catch (...) {
     if (frame.has_overwritten_input) {
       results.fatal = std::current_exception();
@@ -154,6 +173,19 @@ void Run(const Executable& executable, const Arguments& arguments, Results& resu
     if (!results.faults.empty()) std::rethrow_exception(results.faults[0].second);
     throw;
   }
+}
+
+void Run(const Executable& executable, const Arguments& arguments, Results& results) {
+  results.outputs.clear();
+  results.sizes.clear();
+  results.faults.clear();
+  results.late.reset();
+  results.fatal = nullptr;
+  results.launches = 0;
+  thread_local Frame reused;
+  Frame& frame = reused;
+  Enter(executable, arguments, frame);
+  Continue(executable, frame, results);
 }
 
 }  // namespace
@@ -172,11 +204,17 @@ void Execute(const Executable& executable, const Arguments& arguments, Results& 
   };
   if (std::ranges::all_of(arguments.inputs, is_there)) return Run(executable, arguments, results);
   Arguments moved = arguments;
+  moved.pausing = Arguments::Pausing::kNever;
   std::deque<BufferPtr> copies;
   for (Arguments::Input& input : moved.inputs) {
     if (!is_there(input)) input = {&copies.emplace_back(CopyOf(device, **input.buffer)), false};
   }
   Run(executable, moved, results);
+}
+
+void Resume(const Executable& executable, Results& results) {
+  const std::shared_ptr<Frame> frame = std::exchange(results.paused, nullptr);
+  Continue(executable, *frame, results);
 }
 
 }  // namespace tenuto::runtime

@@ -17,13 +17,17 @@ namespace tenuto::runtime {
 struct Arguments {
   struct Input {
     const BufferPtr* buffer;
-    bool is_donated;  // the program may overwrite it
+    bool is_donated;       // the program may overwrite it
+    bool is_dead = false;  // it may even free it
   };
 
   std::vector<int64_t> symbols;
   std::vector<Input> inputs;
   std::vector<ir::Bits> scalars;
   bool may_report_late = false;  // the caller takes Results::late, so no run waits for its faults
+  // When an interrupt may pause the run. A caller that cannot keep a paused run drops it, which is
+  // only harmless while its inputs are whole.
+  enum class Pausing : uint8_t { kNever, kWhileInputsAreWhole, kAlways } pausing = Pausing::kNever;
 };
 
 // The nodes that failed on their data.
@@ -46,6 +50,7 @@ struct Results {
   // Set if the run broke off after it had overwritten an input. There are then no outputs.
   std::exception_ptr fatal;
   int64_t launches = 0;
+  std::shared_ptr<Frame> paused;  // if it is set, the run is not over: see Resume
 
   bool has_failed() const { return fatal || !faults.empty(); }
 };
@@ -53,5 +58,7 @@ struct Results {
 // An input that is on another device than the executable is copied there for the run. If it throws,
 // the inputs are as they were.
 void Execute(const Executable& executable, const Arguments& arguments, Results& results);
+// Goes on with a run that has paused. The arguments must be the same object.
+void Resume(const Executable& executable, Results& results);
 
 }  // namespace tenuto::runtime

@@ -16,8 +16,12 @@ struct Frame {
   const Program* program = nullptr;
   const Arguments* arguments = nullptr;
   int threads = 1;
-  int64_t launches = 0;  // the device counts them, as a step may take none or several
-  bool has_overwritten_input = false;
+  int64_t launches = 0;                // the device counts them, as a step may take none or several
+  bool has_overwritten_input = false;  // or has freed one
+  // The step that is next.
+  size_t segment = 0, step = 0;
+  bool is_stepwise = false;  // see frame_memory.h
+  bool is_paused = false;    // so that step's memory is there already
 
   std::vector<int64_t> registers;
   std::vector<Fault> faults;
@@ -27,6 +31,16 @@ struct Frame {
   std::vector<int64_t> allocation_bytes;
   std::vector<BufferPtr> allocations;  // null for the inputs
   std::vector<Address> addresses;
+  // What no later step uses, until the device has been given the steps that do.
+  std::vector<BufferPtr> dead;
+  std::vector<Buffer*> dead_inputs;
+  int64_t dead_bytes = 0;
+
+  void ForgetDead() {
+    dead.clear();
+    dead_inputs.clear();
+    dead_bytes = 0;
+  }
 
   int64_t Size(Register size) const { return registers[size]; }
   const PlannedBuffer& Plan(BufferId id) const { return program->buffers[id]; }

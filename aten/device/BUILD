@@ -10,6 +10,7 @@ package(default_visibility = [
 # What python/device may call. tenuto/_C.so exports it.
 INTERFACE = [
     "generator.h",
+    "interrupted.h",
     "memory.h",
     "op.h",
     "strided.h",

@@ -24,8 +24,8 @@ void CopyBytes(Address target, Address source, int64_t bytes);
 
 // `data` has the bits of the target's elements, with no gaps, at those strides.
 void Upload(const Strided& target, const void* data, std::span<const int64_t> data_strides);
-// Computes a storage, and shows its present bytes, which must not be written.
-std::shared_ptr<const std::byte> Download(Address storage);
+// Computes a storage, and shows some of its present bytes, which must not be written.
+std::shared_ptr<const std::byte> Download(Address storage, int64_t first, int64_t count);
 
 // Computes every storage, and waits.
 void Synchronize();

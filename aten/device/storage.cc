@@ -10,7 +10,9 @@
 
 #include "aten/device/memory.h"
 #include "ir/dtype.h"
+#include "lazy/eval/contents.h"
 #include "lazy/eval/foreign_arrays.h"
+#include "lazy/eval/materialize.h"
 #include "lazy/ops/algebra/numbers.h"
 #include "lazy/ops/support/common.h"
 #include "lazy/tensor/access.h"
@@ -213,12 +215,13 @@ void CopyBytes(Address target, Address source, int64_t bytes) {
   Write(flat(target), Read(flat(source)));
 }
 
-std::shared_ptr<const std::byte> Download(Address storage) {
+std::shared_ptr<const std::byte> Download(Address storage, int64_t first, int64_t count) {
   TENUTO_QUERY("copy_");
   Contents& contents = ContentsAt(storage);
   HoldAs(contents, contents.dtype);
-  lazy::ForeignArray array = lazy::Peek(Tensor(contents.base));
-  return {std::move(array.owner), static_cast<const std::byte*>(array.first) + OffsetIn(storage)};
+  const lazy::NodeRef value(lazy::Access::Impl(contents.base).value());
+  lazy::Materialize(value);
+  return lazy::ReadBytes(value->buffer, OffsetIn(storage) + first, count);
 }
 
 }  // namespace tenuto::aten_device

@@ -10,6 +10,7 @@
 #include "aten/forms/diagonals.h"
 #include "aten/table/rows.h"
 #include "lazy/ops/support/common.h"
+#include "lazy/tensor/padded_gradients.h"
 
 namespace tenuto::aten_ops {
 namespace {
@@ -81,10 +82,12 @@ void AddCopies(Rows& rows) {
   rows.Add("slice_scatter", SliceScatter);
   rows.Add("slice_backward",
            [](In gradient, SymIntArrayRef sizes, int64_t dim, Size start, Size end, Size step) {
-             return SliceScatter(zeros(sizes, gradient.dtype()), gradient, dim, start, end, step);
+             return lazy::AsPaddedGradient(
+                 SliceScatter(zeros(sizes, gradient.dtype()), gradient, dim, start, end, step));
            });
   rows.Add("select_backward", [](In gradient, SymIntArrayRef sizes, int64_t dim, Size index) {
-    return select_scatter(zeros(sizes, gradient.dtype()), gradient, dim, index);
+    return lazy::AsPaddedGradient(
+        select_scatter(zeros(sizes, gradient.dtype()), gradient, dim, index));
   });
 }
 

@@ -11,7 +11,10 @@ device     the encoder on the device "tenuto", beside eager, Inductor and XLA
 everyday   small ops, `generate`, LoRA with `Trainer`, and the start of torch.compile, beside eager
 training   fine-tuning DistilBERT, beside eager and Inductor
 deploy     exported all-MiniLM-L6-v2 in the small runtime, beside ONNX Runtime
-memory     the peak on the encoder and on GPT-2, beside eager
+memory     the peak of four models' inference and training, and of GPT-2, beside eager
+loops      training an LSTM and a Python loop at 200 lengths, beside eager
+callers    two threads that each run a model, beside one
+cores      the speed-up to expect on 16 and 64 cores, from the profile's work and longest path
 
 first   seconds for the first call, compilation included
 stream  seconds for one pass over all sizes, each new to the engine, the first call included
@@ -30,6 +33,7 @@ from typing import Any
 
 import language_models
 import measure
+import resources
 from measure import Figures, empty_caches, in_fresh_process
 from models import MODELS
 from report import BINARIES, header, required, row
@@ -189,6 +193,8 @@ def matmul(_: Any) -> None:
 
 
 def memory(_: Any) -> None:
+    resources.peaks()
+    print()
     native, eager = native_encoder(), required(measure.eager_encoder_memory)
     header("peak resident memory, MiB", "Tenuto, C++", "eager")
     row("encoder, whole process", f"{native['peak']:.0f}", f"{eager['peak']:.0f}")
@@ -226,6 +232,9 @@ SUITES = {
         training,
         deploy,
         memory,
+        resources.loops,
+        resources.callers,
+        resources.cores,
     )
 }
 

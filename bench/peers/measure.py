@@ -227,6 +227,13 @@ def eager_gpt2_memory(name: str, prompt: str, tokens: int) -> Figures:
     return {"peak": peak_megabytes()}
 
 
+def resource_use(name: str, *args: object) -> Figures:
+    import resource_probes
+
+    figures: Figures = getattr(resource_probes, name)(*args)
+    return figures
+
+
 @contextmanager
 def empty_caches() -> Iterator[dict[str, str]]:
     """The environment for a process that must find nothing compiled."""

@@ -28,6 +28,9 @@ using Refusal = std::string_view;  // why a node cannot join a group, or empty i
 // Values in one kernel, past which nothing more joins it.
 constexpr int kMaxKernelSize = 256;
 constexpr size_t kMaxSearch = 64;
+// A node that joins a group is computed early, and takes memory from then on. So it goes back past
+// no more milestones than this, unless it can take the place of what it reads.
+constexpr int kMostMilestonesEarly = 4;
 
 bool Accumulates(const Node& node) {
   return node.kind.is(OpClass::kReduction) || node.kind.is(OpClass::kScan);
@@ -62,6 +65,7 @@ class Fuser {
       }
     }
     for (NodeId id = 0; id < graph_.size(); ++id) {
+      milestones_ += graph_[id].kind.has(ir::kMilestone) ? 1 : 0;
       if (storage_.IsStored(id) && graph_[id].kind != prim::input) Place(id);
     }
     return InOrder(graph_, std::move(groups_), users_);
@@ -190,6 +194,7 @@ class Fuser {
     groups_.push_back(std::move(group));
     users_.emplace_back();
     sizes_.push_back(0);
+    milestones_before_.push_back(milestones_);
     return static_cast<GroupId>(groups_.size() - 1);
   }
 
@@ -217,6 +222,9 @@ class Fuser {
     if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
       return "attention, an update, a cat, a sort, a call, a count or a sum to one number is a "
              "kernel of its own";
+    }
+    if (milestones_ - milestones_before_[id] > kMostMilestonesEarly && !TakesNoMemory(member)) {
+      return "it was recorded much later, and would take memory until then";
     }
     if (MustWait(id, needs)) return "another kernel has to run between them";
     if (group.kind == Group::Kind::kMatmul) {
@@ -252,6 +260,16 @@ class Fuser {
     }
     if (narrows) MakeRows(group, member);
     return {};
+  }
+
+  // Whether it is small, or is an output that may replace an input, as in an optimizer's step.
+  bool TakesNoMemory(const Member& member) const {
+    const Node& node = graph_[member.node];
+    const auto is_replaced = [&](const Access& access) {
+      return graph_[access.node].kind == prim::input && graph_[access.node].type == node.type;
+    };
+    return node.kind.is(OpClass::kReduction) ||
+           (outputs_.contains(member.node) && std::ranges::any_of(member.accesses, is_replaced));
   }
 
   // Such a group has few rows, however large its operand is.
@@ -326,7 +344,9 @@ class Fuser {
   std::vector<GroupId> group_of_;
   std::vector<Group> groups_;
   std::vector<std::vector<GroupId>> users_;
-  std::vector<int> sizes_;
+  std::vector<int> sizes_, milestones_before_;
+  int milestones_ = 0;  // up to the node being placed
+  absl::flat_hash_set<NodeId> outputs_{graph_.outputs.begin(), graph_.outputs.end()};
 };
 
 }  // namespace

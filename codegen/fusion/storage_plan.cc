@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
+#include "codegen/fusion/held_operands.h"
 #include "codegen/kernel/kernel.h"
 #include "ir/passes/compilable.h"
 #include "ir/passes/graph_builder.h"
@@ -45,12 +46,8 @@ int Bulk(const Node& node) {
 }
 
 bool Broadcasts(const Node& view) {
-  return !view.attrs.one_to_one() &&
-         std::ranges::any_of(ir::Axes(view.type.dims), [&](const Expr& axis) {
-           return !axis.is_constant() && std::ranges::none_of(view.index, [&](const Expr& e) {
-             return Contains(e, axis);
-           });
-         });
+  return view.kind == prim::view && !view.attrs.one_to_one() &&
+         ir::Repeats(view.type.dims, view.index);
 }
 
 // How a node is reached from the stored nodes that it would be inlined into.
@@ -129,15 +126,19 @@ StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
   if (target.is_gpu()) StoreRoundedProducts();
   DropNeedlessCopies();
   ChooseByUse();
+  StoreWhatHoldsMore(graph, *this);
   DropNeedlessCopies();
 }
 
 void StoragePlan::StoreOperandsOfMatmul(NodeId id) {
   const Node& matmul = graph_[id];
   forms_[id] = narrow_.FormOf(matmul);
-  // The rows and columns of only one operand may be split.
+  // The rows and columns of only one operand may be split, and the other is then copied. A copy of
+  // overlapping windows would be many times their source.
   Splitting most = Splitting::kAll;
-  for (size_t i = 0; i < matmul.operands.size(); ++i) {
+  const Node& second = graph_[matmul.operands[1]];
+  const size_t first = second.kind == prim::view && !second.attrs.one_to_one() ? 1 : 0;
+  for (const size_t i : {first, 1 - first}) {
     const NodeId operand = matmul.operands[i];
     if (!HasPrologue(id, i)) {
       if (StoreMatrices(operand, most)) most = Splitting::kBatch;
@@ -206,7 +207,14 @@ bool StoragePlan::KeepsOrder(const Node& view) const {
 }
 
 bool StoragePlan::StoreMatrices(NodeId operand, Splitting most) {
-  const std::optional<StridedAccess> access = FollowUpTo(operand, most);
+  std::optional<StridedAccess> access = FollowUpTo(operand, most);
+  // What is the same for the whole batch is copied once.
+  if (const Node& node = graph_[operand];
+      !access && Broadcasts(node) && !IsStored(node.operands[0])) {
+    Store(node.operands[0]);
+    access = FollowUpTo(operand, most);
+    is_stored_[node.operands[0]] = access.has_value();
+  }
   Store(access ? access->buffer : operand);
   return access && access->is_split();
 }

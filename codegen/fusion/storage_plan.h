@@ -15,8 +15,9 @@
 namespace tenuto::codegen {
 
 // Stored are: outputs; what cannot be computed element by element; what matmul, sorting and
-// compaction read; a costly value that would be computed more than once; and enough of a long
-// run of elementwise ops to keep kernels small. A view is only stored if its elements have to move.
+// compaction read; a costly value that would be computed more than once; enough of a long
+// run of elementwise ops to keep kernels small; and what held_operands.h adds. A view is only
+// stored if its elements have to move.
 class StoragePlan {
  public:
   StoragePlan(const ir::Graph& graph, const Target& target);

@@ -18,13 +18,17 @@ cc_library(
     name = "transforms",
     srcs = [
         "kernel_signature.cc",
+        "long_rows.cc",
         "loop_transforms.cc",
         "narrow_loops.cc",
+        "shared_scatter.cc",
     ],
     hdrs = [
         "kernel_signature.h",
+        "long_rows.h",
         "loop_transforms.h",
         "narrow_loops.h",
+        "shared_scatter.h",
     ],
     deps = [
         ":kernel",

@@ -39,8 +39,8 @@ inline constexpr int64_t kFirstIndirectId = 100;  // plus the ValueId of a kIndi
 // An index symbol of which nothing is known but that it is not negative.
 Expr Variable(int64_t id);
 
-// What each call of a kernel is told about its own share of the work: which thread it runs on, or
-// for a prologue or an epilogue where its block lies.
+// What each call of a kernel is told about its own share of the work: which thread it runs on and
+// how many shares there are, or for a prologue or an epilogue where its block lies.
 enum class Given : uint8_t {
   kThread,
   kBatch,
@@ -48,7 +48,8 @@ enum class Given : uint8_t {
   kRows,
   kFirstColumn,
   kColumns,
-  kRowStride
+  kRowStride,
+  kShares
 };
 inline Expr Variable(Given given) { return Variable(kFirstGivenId + static_cast<int64_t>(given)); }
 

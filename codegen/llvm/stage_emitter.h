@@ -43,7 +43,9 @@ class StageEmitter {
   virtual ~StageEmitter() = default;
 
   // Emits every value whose loop variables are bound. Call it only where the loops inside run.
-  void EmitValues(Position& at);
+  void EmitValues(Position& at) { EmitValues(at, {}); }
+  // Only that value, the indices, and what those need.
+  void EmitValuesFor(ValueId wanted, Position& at);
 
   // Vectors, or for 0 lanes scalars.
   State InitialAccumulators(int lanes);
@@ -79,6 +81,7 @@ class StageEmitter {
 
   // Maps each accumulator, given its number and how two of its kind combine.
   State MapAccumulators(llvm::function_ref<llvm::Value*(size_t, Combiner)> map);
+  void EmitValues(Position& at, const std::vector<bool>& is_left_out);
   llvm::Value* EmitValue(const Value& value, Position& at);
   llvm::Value* EmitLoadAs(DType dtype, const Value& value, Position& at);
   llvm::Value* MovedBits(const Value& value, Position& at);

@@ -1,5 +1,6 @@
 // On a CPU each kernel is a step, and a product goes to the drivers of runtime/cpu/matmul.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,10 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "codegen/kernel/long_rows.h"
 #include "codegen/kernel/loop_transforms.h"
 #include "codegen/kernel/narrow_loops.h"
 #include "codegen/kernel/prologue.h"
+#include "codegen/kernel/shared_scatter.h"
 #include "codegen/schedule/estimates.h"
 #include "codegen/schedule/scheduler.h"
 
@@ -35,6 +39,14 @@ class CpuScheduler final : public Scheduler {
     for (Kernel& kernel : kernels) {
       const Stage& first = kernel.stages[0];
       const Expr elements = TripCount(kernel.rows) * TripCount(first.loops);
+      if (graph_[group.members[0].node].kind == prim::scatter) {
+        AddScatter(std::move(kernel), elements);
+        continue;
+      }
+      if (group.kind == Group::Kind::kRows) {
+        AddRows(std::move(kernel), elements);
+        continue;
+      }
       if (!IsFullReduction(graph_[group.members[0].node]) || first.loops.empty() ||
           first.statements.empty()) {
         AddLoops(std::move(kernel), elements);
@@ -49,6 +61,55 @@ class CpuScheduler final : public Scheduler {
     }
   }
 
+  void AddScatter(Kernel kernel, const Expr& elements) {
+    const Expr rows = TripCount(kernel.rows);
+    if (!ShareDestinations(kernel)) return AddLoops(std::move(kernel), elements);
+    List("kernel ", kernel_count_++, ":\n");
+    constexpr int64_t kSharesPerRow = 16;  // so that the rows do not limit the shares
+    const int32_t cost = CostPerElement(kernel, target_);
+    program_.AddStep(runtime::LoopStep{Call(std::move(kernel)), program_.Size(rows * kSharesPerRow),
+                                       program_.Size(elements), cost},
+                     label_);
+  }
+
+  // The sizes choose between the kernel and its passes over chunks.
+  void AddRows(Kernel kernel, const Expr& elements) {
+    std::optional<ChunkedRows> chunked =
+        RunsAlongProduct(kernel) ? std::nullopt : ChunkLongRows(kernel, next_temporary_);
+    if (!chunked) return AddLoops(std::move(kernel), elements);
+    for (const ir::Definition& size : chunked->definitions) program_.Define(size);
+    const size_t row_loops = kernel.rows.size();
+    AddLoops(std::move(kernel), elements, 1 - chunked->is_wanted);
+    for (const auto& [id, dtype, size] : chunked->temporaries) {
+      program_.Declare(id, dtype, size, /*is_per_thread=*/false);
+    }
+    for (Kernel& pass : chunked->passes) {
+      List(" or, for a few long rows:\n");
+      const runtime::Register rows = program_.Size(chunked->is_wanted * TripCount(pass.rows));
+      const bool only_combines = pass.rows.size() == row_loops;
+      const int32_t cost = CostPerElement(pass, target_);
+      program_.AddStep(runtime::LoopStep{Call(std::move(pass)), rows,
+                                         program_.Size(only_combines ? 1 : elements), cost},
+                       label_);
+    }
+  }
+
+  // Such a kernel takes little time beside the product, so it is not worth compiling twice.
+  bool RunsAlongProduct(const Kernel& kernel) {
+    if (product_sizes_.empty()) {
+      product_sizes_.insert(1);
+      for (const Node& node : graph_.nodes) {
+        if (node.kind != aten::matmul && !ir::IsAttention(node.kind)) continue;
+        for (const NodeId operand : std::span(node.operands).first(2)) {
+          product_sizes_.insert(graph_[operand].type.dims.begin(), graph_[operand].type.dims.end());
+        }
+      }
+    }
+    return std::ranges::all_of(kernel.stages, [&](const Stage& stage) {
+      return product_sizes_.contains(TripCount(stage.loops));
+    });
+  }
+
   runtime::KernelCall Call(Kernel kernel) {
     if (listing_ != nullptr) List(ToString(kernel));
     for (const Stage& stage : kernel.stages) {
@@ -61,22 +122,22 @@ class CpuScheduler final : public Scheduler {
     return program_.Call(std::move(kernel), label_.name);
   }
 
-  runtime::LoopStep Loops(Kernel kernel, const Expr& elements) {
+  runtime::LoopStep Loops(Kernel kernel, const Expr& elements, const Expr& is_wanted = 1) {
     List("kernel ", kernel_count_++, ":\n");
-    const runtime::Register rows = program_.Size(TripCount(kernel.rows));
+    const runtime::Register rows = program_.Size(is_wanted * TripCount(kernel.rows));
     const int32_t cost = CostPerElement(kernel, target_);
     return {Call(std::move(kernel)), rows, program_.Size(elements), cost};
   }
 
-  void AddLoops(Kernel kernel, const Expr& elements) {
+  void AddLoops(Kernel kernel, const Expr& elements, const Expr& is_wanted = 1) {
     const std::optional<Expr> extent = LaneExtent(kernel);
     if (extent && extent->is_constant()) {
       if (std::optional<Kernel> unrolled = UnrollNarrowLoops(kernel, target_)) {
         const Expr rows = TripCount(unrolled->rows);
-        return program_.AddStep(Loops(std::move(*unrolled), rows), label_);
+        return program_.AddStep(Loops(std::move(*unrolled), rows, is_wanted), label_);
       }
     }
-    runtime::LoopStep step = Loops(std::move(kernel), elements);
+    runtime::LoopStep step = Loops(std::move(kernel), elements, is_wanted);
     if (extent && !extent->is_constant()) step.lane_extent = program_.Size(*extent);
     program_.AddStep(std::move(step), label_);
   }
@@ -163,6 +224,8 @@ class CpuScheduler final : public Scheduler {
     step.second = Matmul(groups[2]);
     program_.AddStep(std::move(step), label_);
   }
+
+  absl::flat_hash_set<Expr> product_sizes_;
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ class ProgramBuilder {
   explicit ProgramBuilder(const ir::Graph& graph);
 
   runtime::Register Size(const Expr& e) { return program().tape.Add(e); }
+  void Define(const ir::Definition& size) { program().tape.Bind(size.symbol, Size(size.value)); }
   std::vector<runtime::Register> Sizes(std::span<const Expr> list);
 
   // The program's buffer, which lives at least until the step being added. Unless it was declared,

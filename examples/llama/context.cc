@@ -33,9 +33,8 @@ Context::Context(const Model& model, int64_t room)
   const Config& config = model.config();
   const std::vector<int64_t> sizes = {config.key_heads, room_, config.head_width};
   std::vector<float> zeros(sizes[0] * sizes[1] * sizes[2]);
-  const Tensor empty = tn::from_blob(zeros.data(), sizes, model.cache_dtype()).clone();
   // The layers share this until the first pass gives each a copy of its own.
-  cache_.assign(2 * config.layers, empty.to(model.device()));
+  cache_.assign(2 * config.layers, tn::from_blob(zeros.data(), sizes, model.cache_dtype()).clone());
 }
 
 const tn::TracedFunction& Context::Traced(Pass pass) {
@@ -82,8 +81,8 @@ std::vector<Tensor> Context::InPieces(Pass pass, std::span<const int64_t> tokens
         tokens.begin() + static_cast<ptrdiff_t>(std::min(tokens.size(), kMaxTokensAtOnce));
     const tn::TracedFunction& forward = Traced(pass);
     // The cache is moved in, so that it is updated in place.
-    cache_.push_back(tn::tensor(tokens_).to(model_.device()));
-    cache_.push_back(tn::tensor(std::vector(tokens.begin(), end)).to(model_.device()));
+    cache_.push_back(tn::tensor(tokens_));
+    cache_.push_back(tn::tensor(std::vector(tokens.begin(), end)));
     cache_ = forward(std::move(cache_));
     logits.push_back(cache_.back());
     RequireFinite(logits.back());

@@ -45,13 +45,6 @@ namespace {
 
 using text::Refuse;
 
-tenuto::Device ChosenDevice() {
-  const std::string name = absl::GetFlag(FLAGS_device);
-  const tenuto::Device device = name.empty() ? tenuto::get_default_device() : tenuto::Device(name);
-  // A GPU that cannot be used is refused here, before the wait for the model.
-  return tenuto::tensor(std::vector<float>{0}).to(device).device();
-}
-
 void CheckPrompt(const Config& config, const std::vector<int64_t>& prompt, int64_t count) {
   const int64_t room = config.context - std::ssize(prompt);
   if (prompt.empty()) Refuse("the prompt is empty");
@@ -108,7 +101,7 @@ class Writer {
   Sampler sampler_;
 };
 
-void Continue(Source source, tenuto::Device device, int64_t count) {
+void Continue(Source source, int64_t count) {
   Writer writer(source);
   const bool is_answer = absl::GetFlag(FLAGS_chat);
   std::string given = absl::GetFlag(FLAGS_prompt).value_or("");
@@ -118,16 +111,16 @@ void Continue(Source source, tenuto::Device device, int64_t count) {
   const std::string logits_file = absl::GetFlag(FLAGS_save_logits);
   if (!logits_file.empty()) count = 0;
   CheckPrompt(source.config(), prompt, count);  // before the wait for the weights
-  const Model model = std::move(source).ReadModel(device);
+  const Model model = std::move(source).ReadModel();
   Context context(model, std::ssize(prompt) + count);
   if (!logits_file.empty()) tenuto::save_npy(logits_file, context.ReadForAllLogits(prompt));
   writer.Write(context, prompt, count, is_answer);
 }
 
-void Chat(Source source, tenuto::Device device, int64_t count) {
+void Chat(Source source, int64_t count) {
   Writer writer(source);
   const text::ChatTemplate chat_template = source.ReadChatTemplate();
-  const Model model = std::move(source).ReadModel(device);
+  const Model model = std::move(source).ReadModel();
   constexpr int64_t kFirstRoom = 512;
   Context context(model, kFirstRoom);
   std::vector<text::Message> messages;
@@ -155,13 +148,16 @@ void Run() {
     Refuse("give --prompt TEXT that is not empty, --chat or --benchmark");
   if (!has_prompt && !absl::GetFlag(FLAGS_save_logits).empty())
     Refuse("--save_logits needs --prompt");
-  const tenuto::Device device = ChosenDevice();
+  if (const std::string device = absl::GetFlag(FLAGS_device); !device.empty()) {
+    setenv("TENUTO_DEVICE", tenuto::Device(device).str().c_str(), 1);
+  }
+  tenuto::get_default_device();  // refuses a GPU that cannot be used, before the wait for the model
   Source source(absl::GetFlag(FLAGS_model));
   Speeds speeds;
   if (is_benchmark) {
-    speeds = Benchmark(std::move(source).ReadModel(device));
+    speeds = Benchmark(std::move(source).ReadModel());
   } else {
-    (has_prompt ? Continue : Chat)(std::move(source), device, count);
+    (has_prompt ? Continue : Chat)(std::move(source), count);
   }
   std::cerr << "from the disk cache: " << tenuto::metrics().cache_loads << '\n';
   std::cerr << "compiles: " << tenuto::metrics().compiles << '\n';

@@ -84,12 +84,10 @@ class Model::Step {
   Tensor cosines_, sines_, visible_;
 };
 
-Model::Model(Config config, Weights weights, tn::Device device)
+Model::Model(Config config, Weights weights)
     : config_(std::move(config)),
       weights_(std::move(weights)),
-      rotation_rates_(tn::tensor(config_.rotation_rates).to(device)) {
-  MoveTo(device, weights_);
-}
+      rotation_rates_(tn::tensor(config_.rotation_rates)) {}
 
 tn::ScalarType Model::cache_dtype() const {
   return weights_.blocks[0].key.weight.data.element_size() >= 4 ? tn::kFloat32 : tn::kFloat16;

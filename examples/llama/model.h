@@ -20,11 +20,9 @@ enum class Pass : uint8_t {
 
 class Model {
  public:
-  // Moves the weights to the device, where every pass then runs.
-  Model(Config config, Weights weights, tenuto::Device device);
+  Model(Config config, Weights weights);
 
   const Config& config() const { return config_; }
-  tenuto::Device device() const { return rotation_rates_.device(); }
   tenuto::ScalarType cache_dtype() const;
 
   // The tokens follow `past` others. `cache` has the keys and then the values of each layer, as

@@ -72,12 +72,12 @@ text::Generation Source::ReadGeneration() const {
   return is_gguf_ ? FromMetadata(GenerationOfGguf) : text::ReadGeneration(path_);
 }
 
-Model Source::ReadModel(tenuto::Device device) && {
+Model Source::ReadModel() && {
   metadata_ = {};
-  if (!is_gguf_) return {config_, ReadWeights(path_, config_), device};
+  if (!is_gguf_) return {config_, ReadWeights(path_, config_)};
   Weights weights;
   text::Naming(path_, [&] { weights = WeightsOfGguf(std::move(tensors_), config_); });
-  return {config_, std::move(weights), device};
+  return {config_, std::move(weights)};
 }
 
 }  // namespace llama

@@ -23,7 +23,7 @@ class Source {
   text::Tokenizer ReadTokenizer() const;
   text::ChatTemplate ReadChatTemplate() const;
   text::Generation ReadGeneration() const;
-  Model ReadModel(tenuto::Device device) &&;
+  Model ReadModel() &&;
 
  private:
   // Does the work on a GGUF file's metadata, and names the file in any error.

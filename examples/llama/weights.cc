@@ -124,25 +124,4 @@ Weights WeightsOfGguf(Tensors tensors, Config& config) {
   return Arrange(std::move(tensors), kGgufNames, config);
 }
 
-void MoveTo(tn::Device device, Weights& weights) {
-  const auto move = [&](tn::Tensor& tensor) {
-    if (tensor.defined()) tensor = tensor.to(device);
-  };
-  const bool is_tied = weights.embedding.data.is_alias_of(weights.head.weight.data);
-  move(weights.head.weight.data);
-  move(weights.head.bias);
-  if (is_tied) weights.embedding = weights.head.weight;
-  move(weights.embedding.data);
-  move(weights.final_norm);
-  for (BlockWeights& block : weights.blocks) {
-    move(block.attention_norm);
-    move(block.mlp_norm);
-    for (Projection* projection : {&block.query, &block.key, &block.value, &block.attention_out,
-                                   &block.gate, &block.up, &block.down}) {
-      move(projection->weight.data);
-      move(projection->bias);
-    }
-  }
-}
-
 }  // namespace llama

@@ -1,6 +1,6 @@
 #pragma once
 
-// A model's weights, in the types that its files have. None is widened.
+// A model's weights, in the types that its files have. None is widened or copied.
 
 #include <filesystem>
 #include <map>
@@ -36,8 +36,5 @@ struct Weights {
 Weights ReadWeights(const std::filesystem::path& folder, const Config& config);
 // It completes the config.
 Weights WeightsOfGguf(std::map<std::string, tenuto::GgufTensor> tensors, Config& config);
-
-// Copies each weight that is not yet on the device. Tied embeddings stay one tensor.
-void MoveTo(tenuto::Device device, Weights& weights);
 
 }  // namespace llama

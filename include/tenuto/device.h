@@ -41,6 +41,8 @@ namespace cuda {
 // 0 if there is no driver or no card.
 int device_count();
 inline bool is_available() { return device_count() > 0; }
+// Gives the memory that Tenuto keeps for reuse on each GPU back to the driver.
+void empty_cache();
 
 }  // namespace cuda
 

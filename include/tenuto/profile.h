@@ -22,6 +22,10 @@ struct KernelProfile {
   double seconds = 0;
   double bytes = 0;  // of the tensors that it reads and writes, each counted once
   double flops = 0;  // a multiply-add counts 2, and any other op on an element 1
+  // Processor time: of all threads together, and of the longest chain of tasks that must follow one
+  // another. With a core for each thread, `seconds` is near the larger of that chain and the work
+  // divided by the threads.
+  double work_seconds = 0, longest_path_seconds = 0;
 };
 
 class Profile {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -53,14 +54,9 @@ void OrderCommutingOperands(Graph& graph) {
   }
 }
 
-// The live nodes, each after everything it needs.
-std::vector<NodeId> PostOrder(const Graph& graph) {
-  const CountSources sources(graph);
-  std::vector<NodeId> roots = graph.outputs;
-  for (const Check& check : graph.checks) {
-    sources.AppendTo(roots, check.a);
-    sources.AppendTo(roots, check.b);
-  }
+// What the roots need, each node after everything that it needs.
+std::vector<NodeId> PostOrder(const Graph& graph, const CountSources& sources,
+                              std::span<const NodeId> roots) {
   enum State : uint8_t { kNew, kOpen, kDone };
   std::vector<State> states(graph.size(), kNew);
   std::vector<NodeId> order, stack(roots.rbegin(), roots.rend());
@@ -78,6 +74,35 @@ std::vector<NodeId> PostOrder(const Graph& graph) {
                  [&](NodeId need) { return states[need] == kNew; });
   }
   return order;
+}
+
+// The live nodes. Each stays between the milestones that it was given between, but there only the
+// order of the values that outlast the next milestone counts.
+std::vector<NodeId> CanonicalOrder(const Graph& graph) {
+  const CountSources sources(graph);
+  std::vector<NodeId> ends = graph.outputs;
+  for (const Check& check : graph.checks) {
+    sources.AppendTo(ends, check.a);
+    sources.AppendTo(ends, check.b);
+  }
+  std::vector<NodeId> live = PostOrder(graph, sources, ends);
+  std::ranges::sort(live, std::greater());
+  std::vector<NodeId> last_users(graph.size()), roots;
+  for (const NodeId end : ends) last_users[end] = graph.size();
+  NodeId next_milestone = graph.size();
+  for (const NodeId id : live) {
+    const Node& node = graph[id];
+    const bool is_view = node.kind == prim::view;
+    for (const NodeId operand : node.operands) {
+      last_users[operand] = std::max(last_users[operand], is_view ? last_users[id] : id);
+    }
+    if (node.kind.has(kMilestone)) next_milestone = id;
+    const bool takes_work = !is_view && !node.type.is_size && !node.kind.is(OpClass::kLeaf);
+    if (takes_work && last_users[id] > next_milestone) roots.push_back(id);
+  }
+  std::ranges::reverse(roots);
+  roots.insert(roots.end(), ends.begin(), ends.end());
+  return PostOrder(graph, sources, roots);
 }
 
 class SymbolNumbering {
@@ -148,7 +173,7 @@ Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins) {
 
   SymbolNumbering numbering(simple);
   std::vector<NodeId> renamed(simple.size(), -1);
-  for (const NodeId id : PostOrder(simple)) {
+  for (const NodeId id : CanonicalOrder(simple)) {
     Node node = simple[id];
     for (NodeId& operand : node.operands) operand = renamed[operand];
     if (node.kind == prim::input || node.kind == prim::scalar) {

@@ -20,7 +20,7 @@ struct Canonical {
 
 // Makes equal programs equal graphs, so that they share a compilation. Takes a resolved graph. On
 // top of what GraphBuilder does, it drops dead code and numbers nodes, inputs, scalars and symbols
-// in the order that the outputs need them.
+// in the order that the outputs need them, except that nothing moves past a milestone.
 Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins = {});
 
 // The nodes that determine the counts in an expression.

@@ -18,6 +18,8 @@ constexpr int kMaxJoinedDepth = 4;
 // Nor with one that has more terms, or a long chain of slices would take cubic time.
 constexpr int kMaxJoinedTerms = 24;
 
+constexpr int kMostMilestonesUnused = 3;  // such as the products for queries, keys and values
+
 // The operands carry explicit casts, so swapping them cannot change a promotion.
 constexpr std::pair<OpKind, OpKind> kSwappedSpellings[] = {
     {aten::rsub, aten::sub},  // rsub(a, b, alpha) is b - alpha * a
@@ -37,6 +39,13 @@ void Respell(Node& node) {
 bool Commutes(const Node& node) { return node.kind.has(kCommutes) && node.operands.size() == 2; }
 
 }  // namespace
+
+bool Repeats(const Dims& dims, const Dims& index) {
+  return std::ranges::any_of(Axes(dims), [&](const Expr& axis) {
+    return !axis.is_constant() &&
+           std::ranges::none_of(index, [&](const Expr& e) { return Contains(e, axis); });
+  });
+}
 
 Dims IndexAt(const Node& view, std::span<const Expr> at) {
   const Dims axes = Axes(view.type.dims);
@@ -102,8 +111,10 @@ NodeId GraphBuilder::AddView(NodeId operand, Dims dims, Dims index, bool is_bije
   const auto has_count = [](const Expr& size) {
     return ContainsKind(size, symint::AtomKind::kCount);
   };
+  // So does one that is then repeated, if it may have to be copied: the copy need not be repeated.
   if (const Node& inner = graph_[operand];
-      inner.kind == prim::view && std::ranges::none_of(inner.type.dims, has_count) &&
+      inner.kind == prim::view && !(DivisionDepth(inner.index) > 0 && Repeats(dims, index)) &&
+      std::ranges::none_of(inner.type.dims, has_count) &&
       DivisionDepth(inner.index) + DivisionDepth(index) <= kMaxJoinedDepth &&
       TermCount(inner.index) <= kMaxJoinedTerms) {
     is_bijection &= inner.attrs.one_to_one();
@@ -148,11 +159,39 @@ NodeId GraphBuilder::Intern(Node node) {
   }
   auto& bucket = by_hash_[absl::HashOf(node.kind, node.type.dtype, node.type.dims, node.type.size,
                                        unordered, node.attrs, node.bits, node.index)];
-  for (const NodeId id : bucket) {
-    if (graph_[id] == node || graph_[id] == swapped) return id;
+  const auto equal = std::ranges::find_if(
+      bucket, [&](NodeId id) { return graph_[id] == node || graph_[id] == swapped; });
+  if (equal != bucket.end()) {
+    if (IsWorthSharing(*equal)) {
+      NoteUse(*equal);
+      return *equal;
+    }
+    bucket.erase(equal);
   }
+  bool reads_tensor = node.kind == prim::input;
+  for (const NodeId operand : node.operands) {
+    reads_tensor |= last_uses_[operand] >= 0;
+    NoteUse(operand);
+  }
+  milestones_ += node.kind.has(kMilestone) ? 1 : 0;
+  last_uses_.push_back(reads_tensor ? milestones_ : -1);
   origins_.emplace_back();
   return bucket.emplace_back(graph_.Add(std::move(node)));
+}
+
+// Masks and indices always are, as equal masks must be known to select equally many.
+bool GraphBuilder::IsWorthSharing(NodeId id) const {
+  const Node& node = graph_[id];
+  return last_uses_[id] < 0 || milestones_ - last_uses_[id] <= kMostMilestonesUnused ||
+         node.kind == prim::input || node.kind == prim::view || node.type.rank() == 0 ||
+         !IsFloat(node.type.dtype);
+}
+
+void GraphBuilder::NoteUse(NodeId id) {
+  for (; last_uses_[id] >= 0; id = graph_[id].operands[0]) {
+    last_uses_[id] = milestones_;
+    if (graph_[id].kind != prim::view) break;
+  }
 }
 
 }  // namespace tenuto::ir

@@ -12,7 +12,8 @@
 namespace tenuto::ir {
 
 // Builds a canonical graph. As each node arrives, it respells aliases, folds constants, joins
-// views, and reuses an equal node where there is one.
+// views, and reuses an equal node where there is one. It does not bring back a value that has lain
+// unused for long, as a checkpoint computes its values again in order to do without their memory.
 class GraphBuilder {
  public:
   // The node, or an earlier or simpler one with the same value.
@@ -28,14 +29,22 @@ class GraphBuilder {
  private:
   std::optional<Node> Fold(const Node& node) const;
   NodeId Intern(Node node);
+  bool IsWorthSharing(NodeId id) const;
+  void NoteUse(NodeId id);
 
   Graph graph_;
   std::vector<OpKind> origins_;
+  int32_t milestones_ = 0;
+  // For each node, how many there had been at its latest use. It is -1 if it depends on no tensor.
+  std::vector<int32_t> last_uses_;
   absl::flat_hash_map<size_t, absl::InlinedVector<NodeId, 1>> by_hash_;
 };
 
 // A view's index, at the position `at` of the view.
 Dims IndexAt(const Node& view, std::span<const Expr> at);
+
+// Whether a view of these sizes leaves an axis out of its index, as a broadcast does.
+bool Repeats(const Dims& dims, const Dims& index);
 
 int TermCount(std::span<const Expr> index);
 // How deeply divisions of the axes nest. Written out, an index doubles in length with each level.

@@ -131,6 +131,11 @@ class Resolver {
   }
 
   NodeId Infer(Node node) {
+    if (node.kind.is(OpClass::kElementwise) && node.operands.size() > 1) {
+      const Dims &a = builder_[node.operands[0]].type.dims,
+                 &b = builder_[node.operands[1]].type.dims;
+      if (!a.empty() && !b.empty()) solver_.PreferEqual(a.back(), b.back());
+    }
     std::vector<Type> types;
     types.reserve(node.operands.size());
     for (const NodeId operand : node.operands) types.push_back(CurrentType(operand));
@@ -187,10 +192,20 @@ class Resolver {
 
   NodeId SumTo(NodeId operand, const Dims& dims) {
     std::vector<int32_t> repeated;
+    Dims steps;
+    for (int32_t d = 0; d < std::ssize(dims); ++d) {
+      steps.push_back(solver_.ExpansionStep(dims[d], CurrentType(operand).dims[d]));
+      if (steps[d] == 0) repeated.push_back(d);
+    }
+    if (!repeated.empty()) {
+      const bool sums_batches =
+          builder_[operand].kind == aten::matmul && repeated.back() + 2 < std::ssize(dims);
+      operand = sums_batches ? DeeperProduct(operand, repeated)
+                             : Sum(operand, {Reduced::kKept, repeated});
+    }
     for (int32_t d = 0; d < std::ssize(dims); ++d) {
       Dims split = CurrentType(operand).dims;
-      const Expr step = solver_.ExpansionStep(dims[d], split[d]);
-      if (step == 0) repeated.push_back(d);
+      const Expr& step = steps[d];
       if (step.is_constant()) continue;
       // Only the launch knows whether it repeats. So it becomes [repeats, size], one of them 1.
       split[d] = solver_.Abbreviate(split[d] - (step * (split[d] - 1)));
@@ -200,7 +215,27 @@ class Resolver {
       index.erase(index.begin() + d + 1);
       operand = Sum(builder_.AddView(operand, split, index), {Reduced::kDropped, {d}});
     }
-    return repeated.empty() ? operand : Sum(operand, {Reduced::kKept, repeated});
+    return operand;
+  }
+
+  // A sum of products is one deeper product, which stores none of the terms.
+  NodeId DeeperProduct(NodeId product, std::span<const int32_t> summed) {
+    Node deeper = builder_[product];
+    deeper.origin = solver_.origin();
+    deeper.type.dims.clear();
+    for (size_t i = 0; NodeId& operand : deeper.operands) {
+      Dims dims = CurrentType(operand).dims, folded;
+      const size_t depth = dims.size() - 1 - i++;
+      for (const int32_t d : summed) folded.push_back(std::exchange(dims[d], 1));
+      folded.push_back(dims[depth]);
+      dims[depth] = symint::Product(folded);
+      Dims index = Axes(dims);
+      const std::vector<Expr> digits = symint::Delinearize(index[depth], folded);
+      for (size_t d = 0; d < summed.size(); ++d) index[summed[d]] = digits[d];
+      index[depth] = digits.back();
+      operand = builder_.AddView(operand, dims, index, /*is_bijection=*/true);
+    }
+    return Infer(std::move(deeper));
   }
 
   Type CurrentType(NodeId id) {

@@ -20,6 +20,7 @@ using symint::Truth;
 // A longer sum, or a product of more sizes, is abbreviated.
 constexpr size_t kMaxPlainTerms = 6;
 constexpr size_t kMaxPlainFactors = kMaxRank;
+constexpr int kMaxOpenDepth = 2;
 
 bool IsProved(Kind kind, const Expr& a, const Expr& b) {
   switch (kind) {
@@ -155,13 +156,35 @@ Expr SizeSolver::Broadcast(const Expr& raw_a, const Expr& raw_b) {
     }
     return Find(hint_a == 1 ? b : a);
   }
+  // A long chain would make a new size at each op, and none could share a loop. By then the longer
+  // side is likely to have met the size that grows, and if not, another variant is compiled.
+  const int depth_a = open_depths_[a], depth_b = open_depths_[b],
+            depth = std::max(depth_a, depth_b);
+  if (hint_a && hint_b && depth >= kMaxOpenDepth) {
+    if (depth_a < depth_b) std::swap(a, b);
+    Require(Kind::kExpands, b, a, kBroadcastFailure);
+    covers_.insert({a, b});
+    return a;
+  }
   // Both are 1 today, or one is data-dependent, so either may turn out to broadcast.
   Require(Kind::kBroadcasts, a, b, kBroadcastFailure);
   if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
   left_broadcast_open_ |= hint_a && hint_b;
   Expr result = Define(Max(a, b) * Min(Min(a, b), 1));
+  open_depths_[result] = depth + 1;
   covers_.insert({{result, a}, {result, b}});
   return result;
+}
+
+void SizeSolver::PreferEqual(const Expr& raw_a, const Expr& raw_b) {
+  const Expr a = Find(raw_a), b = Find(raw_b);
+  const auto is_open = [&](const Expr& e) {
+    return open_depths_.contains(e) && open_depths_[e] >= kMaxOpenDepth;
+  };
+  if (a.is_constant() || b.is_constant() || (!is_open(a) && !is_open(b))) return;
+  if (covers_.contains({a, b}) || covers_.contains({b, a}) || Hint(a) != 1 || Hint(b) != 1) return;
+  Require(Kind::kEqual, a, b, kBroadcastFailure);
+  open_depths_[Find(a)] = kMaxOpenDepth;
 }
 
 Expr SizeSolver::ExpansionStep(const Expr& raw_from, const Expr& raw_to) {

@@ -30,6 +30,10 @@ class SizeSolver : public ShapeContext {
   void Require(Check::Kind kind, const Expr& a, const Expr& b, std::string_view message) override;
   Expr Broadcast(const Expr& a, const Expr& b) override;
   Expr ExpansionStep(const Expr& from, const Expr& to) override;
+  // Before two last dimensions are broadcast. A stride along the lanes that is left to the launch
+  // is slow to compile and to run. So if both are 1 today, and one ends a chain of such broadcasts,
+  // they are taken to be equal.
+  void PreferEqual(const Expr& a, const Expr& b);
   Expr Abbreviate(const Expr& size) override;
   Expr NewCount() override { return Expr::Count(counts_++); }
 
@@ -55,6 +59,8 @@ class SizeSolver : public ShapeContext {
   symint::Substitution abbreviations_;
   absl::flat_hash_set<std::pair<Expr, Expr>> covers_;  // a broadcast size, and one that went in
   absl::flat_hash_set<std::tuple<Check::Kind, Expr, Expr>> demanded_;
+  absl::flat_hash_map<Expr, int>
+      open_depths_;  // of a broadcast size: how many went into each other
   int64_t counts_ = 0;
   bool left_broadcast_open_ = false;
 };

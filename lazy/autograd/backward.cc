@@ -18,6 +18,7 @@
 #include "lazy/ops/support/common.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/graph_lock.h"
+#include "lazy/tensor/placement.h"
 #include "tenuto/autograd.h"
 
 namespace tenuto {
@@ -50,6 +51,14 @@ Tensor Checked(Tensor gradient, const Derivation::Operand& operand) {
   return gradient;
 }
 
+// A number on the CPU may meet tensors on a GPU, and each wants its gradient where it is itself.
+Tensor PlacedOn(runtime::Device* device, Tensor gradient) {
+  if (!lazy::has_several_devices || device == nullptr) return gradient;
+  lazy::Node& node = *Access::Impl(gradient).value();
+  if (node.is_unplaced) lazy::Place(node, *device);
+  return lazy::Moved(gradient, *device);
+}
+
 // Needs the GraphLock. Each step is an op of its own, so a long pass is cut like any long graph.
 class BackwardPass {
  public:
@@ -62,8 +71,9 @@ class BackwardPass {
     const DerivationPtr& derivation = DerivationOf(output);
     if (derivation == nullptr) Fail("the tensor does not require a gradient");
     if (gradient.defined()) {
+      const Tensor given = PlacedOn(&lazy::DeviceOf(*Access::Impl(output).value()), gradient);
       return Add(derivation,
-                 Cast(RequireShape(gradient, SizesOf(output), "the gradient"), output.dtype()));
+                 Cast(RequireShape(given, SizesOf(output), "the gradient"), output.dtype()));
     }
     Tensor one = ones_like(output);
     for (int64_t d = 0; d < output.dim(); ++d) {
@@ -75,31 +85,60 @@ class BackwardPass {
   // The newest first, so each has its whole gradient by its turn.
   void Run(Visitor visit) {
     while (!waiting_.empty()) {
-      const auto [op, gradient] = std::move(waiting_.extract(waiting_.begin()).mapped());
+      const auto [op, gradient, terms] = std::move(waiting_.extract(waiting_.begin()).mapped());
       const lazy::OpScope scope(BackwardOf(op->origin));
       visit(*op, gradient);
-      if (op->is_leaf()) continue;
+      if (op->is_leaf() || AddedInSlice(*op, gradient)) continue;
       const lazy::Gradients gradients =
           op->rule ? op->rule(*op, gradient) : lazy::Differentiate(*op, gradient);
       for (size_t i = 0; i < gradients.size(); ++i) {
         if (!op->Wants(i) || !gradients[i].defined()) continue;
-        Add(op->operands[i].source,
-            Cast(Checked(gradients[i], op->operands[i]), op->operands[i].dtype));
+        const Derivation::Operand& operand = op->operands[i];
+        Add(operand.source,
+            PlacedOn(operand.device, Cast(Checked(gradients[i], operand), operand.dtype)));
       }
       if (!retains_) op->Release();
     }
   }
 
  private:
+  // A tensor that is sliced again and again, as by a loop over time, gathers its gradient in place.
+  // Its first few slices are padded with zeros instead, which fuses with their neighbours.
+  bool AddedInSlice(const Derivation& op, const Tensor& gradient) {
+    const bool is_slice =
+        op.kind == aten::select || op.kind == aten::slice || op.kind == aten::narrow;
+    if (!is_slice || op.rule || !op.Wants(0)) return false;
+    const auto found = waiting_.find(op.operands[0].source->order);
+    if (found == waiting_.end() ||
+        found->second.terms < (op.kind == aten::narrow ? kFusedPieces : 1)) {
+      return false;
+    }
+    Sizes arguments;
+    for (size_t i = 0; i < op.arguments.size(); ++i) arguments.push_back(op.Argument(i));
+    Tensor& total = found->second.total;
+    total = Copy(total);
+    const Tensor slice = RecordView(op.kind, total, arguments, op.attrs);
+    lazy::Write(slice, slice + gradient);
+    return true;
+  }
+
   void Add(const DerivationPtr& derivation, const Tensor& gradient) {
     const auto [entry, is_new] = waiting_.try_emplace(derivation->order, derivation, gradient);
-    Tensor& total = entry->second.second;
-    if (!is_new) total = total + gradient;
+    if (is_new) return;
+    entry->second.total = entry->second.total + gradient;
+    ++entry->second.terms;
   }
+
+  struct Waiting {
+    DerivationPtr op;
+    Tensor total;
+    int terms = 1;
+  };
+  static constexpr int kFusedPieces = 4;  // the gates of an LSTM
 
   const AutoGradMode mode_;
   const bool retains_;
-  std::map<uint64_t, std::pair<DerivationPtr, Tensor>, std::greater<>> waiting_;
+  std::map<uint64_t, Waiting, std::greater<>> waiting_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "lazy/ops/indexing.h"
 #include "lazy/ops/support/common.h"
@@ -27,6 +28,14 @@ SymInt FromStart(const SymInt& position, const SymInt& size) {
 Tensor Padded(const Tensor& x, SymIntArrayRef amounts, ir::DimSpan dims) {
   const Tensor zero = Constant(0, x);
   return Record(aten::constant_pad_nd, x.dtype(), {&x, &zero}, amounts, Attrs::Dims(dims));
+}
+
+// Windows overlap only along their own dimension, so threads can share the others.
+Tensor OfWindows(const Tensor& g, const Sizes& sizes, int32_t dim, const SymInt& step) {
+  const Tensor starts = Positions(g.size(dim), g.dim() - 1 - dim) * step;
+  Places read = {{Expanded(starts + Positions(g.size(-1)), SizesOf(g))}, DimRange(0, g.dim() - 1)};
+  read.axes[dim] = ir::kIndexed;
+  return Scatter(zeros(sizes, g.dtype()), read, g, Combine::kSum);
 }
 
 Tensor OfView(const Derivation& op, const Tensor& g) {
@@ -62,7 +71,10 @@ Tensor OfView(const Derivation& op, const Tensor& g) {
       Write(RecordView(aten::slice, whole, Arguments(op), op.attrs), g);
       return whole;
     }
-    default: {  // the windows of unfold and as_strided may overlap
+    case aten::unfold:
+      if (!sizes.empty()) return OfWindows(g, sizes, dim, op.Argument(1));
+      [[fallthrough]];
+    default: {  // the elements of as_strided may overlap in any way
       const Tensor all = Record(prim::iota, kInt64, {}, sizes);
       const Places read = {{Record(op.kind, kInt64, {&all}, Arguments(op), op.attrs)},
                            {ir::kIndexed}};
@@ -120,9 +132,13 @@ Gradients OfMatmul(const Derivation& op, const Tensor& g) {
     const Derivation& source = *op.operands[i].source;
     const bool is_turned =
         source.kind == aten::permute && source.attrs.dims().back() == g.dim() - 2;
-    const Tensor product =
-        is_turned ? turned(matmul(turned(right), turned(left))) : matmul(left, right);
-    return g.dim() > 2 ? SumTo(product, op.Sizes(i)) : product;
+    Tensor product = is_turned ? matmul(turned(right), turned(left)) : matmul(left, right);
+    if (g.dim() > 2) {
+      Sizes sizes = op.Sizes(i);
+      if (is_turned) std::swap(sizes.back(), sizes.end()[-2]);
+      product = SumTo(product, sizes);
+    }
+    return is_turned ? turned(product) : product;
   };
   return {gradient(0, g, turned(op.Value(1))), gradient(1, turned(op.Value(0)), g)};
 }

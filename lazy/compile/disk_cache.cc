@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -46,11 +47,11 @@ constexpr std::chrono::hours kDraftLifetime{1};
 // The folder is measured again once this share of the cap has been written.
 constexpr uint64_t kSweepsPerCap = 16;
 
-bool has_warned = false;
-std::optional<uint64_t> written_since_sweep;
+constinit std::atomic<bool> has_warned = false;
+constinit std::atomic<uint64_t> written_since_sweep = UINT64_MAX / 2;  // so the first write sweeps
 
 void Warn(const std::exception& error) {
-  if (std::exchange(has_warned, true)) return;
+  if (has_warned.exchange(true)) return;
   absl::FPrintF(stderr, "tenuto: warning: the disk cache: %s\n", error.what());
 }
 
@@ -164,8 +165,7 @@ void SaveToDisk(const std::string& graph, std::string_view target,
   mkdir(entry.folder.c_str(), S_IRWXU);
   IsPrivate(entry.folder);
   files::Naming(entry.path, [&] { files::WritePrivately(entry.path, text); });
-  written_since_sweep = written_since_sweep.value_or(cap) + text.size();
-  if (*written_since_sweep < cap / kSweepsPerCap) return;
+  if ((written_since_sweep += text.size()) < cap / kSweepsPerCap) return;
   written_since_sweep = 0;
   Sweep(entry.folder, cap);
 } catch (const std::exception& error) {

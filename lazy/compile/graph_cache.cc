@@ -5,11 +5,14 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
+#include "base/locks.h"
 #include "lazy/debug/explain.h"
 
 namespace tenuto::lazy {
@@ -23,7 +26,7 @@ constexpr size_t kBytesPerNode = 512;
 constexpr size_t kCopiesOfCode = 2;  // the images, and what the device has loaded
 
 struct Entry {
-  std::vector<Variant> variants;
+  std::vector<std::shared_ptr<const Variant>> variants;
   uint64_t last_use = 0;
   size_t bytes = 0;
   // Of one call, to explain how a later graph differs.
@@ -70,7 +73,7 @@ void Evict(Cache& cache) {
 
 void ExplainMiss(const Cache& cache, const RecordedCall& call) {
   if (const auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
-    return ExplainNewBroadcast(found->second.variants.back().binding, call.slots);
+    return ExplainNewBroadcast(found->second.variants.back()->binding, call.slots);
   }
   const auto nearest = std::ranges::max_element(cache.by_key, {}, [&](const auto& entry) {
     return std::pair(Likeness(entry.first, call.key), entry.second.last_use);
@@ -82,22 +85,32 @@ void ExplainMiss(const Cache& cache, const RecordedCall& call) {
 
 }  // namespace
 
-const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device,
-                             std::vector<int64_t>& symbols) {
+std::shared_ptr<const Variant> FindVariant(const RecordedCall& call, runtime::Device& device,
+                                           std::vector<int64_t>& symbols) {
+  const std::scoped_lock lock(base::MutexOf(base::Lock::kGraphCache));
   Cache& cache = CacheFor(Destination::Of(device));
-  if (auto found = cache.by_key.find(call.key); found != cache.by_key.end()) {
-    found->second.last_use = ++cache.clock;
-    for (const Variant& variant : found->second.variants) {
-      if (variant.binding.Bind(call.slots, symbols)) return variant;
-    }
+  const auto found = cache.by_key.find(call.key);
+  if (found == cache.by_key.end()) return nullptr;
+  found->second.last_use = ++cache.clock;
+  for (const std::shared_ptr<const Variant>& variant : found->second.variants) {
+    if (variant->binding.Bind(call.slots, symbols)) return variant;
   }
+  return nullptr;
+}
 
-  if (IsExplaining()) ExplainMiss(cache, call);
+std::shared_ptr<const Variant> AddVariant(const RecordedCall& call, runtime::Device& device,
+                                          std::vector<int64_t>& symbols) {
+  const Destination destination = Destination::Of(device);
+  std::unique_lock lock(base::MutexOf(base::Lock::kGraphCache));
+  if (IsExplaining()) ExplainMiss(CacheFor(destination), call);
+  lock.unlock();
+  auto variant = std::make_shared<const Variant>(CompileVariant(call, {}, destination, symbols));
+  lock.lock();
+  Cache& cache = CacheFor(destination);
   Evict(cache);
-  Variant variant = CompileVariant(call, {}, cache.destination, symbols);
   Entry& entry = cache.by_key[call.key];
   entry.last_use = ++cache.clock;
-  const size_t bytes = BytesOf(call, variant);
+  const size_t bytes = BytesOf(call, *variant);
   entry.bytes += bytes;
   cache.bytes += bytes;
   entry.slots = call.slots;
@@ -105,6 +118,9 @@ const Variant& FindOrCompile(const RecordedCall& call, runtime::Device& device,
   return entry.variants.emplace_back(std::move(variant));
 }
 
-void ForgetCompiledGraphs() { Caches().clear(); }
+void ForgetCompiledGraphs() {
+  const std::scoped_lock lock(base::MutexOf(base::Lock::kGraphCache));
+  Caches().clear();
+}
 
 }  // namespace tenuto::lazy

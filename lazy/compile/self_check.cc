@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <set>
 #include <string>
@@ -14,6 +15,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "base/locks.h"
 #include "codegen/compile.h"
 #include "ir/interpreter/interpreter.h"
 #include "ir/text/text.h"
@@ -195,6 +197,7 @@ void Check(const Family& family, runtime::Device& gpu) {
 
 void CheckGpuFor(const ir::Graph& graph, runtime::Device& gpu) {
   static absl::NoDestructor<std::set<std::pair<const runtime::Device*, const Family*>>> passed;
+  const std::scoped_lock lock(base::MutexOf(base::Lock::kSelfCheck));
   for (const Family& family : kFamilies) {
     if (passed->contains({&gpu, &family}) || std::ranges::none_of(graph.nodes, family.is_for)) {
       continue;

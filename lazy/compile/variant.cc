@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <utility>
 #include <vector>
 #include "absl/base/no_destructor.h"
+#include "base/locks.h"
 #include "codegen/compile.h"
 #include "ir/text/text.h"
 #include "lazy/compile/disk_cache.h"
@@ -29,21 +31,31 @@ namespace {
 // their spelling meet here.
 class EqualGraphs {
  public:
-  static std::weak_ptr<const CompiledGraph>& Entry(const Destination& destination,
-                                                   const std::string& text) {
+  struct Entry {
+    std::mutex mutex;  // held while it is compiled
+    std::weak_ptr<const CompiledGraph> compiled;
+  };
+
+  static std::shared_ptr<Entry> Find(const Destination& destination, const std::string& text) {
     static absl::NoDestructor<EqualGraphs> table;
+    const std::scoped_lock lock(base::MutexOf(base::Lock::kGraphCache));
     auto& graphs = table->graphs_;
     if (graphs.size() >= table->sweep_at_) {
-      absl::erase_if(graphs, [](const auto& item) { return item.second.expired(); });
+      absl::erase_if(graphs, [](const auto& item) {
+        const std::unique_lock is_idle(item.second->mutex, std::try_to_lock);
+        return is_idle && item.second.use_count() == 1 && item.second->compiled.expired();
+      });
       table->sweep_at_ = graphs.size() + (graphs.size() / 4) + 1;
     }
-    return graphs[{destination.device, destination.target, text}];
+    std::shared_ptr<Entry>& entry = graphs[{destination.device, destination.target, text}];
+    if (entry == nullptr) entry = std::make_shared<Entry>();
+    return entry;
   }
 
  private:
   using Key = std::tuple<runtime::Device*, std::string_view, std::string>;
 
-  absl::flat_hash_map<Key, std::weak_ptr<const CompiledGraph>> graphs_;
+  absl::flat_hash_map<Key, std::shared_ptr<Entry>> graphs_;
   size_t sweep_at_ = 0;
 };
 
@@ -60,8 +72,9 @@ runtime::Specialiser SpecialiserFor(std::shared_ptr<const ir::Graph> graph,
 std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
                                              const Destination& destination) {
   const std::string text = ir::Print(canonical.graph);
-  std::weak_ptr<const CompiledGraph>& known = EqualGraphs::Entry(destination, text);
-  if (auto compiled = known.lock()) {
+  const std::shared_ptr<EqualGraphs::Entry> known = EqualGraphs::Find(destination, text);
+  const std::scoped_lock lock(known->mutex);
+  if (auto compiled = known->compiled.lock()) {
     Explain("  not compiled: an equal graph has been");
     return compiled;
   }
@@ -85,7 +98,7 @@ std::shared_ptr<const CompiledGraph> CodeFor(ir::Canonical canonical,
   }
   ExplainFusion(*graph, canonical.origins, target.name);
   auto compiled = std::make_shared<CompiledGraph>(graph, destination, std::move(executable));
-  known = compiled;
+  known->compiled = compiled;
   return compiled;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Gets the code for a recorded call: from an equal graph, from the disk, or from the compiler. The
-// caller holds the execution lock.
+// Gets the code for a recorded call: from an equal graph, from the disk, or from the compiler.
+// Threads compile side by side, and wait for each other only over the same graph.
 
 #include <cstdint>
 #include <memory>

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -46,7 +47,8 @@ bool IsDumping() {
 void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical,
                    std::string_view target) {
   const std::filesystem::path folder = base::Setting("TENUTO_DUMP_DIR");
-  static int count = 0;
+  static constinit std::atomic<int> last_count = 0;
+  int count = ++last_count;
   const auto path_of = [&](std::string_view stage) {
     return folder / absl::StrCat(getpid(), "-", count, ".", stage);
   };
@@ -55,8 +57,7 @@ void DumpAllStages(const ir::Graph& recorded, const ir::Canonical& canonical,
     return exists(symlink_status(path_of(stage.second), is_missing));
   };
   // In a container every run has the same process id.
-  ++count;
-  while (std::ranges::any_of(kStageNames, is_taken)) ++count;
+  while (std::ranges::any_of(kStageNames, is_taken)) count = ++last_count;
   for (const auto& [stage, name] : kStageNames) {
     const std::filesystem::path path = path_of(name);
     const std::string text =

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -13,7 +12,8 @@
 #include "lazy/debug/dumps.h"
 #include "lazy/eval/contents.h"
 #include "lazy/eval/graph_walk.h"
-#include "lazy/eval/materialize.h"
+#include "lazy/eval/loops.h"
+#include "lazy/eval/run.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/placement.h"
 #include "lazy/tensor/shared_memory.h"
@@ -48,16 +48,15 @@ ir::Array ToArray(const std::byte* first, const Layout& layout, ir::DType dtype)
 ir::Graph RecordedGraph(TensorList tensors) {
   TENUTO_QUERY("dump_ir");
   GraphWalk walk;
-  walk.Build(RootsOf(tensors), GraphWalk::Purpose::kInspect);
+  walk.Build(PointersTo(RootsOf(tensors)), GraphWalk::Purpose::kInspect);
   return walk.call.ToGraph();
 }
 
 Snapshot TakeSnapshot(TensorList tensors) {
   TENUTO_QUERY("snapshot");
-  const std::unique_lock<std::mutex> turn = LockExecution();
   const std::vector<NodeRef> roots = RootsOf(tensors);
-  GraphWalk walk;
-  walk.Build(roots, GraphWalk::Purpose::kRun);  // which leaves out a tensor that is only measured
+  // This purpose leaves out a tensor that is only measured.
+  const GraphWalk walk = WalkWhenReady(roots, GraphWalk::Purpose::kRun);
   Snapshot snapshot = {.graph = walk.call.ToGraph()};
   snapshot.graph.outputs.clear();
   for (const NodeRef& root : roots) snapshot.graph.outputs.push_back(root->position);
@@ -76,8 +75,9 @@ ir::Array Read(const Tensor& tensor) {
 }
 
 void ClearGraphCache() {
-  const std::unique_lock<std::mutex> turn = LockExecution();
   ForgetCompiledGraphs();
+  const GraphLock lock;
+  ForgetLoops();
 }
 
 }  // namespace tenuto::lazy

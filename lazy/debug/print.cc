@@ -100,6 +100,7 @@ std::string ToString(const Tensor& tensor) {
   TENUTO_QUERY("print");
   const lazy::Contents contents = ReadContents(lazy::Access::Impl(tensor));
   return absl::StrCat(kOpening, Printer(contents, tensor.dtype()).Print(),
+                      tensor.is_cuda() ? ", device=" + tensor.device().str() : "",
                       ", dtype=", ir::Name(tensor.dtype()), ", size=[",
                       absl::StrJoin(contents.layout.dims, ", "), "])");
 }

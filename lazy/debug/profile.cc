@@ -26,13 +26,15 @@ const std::vector<KernelProfile>& Profile::kernels() const { return impl_->slowe
 std::string Profile::table() const {
   double total = 0;
   for (const KernelProfile& kernel : kernels()) total += kernel.seconds;
-  std::string text = absl::StrFormat("%-26s %9s %10s %6s %8s %8s  %s\n", "kernel", "launches", "ms",
-                                     "%", "GB/s", "GFLOP/s", "ops");
+  std::string text =
+      absl::StrFormat("%-26s %9s %10s %6s %8s %8s %10s %10s  %s\n", "kernel", "launches", "ms", "%",
+                      "GB/s", "GFLOP/s", "work ms", "path ms", "ops");
   for (const KernelProfile& kernel : kernels()) {
-    absl::StrAppendFormat(&text, "%-26s %9d %10.3f %6.1f %8.1f %8.1f  %s\n", kernel.name,
-                          kernel.launches, 1e3 * kernel.seconds, 100 * kernel.seconds / total,
-                          kernel.bytes / kernel.seconds / 1e9, kernel.flops / kernel.seconds / 1e9,
-                          absl::StrJoin(kernel.ops, ", "));
+    absl::StrAppendFormat(&text, "%-26s %9d %10.3f %6.1f %8.1f %8.1f %10.3f %10.3f  %s\n",
+                          kernel.name, kernel.launches, 1e3 * kernel.seconds,
+                          100 * kernel.seconds / total, kernel.bytes / kernel.seconds / 1e9,
+                          kernel.flops / kernel.seconds / 1e9, 1e3 * kernel.work_seconds,
+                          1e3 * kernel.longest_path_seconds, absl::StrJoin(kernel.ops, ", "));
   }
   return text;
 }

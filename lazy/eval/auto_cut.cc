@@ -22,16 +22,17 @@ constexpr int64_t kNodeLimit = 10'000;
 constexpr int64_t kByteLimit = int64_t{128} << 20;
 constexpr uint64_t kNoMark = std::numeric_limits<uint64_t>::max();
 
-uint64_t mark = 0;
-uint64_t lowest_mark = kNoMark;
+// Like the load, these are each thread's own.
+constinit thread_local uint64_t mark = 0;
+constinit thread_local uint64_t lowest_mark = kNoMark;
 // What no cut can free, such as views that the user holds.
-GraphLoad floor;
+constinit thread_local GraphLoad floor;
 // The most that was orphaned between two ops is not counted, if it is large: every graph has some
 // input, and a cut after each op on a large tensor would leave nothing to fuse.
-int64_t last_orphaned = 0, largest_step = 0;
+constinit thread_local int64_t last_orphaned = 0, largest_step = 0;
 
 // How many buffers had arrived when the orphans last were under their limit.
-int64_t arrivals_under_limit = 0;
+constinit thread_local int64_t arrivals_under_limit = 0;
 
 // Orphans only raise the peak if new buffers arrive while they wait. A backward pass orphans what
 // the forward pass has saved, and adds nothing until it runs.
@@ -68,8 +69,7 @@ void CutIfDue(ir::OpKind op) {
   if (mark > lowest_mark && nodes < 2 * kNodeLimit && bytes < 2 * kByteLimit) return;
 
   ++(nodes >= kNodeLimit ? counters.cuts : counters.memory_cuts);
-  floor = load;  // so that other threads do not cut as well
-  StartAll();
+  StartAll(/*is_memory_short=*/bytes >= kByteLimit);
   floor = load;
   last_orphaned = load.orphaned_bytes;
   largest_step = 0;

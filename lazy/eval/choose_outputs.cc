@@ -41,6 +41,24 @@ void GraphWalk::ChooseOutputs() {
         (entry.is_held && (entry.is_costly || node.is_state || entry.depth >= kMaxUnstoredDepth));
     if (entry.is_output) outputs.push_back(entry.node);
   }
+  FindSurvivors();
+}
+
+// Views and sizes are left for the pieces that use them, so what lies under those is stored.
+void GraphWalk::ChooseOutputsOfPiece() {
+  for (Entry& entry : entries_ | std::views::reverse) {
+    entry.is_held |= entry.node->references > entry.uses;
+    entry.is_output = entry.is_held && IsComputation(*entry.node);
+    if (!entry.is_held || entry.is_output || entry.is_slot) continue;
+    for (const Node* operand : entry.node->operands) entries_[operand->position].is_held = true;
+  }
+  for (const Entry& entry : entries_) {
+    if (entry.is_output) outputs.push_back(entry.node);
+  }
+  FindSurvivors();
+}
+
+void GraphWalk::FindSurvivors() {
   for (Entry& entry : entries_ | std::views::reverse) {
     entry.survives = !entry.is_output && (entry.survives || entry.is_held);
     if (!entry.survives || entry.is_slot) continue;

@@ -13,6 +13,16 @@
 #include "tenuto/error.h"
 
 namespace tenuto::lazy {
+namespace {
+
+NodeRef ComputedStorage(TensorImpl& tensor) {
+  CloseViewsBeforeRead(tensor);
+  NodeRef value(tensor.base().value());
+  Materialize(value);
+  return value;
+}
+
+}  // namespace
 
 runtime::BufferPtr NewBuffer(int64_t bytes,
                              absl::FunctionRef<void(std::span<std::byte>)> fill) try {
@@ -27,13 +37,29 @@ runtime::BufferPtr NewCopy(runtime::Device& device, const runtime::Buffer& sourc
   Fail<OutOfMemoryError>(error.what());
 }
 
+std::shared_ptr<const std::byte> ReadBytes(const runtime::BufferPtr& buffer, int64_t first,
+                                           int64_t count) {
+  runtime::Device& device = buffer->device();
+  if (device.is_host() || 2 * count > buffer->size()) return {buffer, buffer->HostView() + first};
+  const runtime::Address start{static_cast<uintptr_t>(buffer->address()) + first};
+  const runtime::BufferPtr part = NewCopy(runtime::Host(), runtime::Buffer(device, {start, count}));
+  return {part, part->HostView()};
+}
+
 Contents ReadContents(TensorImpl& tensor) {
-  CloseViewsBeforeRead(tensor);
-  const NodeRef value(tensor.base().value());
-  Materialize(value);
+  const NodeRef value = ComputedStorage(tensor);
   Layout layout = ResolvedLayout(tensor);
-  const std::byte* first = value->buffer->HostView() + FirstByte(layout, tensor.dtype());
-  return {first, std::move(layout), value->buffer};
+  const int64_t unit = ir::ByteSize(tensor.dtype());
+  const int64_t below =
+      layout.span() == 0 ? 0 : (layout.offset.constant() - layout.lowest()) * unit;
+  const auto bytes =
+      ReadBytes(value->buffer, FirstByte(layout, tensor.dtype()) - below, layout.span() * unit);
+  return {bytes.get() + below, std::move(layout), bytes};
+}
+
+const std::byte* ReadLastingContents(TensorImpl& tensor) {
+  const NodeRef value = ComputedStorage(tensor);
+  return value->buffer->HostView() + FirstByte(ResolvedLayout(tensor), tensor.dtype());
 }
 
 int64_t FirstByte(const Layout& layout, ir::DType dtype) {

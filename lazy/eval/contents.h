@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "absl/functional/function_ref.h"
@@ -24,9 +25,14 @@ runtime::BufferPtr NewCopy(runtime::Device& device, const runtime::Buffer& sourc
 struct Contents {
   const std::byte* first;
   Layout layout;
-  runtime::BufferPtr keep_alive;
+  std::shared_ptr<const std::byte> keep_alive;
 };
 Contents ReadContents(TensorImpl& tensor);
+// The same, but the memory lasts until the storage next changes, so a GPU copies all of that out.
+const std::byte* ReadLastingContents(TensorImpl& tensor);
+// Some of the bytes of a computed storage. Of a few, a GPU copies no more.
+std::shared_ptr<const std::byte> ReadBytes(const runtime::BufferPtr& buffer, int64_t first,
+                                           int64_t count);
 // Where in its storage a view with this resolved layout starts.
 int64_t FirstByte(const Layout& layout, ir::DType dtype);
 

@@ -74,13 +74,6 @@ ForeignArray ToForeign(const Tensor& tensor, Device device) {
           device};
 }
 
-ForeignArray Peek(const Tensor& tensor) {
-  TENUTO_QUERY("to_dlpack");
-  Contents contents = ReadContents(Access::Impl(tensor));
-  return {const_cast<std::byte*>(contents.first), tensor.dtype(), tensor.sizes(), tensor.strides(),
-          std::move(contents.keep_alive)};
-}
-
 Tensor Reinterpreted(const Tensor& tensor, ir::DType dtype) {
   TENUTO_QUERY("view");
   const NodeRef value(Use(Access::Impl(tensor)));

@@ -41,9 +41,6 @@ Device MemoryDeviceOf(const Tensor& tensor);
 // Computes the tensor and shares its storage from that device's memory, for as long as the result's
 // owner is held.
 ForeignArray ToForeign(const Tensor& tensor, Device device = kCPU);
-// Computes the tensor and shows its present values, which the caller must not write. No later
-// write reaches them, unless the storage is shared already.
-ForeignArray Peek(const Tensor& tensor);
 
 // Computes the tensor, and gives the same bytes as a vector of `dtype` in a storage of its own. It
 // leaves out the bytes of a last, partial element.

@@ -6,7 +6,6 @@
 #include <deque>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,8 +17,9 @@
 #include "lazy/compile/variant.h"
 #include "lazy/debug/counters.h"
 #include "lazy/debug/explain.h"
+#include "lazy/eval/activity.h"
 #include "lazy/eval/graph_walk.h"
-#include "lazy/eval/materialize.h"
+#include "lazy/eval/run.h"
 #include "lazy/eval/run_errors.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/placement.h"
@@ -86,13 +86,15 @@ struct Function::Impl : Definition {
     std::vector<int64_t> slots = call.slots;
     for (const auto& [slot, parameter] : parameter_slots) slots[slot] = parameters[parameter];
     if (const Variant* found = Find(destination, slots, symbols)) return *found;
-    const std::unique_lock<std::mutex> turn = LockExecution();
-    if (const Variant* found = Find(destination, slots, symbols)) return *found;
+    const GraphLock lock;
+    Activity::WaitForAnyFork();
+    const Activity activity;
     Explain("a traced function runs", variants.empty() ? " for the first time" : "");
     if (!variants.empty()) ExplainNewBroadcast(variants.back().binding, slots);
-    Variant variant =
-        CompileVariant({call.key, slots, call.scalars}, assumptions, destination, symbols);
-    const GraphLock lock;
+    Variant variant = [&] {
+      const GraphUnlock unlock;
+      return CompileVariant({call.key, slots, call.scalars}, assumptions, destination, symbols);
+    }();
     return variants.emplace_back(std::move(variant));
   }
 };
@@ -149,10 +151,7 @@ Function::Function(std::span<const SymInt> parameters, TensorList placeholders, 
   std::vector<NodeRef> roots;
   for (const Tensor& output : outputs) roots.emplace_back(Use(Access::Impl(output)));
   ReturnBorrowed();  // shared memory is captured with its present values too
-  FinishStarted();
-  const std::unique_lock<std::mutex> turn = LockExecution();  // no captured buffer changes hands
-  GraphWalk walk;
-  walk.Build(roots, GraphWalk::Purpose::kInspect);
+  GraphWalk walk = WalkWhenReady(roots, GraphWalk::Purpose::kInspect);
   for (const Node* input : walk.inputs) {
     const auto found = placeholder_numbers.find(input);
     if (input->is_traced && found == placeholder_numbers.end())
@@ -217,7 +216,8 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
       return run.function == impl_ || run.function.use_count() == 1 || run.faults.log->HasAny();
     });
   }
-  runtime::Arguments arguments = {.may_report_late = may_report_late};
+  runtime::Arguments arguments = {.may_report_late = may_report_late,
+                                  .pausing = runtime::Arguments::Pausing::kWhileInputsAreWhole};
   const Variant& variant = impl_->FindOrCompile(parameters, device, arguments.symbols);
   arguments.inputs.reserve(variant.binding.inputs.size());
   for (const int32_t i : variant.binding.inputs) {
@@ -232,6 +232,10 @@ std::vector<Function::Output> Function::Run(std::span<const int64_t> parameters,
   runtime::Results results;
   try {
     runtime::Execute(*variant.compiled->executable, arguments, results);
+    while (results.paused != nullptr) {
+      HandleInterrupt();
+      Resume(*variant.compiled->executable, results);
+    }
   } catch (const Error&) {
     results.fatal = std::current_exception();
   }

@@ -10,30 +10,53 @@
 
 namespace tenuto::lazy {
 
-void GraphWalk::Build(std::span<const NodeRef> roots, Purpose purpose) {
+void GraphWalk::Build(std::span<Node* const> roots, Purpose purpose) {
   in_graph_since_ = purpose == Purpose::kInspect ? 0 : NewWalk();
   Walk(roots);
-  // A size came before its tensor. Now that the tensor is known to be in the graph, link them.
-  if (std::ranges::any_of(unseen_measured_, [&](Node* tensor) { return tensor->walk == walk_; })) {
+  if (purpose != Purpose::kPiece && PutInRecordedOrder(roots)) {
+    Walk(ordered_);
+  } else if (std::ranges::any_of(unseen_measured_, [&](Node* x) { return x->walk == walk_; })) {
+    // A size came before its tensor. Now that the tensor is known to be in the graph, link them.
     Walk(roots);
   }
   outputs.clear();
-  for (const NodeRef& root : roots) {
-    Entry& entry = entries_[root->position];
-    entry.is_root = true;
-    if (purpose == Purpose::kInspect) outputs.push_back(entry.node);
+  for (Node* root : roots) {
+    entries_[root->position].is_root = true;
+    if (purpose == Purpose::kInspect) outputs.push_back(root);
   }
   if (purpose == Purpose::kRun) ChooseOutputs();
+  if (purpose == Purpose::kPiece) ChooseOutputsOfPiece();
   WriteCall(purpose);
 }
 
-void GraphWalk::Walk(std::span<const NodeRef> roots) {
+// The order of recording is known to fit in memory, so the compiler is told it. It only matters
+// around milestones. Returns whether the walk has to be made again, from `ordered_`.
+bool GraphWalk::PutInRecordedOrder(std::span<Node* const> roots) {
+  const auto is_milestone = [](const Entry& e) { return e.node->kind.has(ir::kMilestone); };
+  if (std::ranges::none_of(entries_, is_milestone)) return false;
+  by_serial_.clear();
+  for (const Entry& entry : entries_) {
+    // What an earlier read has left pending is cheap, and is best computed again where it is
+    // needed.
+    if (IsComputation(*entry.node) && entry.node->depth == 0)
+      by_serial_.emplace_back(entry.serial, entry.node);
+  }
+  if (std::ranges::is_sorted(by_serial_)) return false;
+  std::ranges::sort(by_serial_);
+  ordered_.clear();
+  for (const auto& [serial, node] : by_serial_) ordered_.push_back(node);
+  ordered_.insert(ordered_.end(), roots.begin(), roots.end());
+  return true;
+}
+
+void GraphWalk::Walk(std::span<Node* const> roots) {
   walk_ = NewWalk();
   entries_.clear();
   stack_.clear();
   unseen_measured_.clear();
-  for (const NodeRef& root : roots) {
-    Enter(root.get());
+  blocker = nullptr;
+  for (Node* root : roots) {
+    Enter(root);
     while (!stack_.empty()) {
       Node* node = stack_.back().node;
       const uint32_t next = stack_.back().next_operand++;
@@ -52,6 +75,7 @@ void GraphWalk::Walk(std::span<const NodeRef> roots) {
 void GraphWalk::Enter(Node* node) {
   if (node->walk == walk_) return;
   if (node->error) std::rethrow_exception(node->error);
+  if (node->run != nullptr) blocker = node->run;
   if (node->kind == prim::integer ||
       (node->type.is_size && node->kind != prim::size_value && !DependsOnGraph(*node))) {
     Leave(node, /*is_slot=*/true);
@@ -65,7 +89,7 @@ void GraphWalk::Enter(Node* node) {
 void GraphWalk::Leave(Node* node, bool is_slot) {
   node->walk = walk_;
   node->position = static_cast<int32_t>(entries_.size());
-  entries_.push_back({.node = node, .is_slot = is_slot});
+  entries_.push_back({.node = node, .serial = node->serial, .is_slot = is_slot});
   if (is_slot) return;
   for (const Node* operand : node->operands) ++entries_[operand->position].uses;
 }
@@ -83,25 +107,34 @@ bool GraphWalk::DependsOnGraph(const Node& size) {
   return tensor->walk >= in_graph_since_;
 }
 
-ir::OpKind GraphWalk::LargestOp() const {
+ir::OpKind GraphWalk::BlameLargest(int64_t device_bytes) const {
   const auto bytes = [](const Entry& entry) -> int64_t {
     const Node& node = *entry.node;
     const bool may_own_memory = entry.is_output || node.kind.has(ir::kCostly);
-    if (!may_own_memory) return -1;
+    if (!may_own_memory || node.serial != entry.serial) return -1;
     return node.has_known_shape() ? node.type.numel().constant() * ir::ByteSize(node.type.dtype)
                                   : 0;
   };
-  return std::ranges::max(entries_, {}, bytes).node->origin;
+  const Entry largest = std::ranges::max(entries_, {}, bytes);
+  int8_t& failures = largest.node->memory_failures;
+  failures = failures > 0 || bytes(largest) > device_bytes ? Node::kHopelessFailures : int8_t{1};
+  return largest.node->origin;
 }
 
 std::vector<SitedNode> GraphWalk::Sites() const {
   std::vector<SitedNode> sites;
   for (int32_t position = 0; const Entry& entry : entries_) {
-    if (entry.node->site != nullptr)
+    if (entry.node->site != nullptr && entry.node->serial == entry.serial)
       sites.push_back({position, entry.node->origin, entry.node->site});
     ++position;
   }
   return sites;
+}
+
+bool GraphWalk::IsAnyOutputHeld() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) {
+    return entry.is_output && entry.node->references > entry.uses + 1;
+  });
 }
 
 void GraphWalk::WriteCall(Purpose purpose) {

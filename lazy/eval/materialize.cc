@@ -5,157 +5,92 @@
 #include <cstdint>
 #include <exception>
 #include <iterator>
-#include <memory>
-#include <mutex>
-#include <new>
-#include <optional>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "base/locks.h"
-#include "ir/passes/canonicalize.h"
-#include "lazy/compile/graph_cache.h"
-#include "lazy/debug/counters.h"
-#include "lazy/debug/explain.h"
 #include "lazy/eval/graph_walk.h"
-#include "lazy/eval/run_errors.h"
-#include "lazy/tensor/graph_lock.h"
+#include "lazy/eval/loops.h"
+#include "lazy/eval/pieces.h"
+#include "lazy/eval/run.h"
+#include "lazy/eval/undo_updates.h"
 #include "lazy/tensor/op_scope.h"
 #include "lazy/tensor/placement.h"
+#include "lazy/tensor/shared_memory.h"
 #include "lazy/tensor/tensor_impl.h"
-#include "runtime/executor.h"
 #include "symint/rewrite.h"
 #include "tenuto/error.h"
 
 namespace tenuto::lazy {
 namespace {
 
-// Kept between runs, so that a run allocates little.
-struct Workspace {
-  GraphWalk walk;
-  std::vector<NodeRef> roots, outputs;
-  runtime::Arguments arguments;
-  runtime::Results results;
+// A cut leaves no more ops than this pending.
+constexpr int32_t kMostLeftByCut = 3000;
+
+struct Request : RunOptions {
+  // See StartAll.
+  enum class Cut : uint8_t { kNone, kForLength, kForMemory } cut = Cut::kNone;
+  bool is_read = false;  // of some tensors, so others may be waiting too
 };
 
-uint32_t counts_learned = 0;  // see Node::counts_seen
+void RunKeepingErrors(std::span<const NodeRef> roots, const Request& request);
 
-// Says what forces the run that is about to start.
-void ExplainRead(int64_t tensors) {
-  const std::string work =
-      absl::StrCat(" computes ", tensors, tensors == 1 ? " tensor" : " tensors");
-  if (!OpScope::IsActive()) {
-    return Explain("a cut, as the graph has grown long or holds much memory,", work);
-  }
-  const std::string place =
-      host_names_call_sites ? "" : " at " + CurrentCallSite(OpScope::Frame())->Describe();
-  Explain(OpScope::Current().short_name(), place, work);
+std::vector<NodeRef> OwnPendingValues() {
+  std::vector<NodeRef> values = TensorImpl::PendingValues();
+  std::erase_if(values, [](const NodeRef& x) { return x->load != &CurrentLoad() || x->error; });
+  return values;
 }
 
-void Store(Workspace& work, const ir::Graph& graph) {
-  runtime::Results& results = work.results;
-  std::vector<std::exception_ptr> errors;
-  if (results.has_failed()) errors = OutputErrors(graph, results);
-  auto size = results.sizes.begin();
-  for (size_t i = 0; i < work.outputs.size(); ++i) {
-    Node& node = *work.outputs[i].get();
-    counts_learned += node.had_unknown_shape ? 1 : 0;
-    Settle(node);
-    if (!errors.empty() && errors[i]) {
-      node.error = errors[i];
-    } else {
-      node.buffer = std::move(results.outputs[i]);
-      std::copy_n(size, node.type.rank(), node.type.dims.begin());
-    }
-    if (!results.fatal) size += node.type.rank();
-  }
-  ++counters.executions;
-  counters.kernel_launches += results.launches;
+// A read of a loop's result computes all that the thread holds, as a cut does. Otherwise each
+// result would take its own share of the loop's body, and each share would be compiled and hold
+// memory. Returns false if that would be no more than the walk has.
+bool RunAllHeld(const GraphWalk& walk, const Request& request) {
+  const std::vector<NodeRef> held = OwnPendingValues();
+  const auto is_in_walk = [&](const NodeRef& x) { return x->walk == walk.entries()[0].node->walk; };
+  if (std::ranges::all_of(held, is_in_walk)) return false;
+  RunKeepingErrors(held, {static_cast<const RunOptions&>(request)});
+  return true;
 }
 
-// A run whose faults are not yet known.
-struct Started {
-  runtime::LateFaults faults;
-  Variant variant;
-  std::vector<SitedNode> sites;
-  std::vector<WeakNode> outputs;
-};
-Started* started = nullptr;  // changes only under both locks
-
-// Needs the execution lock.
-void Finish() {
-  if (started == nullptr) return;
-  runtime::Results results;
-  {
-    const GraphUnlock unlock;
-    results.faults = started->faults.Wait();
-  }
-  const std::unique_ptr<Started> run(std::exchange(started, nullptr));
-  if (results.faults.empty()) return;
-  AddCallSites(run->variant, run->sites, results);
-  const std::vector<std::exception_ptr> errors =
-      OutputErrors(*run->variant.compiled->graph, results);
-  for (size_t i = 0; i < errors.size(); ++i) {
-    if (Node* node = run->outputs[i].get()) node->error = errors[i];
-  }
+// Runs the pieces. Returns whether what is left has to run too.
+bool RunLoops(const Pieces& pieces, runtime::Device& device, const Request& request) {
+  const int32_t first_left = pieces.finished == 0 ? 0 : pieces.pieces[pieces.finished - 1].end;
+  const bool stops_early = request.cut != Request::Cut::kNone &&
+                           std::ssize(pieces.ops) - first_left <= kMostLeftByCut &&
+                           (first_left > 0 || request.cut == Request::Cut::kForLength);
+  if (stops_early) pieces.ops[first_left].get()->was_left_by_cut = true;
+  RunPieces(pieces, stops_early ? pieces.finished : pieces.pieces.size(), device, request);
+  return !stops_early;
 }
 
-// If it throws, nothing has changed. Otherwise each root has a buffer or an error. They must all
-// belong to one device.
-void Run(std::span<const NodeRef> roots, bool may_report_late = false) {
-  const std::unique_lock<std::mutex> turn = LockExecution();
-  Finish();
-  static absl::NoDestructor<Workspace> workspace;
-  Workspace& work = *workspace;
-  const absl::Cleanup release = [&] {
-    work.roots.clear();
-    work.outputs.clear();
-    work.arguments.inputs.clear();
-    work.results.outputs.clear();
-  };
-  // Another thread may have run some while this one waited.
-  for (const NodeRef& root : roots) {
-    if (root->is_pending()) work.roots.push_back(root);
-  }
-  if (work.roots.empty()) return;
-
-  GraphWalk& walk = work.walk;
-  walk.Build(work.roots, GraphWalk::Purpose::kRun);
-  walk.AgeSurvivors();
-  for (Node* output : walk.outputs) work.outputs.emplace_back(output);
-  if (IsExplaining()) ExplainRead(std::ssize(walk.outputs));
-  runtime::Device& device = DeviceOf(*work.roots[0].get());
-  work.arguments.may_report_late = may_report_late;
-  const Variant* variant = nullptr;
-  try {
-    // The roots keep the inputs alive, and a buffer only changes hands under the execution lock.
-    const GraphUnlock unlock;
-    runtime::Arguments& arguments = work.arguments;
-    variant = &FindOrCompile(walk.call, device, arguments.symbols);
-    arguments.scalars.clear();
-    for (const int32_t i : variant->binding.scalars) {
-      arguments.scalars.push_back(walk.call.scalars[i]);
+// If it throws, no value has changed. Otherwise each root has a buffer or an error, unless a cut
+// has left it. They must all belong to one device.
+void RunGraph(std::span<const NodeRef> roots, Request request) {
+  for (bool may_have_loops = true;;) {
+    FinishStarted();
+    Run::Ptr run = Run::New();
+    absl::InlinedVector<Node*, 4> pending;
+    for (const NodeRef& root : roots) {
+      if (root->is_pending()) pending.push_back(root.get());
     }
-    for (const int32_t i : variant->binding.inputs) {
-      arguments.inputs.push_back({&walk.inputs[i]->buffer, walk.is_dead_after[i] != 0});
+    if (pending.empty()) return;
+    if (!run->Walk(pending, GraphWalk::Purpose::kRun, request)) continue;
+    runtime::Device& device = DeviceOf(*pending[0]);
+    if (!run->FindCode(device) && std::exchange(may_have_loops, false)) {
+      if (const Pieces pieces = CutAtLoops(run->walk()); !pieces.pieces.empty()) {
+        if (std::exchange(request.is_read, false) && RunAllHeld(run->walk(), request)) {
+          may_have_loops = true;
+          continue;
+        }
+        run.reset();
+        if (RunLoops(pieces, device, request)) continue;
+        return;
+      }
     }
-    runtime::Execute(*variant->compiled->executable, arguments, work.results);
-  } catch (const OutOfMemoryError& error) {
-    throw OutOfMemoryError(absl::StrCat(walk.LargestOp().short_name(), ": ", error.what()));
-  } catch (const Error&) {
-    std::rethrow_exception(WithCallSite(std::current_exception(), walk.Sites()));
+    Run::Execute(std::move(run), request);
+    if (std::ranges::none_of(roots, &Node::is_pending, &NodeRef::get)) return;
   }
-  if (work.results.has_failed()) AddCallSites(*variant, walk.Sites(), work.results);
-  if (std::optional<runtime::LateFaults> late = std::exchange(work.results.late, {})) {
-    started = new Started{
-        *std::move(late), *variant, walk.Sites(), {walk.outputs.begin(), walk.outputs.end()}};
-  }
-  Store(work, *variant->compiled->graph);
 }
 
 void RequireUntraced(const Node& node) {
@@ -195,7 +130,7 @@ std::vector<NodeRef> Refresh(Node* root, bool only_stale = false) {
   return sources;
 }
 
-void RunKeepingErrors(std::span<const NodeRef> roots, bool may_report_late) {
+void RunKeepingErrors(std::span<const NodeRef> roots, const Request& request) {
   if (roots.empty()) return;
   for (const NodeRef& root : roots) RequireUntraced(*root.get());
   const auto is_with_first = [&](const NodeRef& root) { return root->device == roots[0]->device; };
@@ -203,8 +138,8 @@ void RunKeepingErrors(std::span<const NodeRef> roots, bool may_report_late) {
     std::vector<NodeRef> with_first, others;
     std::ranges::partition_copy(roots, std::back_inserter(with_first), std::back_inserter(others),
                                 is_with_first);
-    RunKeepingErrors(with_first, may_report_late);
-    return RunKeepingErrors(others, may_report_late);
+    RunKeepingErrors(with_first, request);
+    return RunKeepingErrors(others, request);
   }
   // Where a run fails as a whole, halving it finds the tensors that are to blame.
   std::vector<std::span<const NodeRef>> parts = {roots};
@@ -212,15 +147,18 @@ void RunKeepingErrors(std::span<const NodeRef> roots, bool may_report_late) {
     const std::span<const NodeRef> part = parts.back();
     parts.pop_back();
     try {
-      Run(part, may_report_late);
+      RunGraph(part, request);
     } catch (const Error&) {
       if (part.size() > 1) {
         parts.push_back(part.subspan(part.size() / 2));
         parts.push_back(part.first(part.size() / 2));
+      } else if (part[0]->run != nullptr) {
+        parts.push_back(part);  // another thread is having a try
       } else if (part[0]->is_pending()) {
-        const std::unique_lock<std::mutex> turn = LockExecution();
-        if (!part[0]->is_pending()) continue;
-        Settle(*part[0].get());
+        // An update keeps its operands, and so the version that it may go back to.
+        const bool may_be_undone =
+            part[0]->Replaced() != nullptr && IsOutOfMemory(std::current_exception());
+        if (!may_be_undone) Settle(*part[0].get());
         part[0]->error = std::current_exception();
       }
     }
@@ -229,40 +167,31 @@ void RunKeepingErrors(std::span<const NodeRef> roots, bool may_report_late) {
 
 }  // namespace
 
-std::unique_lock<std::mutex> LockExecution() {
-  std::unique_lock<std::mutex> lock(base::MutexOf(base::Lock::kExecution), std::try_to_lock);
-  if (!lock) {
-    const GraphUnlock unlock;
-    lock.lock();
-  }
-  return lock;
-}
-
-void Materialize(const NodeRef& node) {
+void Materialize(const NodeRef& node) try {
   RequireUntraced(*node.get());
   FinishStarted();
-  if (node->is_pending()) Run({&node, 1});
+  if (node->is_pending())
+    RunGraph({&node, 1},
+             {{.may_be_interrupted = true}, Request::Cut::kNone, /*is_read=*/!IsBorrowing()});
   if (node->error) std::rethrow_exception(node->error);
+} catch (const OutOfMemoryError&) {
+  std::rethrow_exception(UndoHopelessUpdates(std::current_exception()));
 }
 
-void MaterializeKeepingErrors(std::span<const NodeRef> roots) {
-  RunKeepingErrors(roots, /*may_report_late=*/false);
-}
+void MaterializeKeepingErrors(std::span<const NodeRef> roots) { RunKeepingErrors(roots, {}); }
 
-void StartAll() { RunKeepingErrors(TensorImpl::PendingValues(), /*may_report_late=*/true); }
-
-void FinishStarted() {
-  if (started == nullptr) return;
-  const std::unique_lock<std::mutex> turn = LockExecution();
-  Finish();
+void StartAll(bool is_memory_short) {
+  RunKeepingErrors(OwnPendingValues(),
+                   {{.may_report_late = true, .may_be_interrupted = true},
+                    is_memory_short ? Request::Cut::kForMemory : Request::Cut::kForLength});
 }
 
 std::exception_ptr MaterializeAll() {
   FinishStarted();
   const std::vector<NodeRef> roots = TensorImpl::PendingValues();
-  MaterializeKeepingErrors(roots);
+  RunKeepingErrors(roots, {{.may_be_interrupted = true}});
   const auto failed = std::ranges::find_if(roots, [](const NodeRef& n) { return !!n->error; });
-  return failed == roots.end() ? nullptr : (*failed)->error;
+  return failed == roots.end() ? nullptr : UndoHopelessUpdates((*failed)->error);
 }
 
 void RefreshShape(const NodeRef& node) {
@@ -289,7 +218,7 @@ void ResolveShape(const NodeRef& node) {
     std::vector<NodeRef> roots = needed.empty() ? sources : needed;
     const runtime::Device* device = roots[0]->device;
     std::erase_if(roots, [&](const NodeRef& root) { return root->device != device; });
-    Run(roots);
+    RunGraph(roots, {{.may_be_interrupted = true}});
   }
 }
 

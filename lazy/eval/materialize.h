@@ -3,9 +3,7 @@
 // Running pending nodes. These need the GraphLock, and let go of it while they wait, so a node
 // that the caller goes on to use must be held by a NodeRef.
 
-#include <cstdint>
 #include <exception>
-#include <mutex>
 #include <span>
 
 #include "lazy/tensor/node.h"
@@ -21,11 +19,10 @@ void MaterializeKeepingErrors(std::span<const NodeRef> roots);
 // Computes every tensor that is held. One that fails keeps its error, and the first is returned.
 std::exception_ptr MaterializeAll();
 
-// The same for a cut, which reads nothing. A device that runs behind the host is not waited for,
-// and its faults reach their tensors before anything else runs or is read.
-void StartAll();
-// Gives the tensors of that last run their faults. It takes the execution lock.
-void FinishStarted();
+// The same for a cut, which reads nothing and takes only this thread's tensors. A device that runs
+// behind the host is not waited for. The last iterations of a loop are left pending, unless that
+// would leave all of it, and memory is short.
+void StartAll(bool is_memory_short);
 
 // Makes a size, or all the dimensions of a tensor, constant. Runs only what decides them.
 void ResolveShape(const NodeRef& node);
@@ -33,8 +30,5 @@ void ResolveShape(const NodeRef& node);
 void RefreshShape(const NodeRef& node);
 // For ops that compare shapes: visits a node once for each new count, and leaves errors to reads.
 void RefreshStaleShape(const NodeRef& node);
-
-// One graph is compiled or run at a time; its kernels use all the threads.
-std::unique_lock<std::mutex> LockExecution();
 
 }  // namespace tenuto::lazy

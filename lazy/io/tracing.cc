@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "files/file.h"
 #include "lazy/eval/foreign_arrays.h"
 #include "lazy/eval/materialize.h"
@@ -84,6 +85,9 @@ lazy::Tracing lazy::Trace(std::string_view caller, std::vector<InputType> inputs
   }
   sync();  // so that a weight is stored, and not the ops that made it
   TracedKeys keys;
+  const absl::Cleanup restore = [outer = std::exchange(traced_moves, &tracing.moves)] {
+    traced_moves = outer;
+  };
   const std::vector<Tensor> results = function(arguments);
   if (GradMode::is_enabled() && std::ranges::any_of(results, &Tensor::requires_grad)) {
     Refuse(caller,
@@ -125,6 +129,12 @@ std::vector<Tensor> TracedFunction::operator()(std::vector<Tensor> arguments) co
   parameters.reserve(tracing.named.size());
   for (const Dim& dim : tracing.named) parameters.push_back(named.at(dim.name));
   runtime::Device& device = DeviceFor(*tracing.function, arguments);
+  for (const runtime::Device* target : tracing.moves) {
+    if (target == &device) continue;
+    Refuse("run: all of a traced function runs on ", lazy::Named(device).str(),
+           ", but it moves a tensor to ", lazy::Named(*target).str(),
+           "; move its arguments or results instead");
+  }
   std::vector<lazy::Function::Input> inputs;
   inputs.reserve(arguments.size() + tracing.random_keys);
   for (Tensor& argument : arguments) inputs.push_back({TakeBuffer(argument)});

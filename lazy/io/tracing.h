@@ -16,6 +16,7 @@ struct Tracing {
   std::vector<Dim> named;        // by the function's parameters
   int64_t random_keys = 0;       // the inputs that follow those of the types
   std::unique_ptr<const Function> function;
+  std::vector<runtime::Device*> moves;  // see traced_moves
 };
 
 // `caller` begins any message.

@@ -4,10 +4,12 @@
 #include <limits>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "lazy/ops/support/common.h"
 #include "lazy/ops/support/promotion.h"
 #include "lazy/ops/support/value_checks.h"
+#include "lazy/tensor/padded_gradients.h"
 
 namespace tenuto {
 namespace {
@@ -124,6 +126,10 @@ Tensor AddScaled(OpKind kind, const Operand& a, const Operand& b,
     Fail("a bool cannot take part in a subtraction; use logical_not or logical_xor");
   }
   const DType dtype = ResultType(a, b);
+  if (!alpha && kind == aten::add && a.is_tensor() && b.is_tensor()) {
+    if (std::optional<Tensor> sum = lazy::AddInSlice(a.tensor(), b.tensor()))
+      return *std::move(sum);
+  }
   if (!alpha) return ApplyIn(dtype, kind, a, b);
   CheckAlpha(kind, *alpha, dtype);
   const Converted left(a, dtype);

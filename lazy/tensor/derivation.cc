@@ -12,6 +12,7 @@
 #include "absl/base/no_destructor.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/graph_lock.h"
+#include "lazy/tensor/placement.h"
 #include "lazy/tensor/record.h"
 #include "lazy/tensor/shared_memory.h"
 #include "lazy/tensor/writes.h"
@@ -59,6 +60,7 @@ DerivationPtr NewDerivation(ir::OpKind origin, std::span<TensorImpl* const> tens
   for (TensorImpl* tensor : tensors) {
     Derivation::Operand& operand = operands.emplace_back(DerivationOf(*tensor));
     operand.dtype = tensor->dtype();
+    if (!tensor->value()->is_unplaced) operand.device = &DeviceOf(*tensor->value());
     if (!is_linear || !ir::IsFloat(operand.dtype)) operand.value = NodeRef(Use(*tensor));
     for (int32_t d = 0; d < tensor->rank(); ++d) {
       operand.sizes.push_back(NewSizeOf(tensor->value(), d));
@@ -87,7 +89,7 @@ Derivation::~Derivation() {
 }
 
 Tensor Derivation::Value(size_t operand) const {
-  const auto& [source, value, dtype, sizes] = operands[operand];
+  const auto& [source, value, dtype, sizes, device] = operands[operand];
   if (!value) {
     Fail("an earlier backward pass freed the values that this one needs; give that retain_graph");
   }

@@ -33,6 +33,7 @@ struct Derivation {
     NodeRef value;         // null if the derivative does without, or after Release
     ir::DType dtype;
     absl::InlinedVector<NodeRef, 4> sizes;
+    runtime::Device* device = nullptr;  // null if it has none yet
   };
 
   Derivation() { ++live; }

@@ -1,12 +1,14 @@
 #include "lazy/tensor/node.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "ir/shapes/shape_inference.h"
 #include "lazy/debug/call_site.h"
 #include "lazy/tensor/op_scope.h"
@@ -20,9 +22,28 @@ namespace {
 Node* pool = nullptr;
 uint64_t last_serial = 0;
 uint64_t last_walk = 0;
-GraphLoad load;
 int64_t recorded_by_kind[std::size(ir::kPrimitives)];
 thread_local std::vector<WeakNode> readers_of_borrowed;
+
+// Nodes outlive their thread, so its load passes to a later thread.
+struct ThreadLoad : GraphLoad {
+  std::atomic<bool> is_taken = true;
+  ThreadLoad* next = nullptr;
+};
+ThreadLoad* loads = nullptr;
+constinit thread_local ThreadLoad* own_load = nullptr;
+
+void TakeLoad() {
+  own_load = loads;
+  while (own_load != nullptr && own_load->is_taken.exchange(true)) own_load = own_load->next;
+  if (own_load == nullptr) own_load = loads = new ThreadLoad{.next = loads};
+  thread_local const absl::Cleanup kGiveBack = [] { own_load->is_taken = false; };
+}
+
+GraphLoad* OwnLoad() {
+  if (own_load == nullptr) TakeLoad();
+  return own_load;
+}
 
 NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   Node* node = pool != nullptr ? std::exchange(pool, pool->measured) : new Node;
@@ -32,20 +53,23 @@ NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   node->counts_seen = 0;
   node->is_state = node->is_traced = node->had_unknown_shape = false;
   node->reads_borrowed = node->may_be_overwritten = node->is_unplaced = false;
+  node->is_padded_gradient = node->was_left_by_cut = false;
   node->device = nullptr;
   node->serial = ++last_serial;
   node->type.is_size = kind.is(ir::OpClass::kSize);
   node->type.dtype = dtype;
-  node->measured = nullptr;
+  node->measured = node->replaced = nullptr;
+  node->memory_failures = 0;
   ++recorded_by_kind[kind.index()];
-  if (node->is_pending()) ++load.pending_nodes;
+  if (node->is_pending()) ++(node->load = OwnLoad())->pending_nodes;
   return NodeRef(node);
 }
 
 void SetOrphan(Node& node, bool is_orphan) {
   if (node.is_orphan == is_orphan || node.buffer == nullptr) return;
   node.is_orphan = is_orphan;
-  load.orphaned_bytes += is_orphan ? node.buffer->size() : -node.buffer->size();
+  if (is_orphan) node.load = OwnLoad();
+  node.load->orphaned_bytes += is_orphan ? node.buffer->size() : -node.buffer->size();
 }
 
 void DropOperands(Node& node) {
@@ -82,13 +106,13 @@ void Destroy(Node* node) noexcept {
       if (--operand->references == 0) operand->measured = std::exchange(next, operand);
     }
     if (node->is_pending()) {
-      --load.pending_nodes;
+      --node->load->pending_nodes;
       node->site.reset();
     } else {
       SetOrphan(*node, false);
       node->buffer.reset();
-      node->error = nullptr;
     }
+    if (node->error) node->error = nullptr;
     node->serial = 0;
     node->operands.clear();
     node->attrs.clear();
@@ -163,7 +187,7 @@ void Reinfer(Node& node) {
 }
 
 void Settle(Node& node) {
-  --load.pending_nodes;
+  --node.load->pending_nodes;
   node.kind = prim::input;
   node.origin = {};
   node.site.reset();
@@ -199,7 +223,7 @@ std::vector<NodeRef> TakeReadersOfBorrowed() {
 
 uint64_t NewWalk() { return ++last_walk; }
 
-const GraphLoad& CurrentLoad() { return load; }
+const GraphLoad& CurrentLoad() { return *OwnLoad(); }
 
 std::span<int64_t> NodeCounters() { return recorded_by_kind; }
 

@@ -16,6 +16,14 @@
 namespace tenuto::lazy {
 
 struct CallSite;
+class Run;
+
+// What one thread has left waiting. Each has its own, so that a long graph cuts no other thread's.
+struct GraphLoad {
+  int64_t pending_nodes = 0;
+  int64_t orphaned_bytes = 0;  // in buffers that only pending nodes keep alive
+};
+const GraphLoad& CurrentLoad();
 
 // A value that never changes. It is pending until it has been computed; then it drops its operands
 // and turns into a prim::input that holds a buffer, or the error that computing it gave.
@@ -33,8 +41,12 @@ struct Node {
   bool reads_borrowed = false;      // it depends on memory that an op borrows: see shared_memory.h
   bool may_be_overwritten = false;  // by the run that reads it, though its buffer is borrowed
   bool is_unplaced = false;         // it has no device yet
-  uint64_t serial = 0;              // unique, and 0 once the node is dead
+  bool is_padded_gradient = false;  // see padded_gradients.h
+  bool was_left_by_cut = false;     // which ran the earlier iterations of its loop
+  uint64_t serial = 0;              // counts up, and is 0 once the node is dead
   runtime::Device* device = nullptr;  // see placement.h
+  GraphLoad* load = nullptr;          // that it counts in, while it is pending or an orphan
+  const Run* run = nullptr;           // that is computing it, and will store it
 
   ir::Type type;
   absl::InlinedVector<Node*, 3> operands;
@@ -45,6 +57,13 @@ struct Node {
   // freed.
   Node* measured = nullptr;
   uint64_t measured_serial = 0;
+
+  // Of a storage's version: the one before, weakly. See undo_updates.h.
+  Node* replaced = nullptr;
+  uint64_t replaced_serial = 0;
+  // How often it was the largest value of a run that was out of memory. Once may be chance.
+  static constexpr int8_t kHopelessFailures = 2;
+  int8_t memory_failures = 0;
 
   runtime::BufferPtr buffer;
   std::exception_ptr error;
@@ -61,7 +80,17 @@ struct Node {
   bool has_known_shape() const;
   // The tensor of an aten::size, if it is still alive.
   Node* Measured() const;
+  Node* Replaced() const {
+    return replaced != nullptr && replaced->serial == replaced_serial ? replaced : nullptr;
+  }
 };
+
+// Whether it is pending and takes work, unlike a size, a constant or a view.
+inline bool IsComputation(const Node& node) {
+  using enum ir::OpClass;
+  const ir::OpClass op_class = node.kind.info().op_class;
+  return op_class != kLeaf && op_class != kSize && op_class != kView;
+}
 
 void Destroy(Node* node) noexcept;
 
@@ -90,6 +119,12 @@ class NodeRef {
  private:
   Node* node_ = nullptr;
 };
+
+inline absl::InlinedVector<Node*, 4> PointersTo(std::span<const NodeRef> nodes) {
+  absl::InlinedVector<Node*, 4> pointers;
+  for (const NodeRef& node : nodes) pointers.push_back(node.get());
+  return pointers;
+}
 
 // Refers to a node without keeping it alive.
 class WeakNode {
@@ -129,12 +164,6 @@ std::vector<NodeRef> TakeReadersOfBorrowed();
 
 // Each walk over the graph has a number greater than any before.
 uint64_t NewWalk();
-
-struct GraphLoad {
-  int64_t pending_nodes = 0;
-  int64_t orphaned_bytes = 0;  // in buffers that only pending nodes keep alive
-};
-const GraphLoad& CurrentLoad();
 
 // Nodes recorded so far, by OpKind::index().
 std::span<int64_t> NodeCounters();

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/settings.h"
@@ -57,6 +58,13 @@ OpScope::~OpScope() noexcept(false) {
   }
   if (exceptions_ < 0 || exceptions_ != std::uncaught_exceptions()) return;
   if (const std::exception_ptr error = MaterializeAll()) std::rethrow_exception(error);
+}
+
+OpScope::Outside::Outside() : op_(std::exchange(current, {})), frame_(current_frame) {}
+
+OpScope::Outside::~Outside() {
+  current = op_;
+  current_frame = frame_;
 }
 
 const void* OpScope::Frame() { return current_frame; }

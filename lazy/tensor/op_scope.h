@@ -24,6 +24,20 @@ class OpScope {
   // It runs what reads shared memory, and under set_run_at_once all that was recorded.
   ~OpScope() noexcept(false);
 
+  // Leaves the running op and its lock for a while, so that the user's code may run ops of its own.
+  class Outside {
+   public:
+    Outside();
+    Outside(const Outside&) = delete;
+    Outside& operator=(const Outside&) = delete;
+    ~Outside();
+
+   private:
+    ir::OpKind op_;
+    const void* frame_;
+    GraphUnlock unlock_;
+  };
+
   static ir::OpKind Current();
   static bool IsActive();
   static const void* Frame();

@@ -95,7 +95,7 @@ Device Named(const runtime::Device& device) {
 Tensor Moved(const Tensor& tensor, runtime::Device& device) {
   TensorImpl* const source = &Access::Impl(tensor);
   runtime::Device& home = DeviceOf(*source->base().value());
-  // All of a traced function runs on the device of its call.
+  if (source->value()->is_traced && traced_moves != nullptr) traced_moves->push_back(&device);
   if (&home == &device || source->value()->is_traced) return tensor;
   const NodeRef value(Use(*source));
   Materialize(value);

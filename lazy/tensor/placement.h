@@ -9,6 +9,8 @@
 //
 // Node::device is null for the default device. Until a tensor is moved off that, nothing here runs.
 
+#include <vector>
+
 #include "lazy/tensor/node.h"
 #include "runtime/device.h"
 #include "tenuto/device.h"
@@ -35,5 +37,8 @@ Device Named(const runtime::Device& device);
 // Needs a TENUTO_OP in scope. The tensor itself if it is there. Else it is computed and copied, and
 // its gradient will be copied back.
 Tensor Moved(const Tensor& tensor, runtime::Device& device);
+// A traced tensor cannot move, as all of its function runs on the device of a call. If this is set,
+// it collects the devices that were asked for.
+constinit inline thread_local std::vector<runtime::Device*>* traced_moves = nullptr;
 
 }  // namespace tenuto::lazy

@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "lazy/eval/activity.h"
 #include "lazy/eval/contents.h"
 #include "lazy/eval/materialize.h"
+#include "lazy/eval/run.h"
 #include "lazy/tensor/access.h"
 #include "lazy/tensor/layout.h"
 #include "lazy/tensor/open_views.h"
@@ -44,7 +45,7 @@ BufferPtr LoanOf(const BufferPtr& own) {
 // Gives whatever refers to the storage's present node a private copy of the memory. A loop whose
 // gradients all need the same weights keeps one copy of them, and not one for each step.
 void CopyForReaders(TensorImpl& base) {
-  const std::unique_lock<std::mutex> turn = LockExecution();  // no run is using the node's buffer
+  while (Run::IsAnyReading(*base.value())) Activity::WaitForOneToEnd();
   if (base.shared == nullptr) return;
   SharedMemory& shared = *base.shared;
   const Buffer& memory = *shared.buffer;
@@ -52,7 +53,8 @@ void CopyForReaders(TensorImpl& base) {
   base.SetValue(NewInputLike(*node.get(), shared.buffer));
   const Node* last = shared.last_copy.get();
   const bool is_unchanged = memory.device().is_host() && last != nullptr &&
-                            last->buffer != nullptr && HaveSameBytes(*last->buffer, memory);
+                            last->buffer != nullptr && !Run::IsAnyReading(*last) &&
+                            HaveSameBytes(*last->buffer, memory);
   try {
     node->buffer = is_unchanged ? last->buffer : NewCopy(DeviceOf(*node.get()), memory);
     shared.last_copy = WeakNode(node.get());
@@ -214,6 +216,8 @@ void Borrow(TensorImpl& tensor) {
   }
   for (; !views.empty(); views.pop_back()) NoteReaderOfBorrowed(*views.back());
 }
+
+bool IsBorrowing() { return borrowed_count > 0 && !borrowed_bases.empty(); }
 
 void ReturnBorrowed() {
   const std::vector<Tensor> bases = std::exchange(borrowed_bases, {});

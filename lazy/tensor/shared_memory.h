@@ -37,6 +37,8 @@ void Borrow(TensorImpl& tensor);
 // Leaves nothing pending that reads what this thread has borrowed. An op that fails meanwhile keeps
 // its error, as after any other run.
 void ReturnBorrowed();
+// Whether this thread has anything to return.
+bool IsBorrowing();
 // How many storages all threads have borrowed, so that other ops need not ask.
 constinit inline int64_t borrowed_count = 0;
 

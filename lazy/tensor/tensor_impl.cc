@@ -138,12 +138,18 @@ void TensorImpl::ForgetViewValues() {
   }
 }
 
-std::vector<NodeRef> TensorImpl::PendingValues() {
-  std::vector<NodeRef> values;
+std::vector<TensorImpl*> TensorImpl::PendingBases() {
+  std::vector<TensorImpl*> pending;
   for (const Link* link = bases.next; link != &bases; link = link->next) {
     const NodeRef& value = link->tensor->value_;
-    if (value->is_pending() && !value->is_traced) values.push_back(value);
+    if (value->is_pending() && !value->is_traced) pending.push_back(link->tensor);
   }
+  return pending;
+}
+
+std::vector<NodeRef> TensorImpl::PendingValues() {
+  std::vector<NodeRef> values;
+  for (const TensorImpl* base : PendingBases()) values.push_back(base->value_);
   return values;
 }
 

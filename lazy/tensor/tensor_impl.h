@@ -94,7 +94,8 @@ class TensorImpl {
   const uint64_t serial = next_serial++;
   static inline uint64_t next_serial = 0;
 
-  // The pending values of all bases, oldest base first.
+  // The bases whose values are pending, oldest first, and those values.
+  static std::vector<TensorImpl*> PendingBases();
   static std::vector<NodeRef> PendingValues();
 
  private:

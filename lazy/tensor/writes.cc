@@ -141,6 +141,8 @@ void RecordWrite(TensorImpl& impl, NodeRef next) {
   if (has_several_devices) Place(*next.get(), DeviceOf(*base.value()));
   base.ForgetViewValues();
   next->is_state = base.value()->references > 1;
+  next->replaced = base.value();
+  next->replaced_serial = base.value()->serial;
   base.SetValue(std::move(next));
 }
 

@@ -46,11 +46,13 @@ void BindDevices(Binder& bind) {
   bind.Method("to", To, "device"_a, Optional("dtype"));
   bind.Method("to", ToNamed, "device"_a, Optional("dtype"));
   bind.Method("cpu", &Tensor::cpu);
-  bind.Method("cuda", &Tensor::cuda);
+  bind.Method(
+      "cuda", [](In self, int index) { return self.to(Device(kCUDA, index)); }, "device"_a = 0);
   bind.Function("get_default_device", get_default_device);
   bind.Function("use_deterministic_algorithms", use_deterministic_algorithms, "enabled"_a,
                 "Whether float scatters on a GPU add in a fixed order.");
   bind.InModule("cuda_device_count", cuda::device_count);
+  bind.InModule("cuda_empty_cache", cuda::empty_cache);
   bind.InModule("cuda_is_available", cuda::is_available);
 }
 

@@ -42,7 +42,10 @@ void BindProfile(Binder& bind) {
       .def_ro("launches", &KernelProfile::launches)
       .def_ro("seconds", &KernelProfile::seconds)
       .def_ro("bytes", &KernelProfile::bytes)
-      .def_ro("flops", &KernelProfile::flops);
+      .def_ro("flops", &KernelProfile::flops)
+      .def_ro("work_seconds", &KernelProfile::work_seconds, "Processor time of all threads.")
+      .def_ro("longest_path_seconds", &KernelProfile::longest_path_seconds,
+              "Processor time of the longest chain of tasks that must follow one another.");
   nb::class_<Profile>(bind.module(), "Profile", nb::is_final())
       .def("kernels", &Profile::kernels, "The slowest first.")
       .def("table", &Profile::table)

@@ -73,7 +73,7 @@ void SetCallSiteNamer(nanobind::object namer) {
 }
 
 std::shared_ptr<void> DeferredOwner(void* object, void (*release)(void*)) {
-  return std::shared_ptr<Release>(new Release{object, release}, Defer);
+  return {std::shared_ptr<Release>(new Release{object, release}, Defer), object};
 }
 
 }  // namespace tenuto::python

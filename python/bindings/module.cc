@@ -8,6 +8,7 @@
 
 #include "ir/dtype.h"
 #include "python/bindings/binder.h"
+#include "python/bindings/interrupts.h"
 #include "tenuto/tenuto.h"
 
 namespace tenuto::python {
@@ -66,6 +67,7 @@ void BindAll(const nb::module_& module) {
   // Tensors that are alive at exit are no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(TranslateError);
+  PauseRunsOnCtrlC(module);
   Binder bind(module);
   for (const auto part :
        {BindDtypes, BindSymInt, BindTensor, BindData, BindDlpack, BindOperators, BindSubscripts})

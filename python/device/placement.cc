@@ -104,13 +104,14 @@ void CopySigns(const at::Tensor& to, const at::Tensor& from) {
 // The tensor's present values on the CPU, with no copy. They must not be written.
 at::Tensor Shown(const at::Tensor& tensor) {
   const aten_device::Strided described = Describe(tensor);
-  std::shared_ptr<const std::byte> bytes = aten_device::Download(described.storage);
   const size_t reach = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
                                                         tensor.itemsize(), described.offset);
   TORCH_CHECK(reach <= tensor.storage().nbytes(), "a tensor reaches past the end of its storage");
+  const int64_t first = reach == 0 ? 0 : described.offset * tensor.element_size();
+  std::shared_ptr<const std::byte> bytes =
+      aten_device::Download(described.storage, first, static_cast<int64_t>(reach) - first);
   const at::Tensor shown = at::for_blob(const_cast<std::byte*>(bytes.get()), tensor.sizes())
                                .strides(tensor.strides())
-                               .storage_offset(described.offset)
                                .deleter([bytes](void* /*data*/) {})
                                .options(at::TensorOptions(at::kCPU).dtype(tensor.dtype()))
                                .make_tensor();

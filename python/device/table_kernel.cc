@@ -190,6 +190,8 @@ std::optional<std::string> TableKernel::TryToRecord(const c10::OperatorHandle& o
   return std::nullopt;
 } catch (const Error& refusal) {
   return refusal.what();
+} catch (const aten_device::Interrupted&) {
+  RaiseInterrupt();
 }
 
 void TableKernel::operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,

@@ -77,6 +77,12 @@ at::Tensor Adopt(const aten_device::Strided& result) {
   return tensor;
 }
 
+void RaiseInterrupt() {
+  c10::Stack none;
+  c10::Dispatcher::singleton().findSchemaOrThrow("tenuto::raise_interrupt", "").callBoxed(none);
+  throw aten_device::Interrupted();
+}
+
 void RethrowAsInEager() try { throw; } catch (const IndexError& error) {
   C10_THROW_ERROR(IndexError, error.what());
 } catch (const OutOfMemoryError& error) {

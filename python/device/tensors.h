@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "aten/device/generator.h"
+#include "aten/device/interrupted.h"
 #include "aten/device/strided.h"
 #include "tenuto/error.h"
 
@@ -35,6 +36,9 @@ c10::DataPtr Owning(aten_device::Address storage);
 // Null if it is another device's.
 const aten_device::Generator* GeneratorIn(const at::Generator& generator);
 
+// PyTorch would make any exception of ours a RuntimeError, but passes on one from a Python kernel.
+[[noreturn]] void RaiseInterrupt();
+
 // Runs `work`, and turns Tenuto's errors into PyTorch's.
 [[noreturn]] void RethrowAsInEager();
 template <typename Work>
@@ -42,6 +46,8 @@ auto AsInEager(const Work& work) try {
   return work();
 } catch (const Error&) {
   RethrowAsInEager();
+} catch (const aten_device::Interrupted&) {
+  RaiseInterrupt();
 }
 
 // Hands the call to PyTorch's CPU kernel, and reports a fallback with that cause.

@@ -45,6 +45,8 @@ class UnboxedKernel final : public TableKernel {
     return result;
   } catch (const Error&) {
     return {};
+  } catch (const aten_device::Interrupted&) {
+    RaiseInterrupt();
   }
 
   bool TryInPlace(Self self, Rest... rest) const try {
@@ -56,6 +58,8 @@ class UnboxedKernel final : public TableKernel {
     return entry().RecordInPlace({arguments, DefaultFloat()});
   } catch (const Error&) {
     return false;
+  } catch (const aten_device::Interrupted&) {
+    RaiseInterrupt();
   }
 
   static bool Shares(const at::Tensor& a, const at::Tensor& b) { return a.is_alias_of(b); }

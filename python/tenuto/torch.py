@@ -1,6 +1,5 @@
 """Importing this adds the device "tenuto" to PyTorch. See docs/device.md."""
 
-import tenuto
 from tenuto import FallbackError, FallbackWarning, save_exported
 from tenuto._torch import device
 
@@ -11,4 +10,4 @@ device.register()
 
 def sync() -> None:
     """Computes every pending tensor on the device that is still held, and waits."""
-    tenuto.sync()
+    device.runtime.synchronize()

@@ -26,12 +26,13 @@ from enum import Enum
 from typing import Any, NamedTuple, TypeAlias, final, overload
 
 _dtype: TypeAlias = dtype
+_device: TypeAlias = device
 _Size: TypeAlias = _b.int | SymInt
 """
 
 # Applied in order to each signature.
 REWRITES = [
-    (r"tenuto\._C\.dtype", "_dtype"),
+    (r"tenuto\._C\.(dtype|device)", r"_\1"),
     (r"tenuto\._C\.|collections\.abc\.", ""),
     (r"\bint \| SymInt", "_Size"),
     (r"(?<!def )\b(bool|float|int)\b", r"_b.\1"),

@@ -27,15 +27,18 @@ namespace {
 // Element operations, a few microseconds' worth, that pay for handing a task to another thread.
 constexpr double kWorkPerTask = 1 << 17;
 
+// Some hundredths of a second. Ctrl-C is seen between tasks.
+constexpr double kMostWorkPerTask = 1 << 28;
+
 int64_t TasksFor(double work, int64_t limit, int threads) {
-  if (threads == 1 || work < 2 * kWorkPerTask) return 1;
-  const auto worth =
-      static_cast<int64_t>(std::min<double>(work / kWorkPerTask, threads * kTasksPerThread));
+  if (work < 2 * kWorkPerTask) return 1;
+  const double plenty = threads == 1 ? 1 : static_cast<double>(threads * kTasksPerThread);
+  const auto worth = static_cast<int64_t>(
+      std::min(work / kWorkPerTask, std::max(plenty, work / kMostWorkPerTask)));
   return std::min(worth > threads ? worth / threads * threads : worth, limit);
 }
 
 void Run(const CpuExecutable& code, const LoopStep& step, Frame& frame) {
-  if (frame.Size(step.rows) == 0) return;
   BoundCall call(code, step.call, frame);
   const int64_t elements = frame.Size(step.elements);
   const bool is_narrow = step.lane_extent >= 0 && frame.Size(step.lane_extent) <= kNarrowExtent;
@@ -166,6 +169,8 @@ void Run(const CpuExecutable& /*code*/, const GpuStep& /*step*/, Frame& /*frame*
 }  // namespace
 
 void CpuExecutable::Launch(const Step& step, Frame& frame) const {
+  const auto* loops = std::get_if<LoopStep>(&step);
+  if (loops != nullptr && frame.Size(loops->rows) == 0) return;
   ++frame.launches;
   std::visit([&](const auto& particular) { Run(*this, particular, frame); }, step);
 }

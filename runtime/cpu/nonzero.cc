@@ -10,15 +10,19 @@
 #include <functional>
 #include <numeric>
 #include <span>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "runtime/cpu/selection.h"
+#include "runtime/host/thread_pool.h"
 
 namespace tenuto::runtime {
 namespace {
 
 constexpr int64_t kVector = 16;
 constexpr int64_t kGroup = 64;
+constexpr int64_t kPart = 1 << 15;  // of the mask, for one task
+constexpr int64_t kShortestSharedCount = 1 << 19;
 
 // All ones in the bytes that are false.
 __m128i FalseBytes(const std::byte* mask) {
@@ -70,9 +74,7 @@ class Divisor {
   uint64_t reciprocal_;
 };
 
-}  // namespace
-
-int64_t CountTrue(const std::byte* mask, int64_t length) {
+int64_t CountInPart(const std::byte* mask, int64_t length) {
   constexpr int64_t kLongestRun = 255 / (kGroup / kVector) * kGroup;  // before a byte overflows
   const int64_t whole = length - (length % kGroup);
   int64_t falses = std::count(mask + whole, mask + length, std::byte{0});
@@ -91,22 +93,54 @@ int64_t CountTrue(const std::byte* mask, int64_t length) {
   return length - falses;
 }
 
-void WriteTrueCoordinates(const std::byte* mask, std::span<const int64_t> sizes,
-                          int64_t* coordinates) {
-  if (sizes.empty() || std::ranges::count(sizes, 0) > 0) return;
-  const int64_t length = std::reduce(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+// Of the mask's elements from `begin` to `end`.
+void WritePart(const std::byte* mask, int64_t begin, int64_t end, std::span<const int64_t> sizes,
+               int64_t* coordinates) {
   if (sizes.size() == 1) {
-    ForEachTrue(mask, length, [&](int64_t position) { *coordinates++ = position; });
+    ForEachTrue(mask + begin, end - begin,
+                [&](int64_t offset) { *coordinates++ = begin + offset; });
     return;
   }
   const Divisor last(sizes.back());
   const absl::InlinedVector<Divisor, 6> middle(sizes.rbegin() + 1, sizes.rend() - 1);
-  ForEachTrue(mask, length, [&](int64_t position) {
+  ForEachTrue(mask + begin, end - begin, [&](int64_t offset) {
+    int64_t position = begin + offset;
     coordinates += sizes.size();
     int64_t* coordinate = coordinates;
     *--coordinate = last.Split(position);
     for (const Divisor& size : middle) *--coordinate = size.Split(position);
     *--coordinate = position;
+  });
+}
+
+std::vector<int64_t> CountEachPart(const std::byte* mask, int64_t length) {
+  std::vector<int64_t> counts((length + kPart - 1) / kPart);
+  const int threads = length < kShortestSharedCount ? 1 : NumThreads();
+  ParallelFor(std::ssize(counts), threads, [&](int64_t part, int /*thread*/) {
+    counts[part] = CountInPart(mask + (part * kPart), std::min(kPart, length - (part * kPart)));
+  });
+  return counts;
+}
+
+}  // namespace
+
+int64_t CountTrue(const std::byte* mask, int64_t length) {
+  if (length < kShortestSharedCount) return CountInPart(mask, length);
+  const std::vector<int64_t> counts = CountEachPart(mask, length);
+  return std::reduce(counts.begin(), counts.end());
+}
+
+void WriteTrueCoordinates(const std::byte* mask, std::span<const int64_t> sizes,
+                          int64_t* coordinates) {
+  if (sizes.empty() || std::ranges::count(sizes, 0) > 0) return;
+  const int64_t length = std::reduce(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+  if (length < 2 * kPart || NumThreads() == 1)
+    return WritePart(mask, 0, length, sizes, coordinates);
+  std::vector<int64_t> starts = CountEachPart(mask, length);
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});
+  ParallelFor(std::ssize(starts), NumThreads(), [&](int64_t part, int /*thread*/) {
+    WritePart(mask, part * kPart, std::min((part + 1) * kPart, length), sizes,
+              coordinates + (starts[part] * std::ssize(sizes)));
   });
 }
 

@@ -11,7 +11,9 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "ir/dtype.h"
 #include "runtime/cpu/selection.h"
 #include "runtime/host/allocator.h"
@@ -25,6 +27,8 @@ namespace {
 constexpr int64_t kChunk = 64;  // elements turned into keys at a time
 constexpr int64_t kShortestRadixSort = 96;
 constexpr int64_t kElementsPerTask = 4096;
+constexpr int64_t kShortestPart = 1 << 14;  // of a row that threads share
+constexpr int64_t kLongestPart = 1 << 22;   // so that Ctrl-C is seen
 
 template <typename Integer>
 struct IntegerOrder {
@@ -80,29 +84,44 @@ using Entry = unsigned __int128;
 Entry MakeEntry(uint64_t key, int64_t index) { return Entry{key} << 64 | index; }
 uint64_t KeyOf(Entry entry) { return static_cast<uint64_t>(entry >> 64); }
 
+int64_t IndexOf(Entry entry) { return static_cast<int64_t>(entry); }
+size_t DigitOf(Entry entry, int64_t byte) { return KeyOf(entry) >> (8 * byte) & 0xff; }
+
+using Counts = std::array<int64_t, 256>;
+
+Counts CountDigits(const Entry* entries, int64_t count, int64_t byte) {
+  Counts counts = {};
+  for (int64_t i = 0; i < count; ++i) ++counts[DigitOf(entries[i], byte)];
+  return counts;
+}
+
 // Sorts entries that are in order of index. The result is in `entries` or in `spare`.
 Entry* RadixSort(Entry* entries, Entry* spare, int64_t count, int64_t key_bytes) {
   for (int64_t byte = 0; byte < key_bytes; ++byte) {
-    const auto digit = [byte](Entry entry) { return KeyOf(entry) >> (8 * byte) & 0xff; };
-    std::array<int64_t, 256> starts = {};
-    for (int64_t i = 0; i < count; ++i) ++starts[digit(entries[i])];
-    if (starts[digit(entries[0])] == count) continue;
+    Counts starts = CountDigits(entries, count, byte);
+    if (starts[DigitOf(entries[0], byte)] == count) continue;
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});
-    for (int64_t i = 0; i < count; ++i) spare[starts[digit(entries[i])]++] = entries[i];
+    for (int64_t i = 0; i < count; ++i) spare[starts[DigitOf(entries[i], byte)]++] = entries[i];
     std::swap(entries, spare);
   }
   return entries;
 }
 
 template <typename Key>
-const Entry* SortRow(const KeyReader<Key>& reader, const std::byte* row, int64_t length,
-                     Entry* entries) {
+void ReadEntries(const KeyReader<Key>& reader, const std::byte* row, int64_t begin, int64_t end,
+                 Entry* entries) {
   Key keys[kChunk];
-  for (int64_t start = 0; start < length; start += kChunk) {
-    const int64_t count = std::min(kChunk, length - start);
+  for (int64_t start = begin; start < end; start += kChunk) {
+    const int64_t count = std::min(kChunk, end - start);
     reader.Read(row, start, count, keys);
     for (int64_t i = 0; i < count; ++i) entries[start + i] = MakeEntry(keys[i], start + i);
   }
+}
+
+template <typename Key>
+const Entry* SortRow(const KeyReader<Key>& reader, const std::byte* row, int64_t length,
+                     Entry* entries) {
+  ReadEntries(reader, row, 0, length, entries);
   if (length >= kShortestRadixSort) {
     return RadixSort(entries, entries + length, length, reader.element_bytes);
   }
@@ -137,6 +156,73 @@ const Entry* SelectFromRow(const KeyReader<Key>& reader, const std::byte* row, i
   return candidates;
 }
 
+// One row that all threads share, each taking a part. The order is total, so the parts change
+// nothing.
+template <typename Key>
+class SharedRow {
+ public:
+  SharedRow(const KeyReader<Key>& reader, const std::byte* row, int64_t length, int64_t parts)
+      : reader_(reader), row_(row), length_(length), parts_(parts) {}
+
+  void Sort(int64_t k, int64_t* indices) const {
+    const HostBlock memory(2 * length_ * static_cast<int64_t>(sizeof(Entry)));
+    auto *entries = reinterpret_cast<Entry*>(memory.data()), *spare = entries + length_;
+    ForEachPart(length_, [&](int64_t /*part*/, int64_t begin, int64_t end) {
+      ReadEntries(reader_, row_, begin, end, entries);
+    });
+    for (int64_t byte = 0; byte < reader_.element_bytes; ++byte) {
+      if (Distribute(entries, spare, byte)) std::swap(entries, spare);
+    }
+    ForEachPart(k, [&](int64_t /*part*/, int64_t begin, int64_t end) {
+      std::transform(entries + begin, entries + end, indices + begin, IndexOf);
+    });
+  }
+
+  // The first k of all are among the first k of each part.
+  void Select(int64_t k, int64_t* indices) const {
+    const int64_t room = CandidateLimit(k);
+    const HostBlock memory((parts_ * (room + k)) * static_cast<int64_t>(sizeof(Entry)));
+    auto *best = reinterpret_cast<Entry*>(memory.data()), *candidates = best + (parts_ * k);
+    ForEachPart(length_, [&](int64_t part, int64_t begin, int64_t end) {
+      const Entry* found = SelectFromRow(reader_, row_ + (begin * reader_.element_bytes),
+                                         end - begin, k, candidates + (part * room));
+      std::transform(found, found + k, best + (part * k), [&](Entry e) { return e + begin; });
+    });
+    std::nth_element(best, best + k - 1, best + (parts_ * k));
+    std::sort(best, best + k);
+    std::transform(best, best + k, indices, IndexOf);
+  }
+
+ private:
+  void ForEachPart(int64_t count, absl::FunctionRef<void(int64_t, int64_t, int64_t)> work) const {
+    ParallelFor(parts_, NumThreads(), [&](int64_t part, int /*thread*/) {
+      work(part, count * part / parts_, count * (part + 1) / parts_);
+    });
+  }
+
+  // One pass of a radix sort. Returns false, and moves nothing, if all have the same digit.
+  bool Distribute(const Entry* from, Entry* to, int64_t byte) const {
+    std::vector<Counts> starts(parts_);
+    ForEachPart(length_, [&](int64_t part, int64_t begin, int64_t end) {
+      starts[part] = CountDigits(from + begin, end - begin, byte);
+    });
+    int64_t next = 0;
+    for (size_t digit = 0; digit < Counts().size(); ++digit) {
+      for (Counts& counts : starts) next += std::exchange(counts[digit], next);
+      if (starts[0][digit] == 0 && next == length_) return false;
+    }
+    ForEachPart(length_, [&](int64_t part, int64_t begin, int64_t end) {
+      Counts places = starts[part];
+      for (int64_t i = begin; i < end; ++i) to[places[DigitOf(from[i], byte)]++] = from[i];
+    });
+    return true;
+  }
+
+  const KeyReader<Key>& reader_;
+  const std::byte* row_;
+  int64_t length_, parts_;
+};
+
 struct SortProblem {
   const std::byte* data;
   int64_t rows, length, k;
@@ -149,6 +235,16 @@ void SortRows(const KeyReader<Key>& reader, const SortProblem& problem) {
   const int64_t length = problem.length;
   const int64_t k = problem.k;
   const bool selects = 16 * k <= length;
+  const int64_t parts = std::min<int64_t>(length / std::max(kShortestPart, selects ? 16 * k : 0),
+                                          std::max<int64_t>(NumThreads(), length / kLongestPart));
+  if (parts > problem.rows) {
+    for (int64_t i = 0; i < problem.rows; ++i) {
+      const SharedRow row(reader, problem.data + (i * length * reader.element_bytes), length,
+                          parts);
+      selects ? row.Select(k, problem.indices + (i * k)) : row.Sort(k, problem.indices + (i * k));
+    }
+    return;
+  }
   const int64_t entries = selects ? CandidateLimit(k) : 2 * length;
   const int64_t rows_per_task = std::max<int64_t>(kElementsPerTask / length, 1);
   const int64_t tasks = (problem.rows + rows_per_task - 1) / rows_per_task;
@@ -160,8 +256,7 @@ void SortRows(const KeyReader<Key>& reader, const SortProblem& problem) {
       const std::byte* data = problem.data + (row * length * reader.element_bytes);
       const Entry* sorted = selects ? SelectFromRow(reader, data, length, k, scratch)
                                     : SortRow(reader, data, length, scratch);
-      std::transform(sorted, sorted + k, problem.indices + (row * k),
-                     [](Entry entry) { return static_cast<int64_t>(entry); });
+      std::transform(sorted, sorted + k, problem.indices + (row * k), IndexOf);
     }
   });
 }

@@ -54,6 +54,10 @@ struct Library {
 void CheckBlas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemoryError("cuBLAS is out of memory");
+  if (status == CUBLAS_STATUS_NOT_INITIALIZED) {
+    throw Error(
+        "matmul: cuBLAS cannot start; it may be newer than the driver, or the card is full");
+  }
   throw Error(absl::StrCat("matmul: cuBLAS failed with status ", status));
 }
 

@@ -25,6 +25,14 @@ std::map<int, Gpu>& Opened() {
   return *opened;
 }
 
+std::vector<Gpu*> UsableGpus() {
+  if (IsForkedChild()) return {};
+  std::vector<Gpu*> gpus;
+  const std::scoped_lock lock(base::MutexOf(base::Lock::kCuda));
+  for (auto& [index, gpu] : Opened()) gpus.push_back(&gpu);
+  return gpus;
+}
+
 std::atomic<bool>& DeterminismSetting() {
   static std::atomic<bool> is_on = base::IsOn(base::Switch::kDeterministic);
   return is_on;
@@ -61,13 +69,11 @@ std::string KindOf(const Device& gpu) {
 }
 
 void SynchronizeAll() {
-  if (IsForkedChild()) return;
-  std::vector<Gpu*> gpus;
-  {
-    const std::scoped_lock lock(base::MutexOf(base::Lock::kCuda));
-    for (auto& [index, gpu] : Opened()) gpus.push_back(&gpu);
-  }
-  for (Gpu* gpu : gpus) gpu->Synchronize();
+  for (Gpu* gpu : UsableGpus()) gpu->Synchronize();
+}
+
+void ReleaseAllCaches() {
+  for (Gpu* gpu : UsableGpus()) gpu->ReleaseCache();
 }
 
 void SetDeterministic(bool enabled) { DeterminismSetting() = enabled; }

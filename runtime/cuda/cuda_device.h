@@ -18,6 +18,7 @@ Device& Open(int index);
 std::string KindOf(const Device& gpu);
 // Waits for the runs on every GPU that has been opened.
 void SynchronizeAll();
+void ReleaseAllCaches();
 
 // See use_deterministic_algorithms.
 void SetDeterministic(bool enabled);

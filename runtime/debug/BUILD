@@ -10,5 +10,8 @@ cc_library(
     name = "profiler",
     srcs = ["profiler.cc"],
     hdrs = ["profiler.h"],
-    deps = ["//runtime:device"],
+    deps = [
+        "//runtime:device",
+        "//runtime/host:thread_pool",
+    ],
 )

@@ -16,6 +16,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
 #include "base/locks.h"
+#include "runtime/host/thread_pool.h"
 #include "tenuto/error.h"
 
 namespace tenuto::runtime {
@@ -128,7 +129,8 @@ struct Session {
   absl::flat_hash_map<std::string, int32_t> numbers;
 };
 
-void Record(const StepLabel& label, Clock::time_point start, Clock::time_point end, Work work) {
+void Record(const StepLabel& label, Clock::time_point start, Clock::time_point end, Work work,
+            TaskTimer::Seconds tasks) {
   Session& session = Session::Get();
   const std::scoped_lock lock(session.mutex);
   if (!is_profiling || start < session.start) return;
@@ -146,6 +148,8 @@ void Record(const StepLabel& label, Clock::time_point start, Clock::time_point e
   kernel.seconds += seconds;
   kernel.bytes += work.bytes;
   kernel.flops += work.flops;
+  kernel.work_seconds += tasks.work;
+  kernel.longest_path_seconds += tasks.longest_path;
   if (events.size() == Recording::kMaxEvents) return;
   thread_local const auto kThread = static_cast<int32_t>(syscall(SYS_gettid));
   events.push_back({entry->second, kThread,
@@ -172,16 +176,18 @@ Recording StopProfiling() {
 
 bool IsProfiling() { return is_profiling.load(std::memory_order_relaxed); }
 
-void LaunchProfiled(const Executable& executable, const Segment& segment, Frame& frame) {
+void LaunchProfiled(const Executable& executable, const Step& step, const StepLabel& label,
+                    Frame& frame) {
   executable.device().Synchronize();
-  for (size_t i = 0; i < segment.steps.size(); ++i) {
-    const Clock::time_point start = Clock::now();
-    executable.Launch(segment.steps[i], frame);
-    executable.Submit(frame);
-    executable.device().Synchronize();
-    const Clock::time_point end = Clock::now();
-    Record(segment.labels[i], start, end, Meter(frame).Measure(segment.steps[i]));
-  }
+  const int64_t launches = frame.launches;
+  const TaskTimer tasks;
+  const Clock::time_point start = Clock::now();
+  executable.Launch(step, frame);
+  executable.Submit(frame);
+  executable.device().Synchronize();
+  const Clock::time_point end = Clock::now();
+  if (frame.launches > launches)
+    Record(label, start, end, Meter(frame).Measure(step), tasks.Read());
 }
 
 }  // namespace tenuto::runtime

@@ -28,7 +28,8 @@ void StartProfiling();
 Recording StopProfiling();
 
 bool IsProfiling();
-// Launches each step, and waits for it.
-void LaunchProfiled(const Executable& executable, const Segment& segment, Frame& frame);
+// Launches the step, and waits for it.
+void LaunchProfiled(const Executable& executable, const Step& step, const StepLabel& label,
+                    Frame& frame);
 
 }  // namespace tenuto::runtime

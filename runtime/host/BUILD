@@ -20,8 +20,14 @@ cc_library(
 
 cc_library(
     name = "allocator",
-    srcs = ["allocator.cc"],
-    hdrs = ["allocator.h"],
+    srcs = [
+        "allocator.cc",
+        "page_heap.cc",
+    ],
+    hdrs = [
+        "allocator.h",
+        "page_heap.h",
+    ],
     implementation_deps = [":cgroups"],
     deps = [
         "//base:locks",

@@ -1,6 +1,5 @@
 #include "runtime/host/allocator.h"
 
-#include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -20,9 +19,9 @@ namespace tenuto::runtime {
 namespace {
 
 constexpr int64_t kAlignment = 64;
-constexpr int64_t kSmallestMapping = 128 << 10;
-constexpr int64_t kHugePage = 2 << 20;
-constexpr int64_t kRunBytes = 16 * kHugePage;
+constexpr int64_t kLargestSmall = 32 << 10;
+// Small blocks cannot serve other sizes, so few are kept.
+constexpr int64_t kMostSmallCached = 16 << 20;
 constexpr int kClassesPerDoubling = 4;
 
 // In units of the alignment, the classes are 1 to 8, then 10, 12, 14, 16, then 20, 24 and so on.
@@ -35,30 +34,6 @@ int ClassOf(int64_t bytes) {
 int64_t CapacityOf(int size_class) {
   const int shift = std::max((size_class / kClassesPerDoubling) - 1, 0);
   return (kAlignment * (size_class - (shift * kClassesPerDoubling) + 1)) << shift;
-}
-
-std::byte* Map(int64_t bytes) {
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return data == MAP_FAILED ? nullptr : static_cast<std::byte*>(data);
-}
-
-// A huge page must be aligned, so this maps one more and trims the ends.
-std::byte* MapHugePages(int64_t bytes) {
-  std::byte* mapping = Map(bytes + kHugePage);
-  if (mapping == nullptr) return nullptr;
-  const auto lead = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(mapping) % kHugePage);
-  if (lead > 0) munmap(mapping, lead);
-  munmap(mapping + lead + bytes, kHugePage - lead);
-  madvise(mapping + lead, bytes, MADV_HUGEPAGE);
-  return mapping + lead;
-}
-
-void ReturnToSystem(std::byte* data, int64_t capacity) {
-  if (capacity >= kSmallestMapping) {
-    munmap(data, capacity);
-  } else {
-    std::free(data);
-  }
 }
 
 // Linux grants more than it has and later kills the process, so the allocator must refuse first.
@@ -85,99 +60,68 @@ Allocator& Allocator::Global() {
 
 Allocator::Block Allocator::Allocate(int64_t bytes) {
   if (bytes < 0 || bytes > limit_) ThrowOutOfMemory(bytes);
-  const int fitting = ClassOf(bytes);
-  // When sizes keep changing, a block up to twice too large beats faulting in a new one.
-  const int largest = fitting + (bytes >= kSmallestMapping ? kClassesPerDoubling : 0);
-
+  const int64_t capacity = bytes <= kLargestSmall
+                               ? CapacityOf(ClassOf(bytes))
+                               : (bytes + PageHeap::kPage - 1) / PageHeap::kPage * PageHeap::kPage;
   const std::scoped_lock lock(mutex_);
-  int size_class = fitting;
-  while (size_class <= largest && classes_[size_class].newest == nullptr) ++size_class;
-  const bool cached = size_class <= largest;
-  const int64_t capacity = CapacityOf(cached ? size_class : fitting);
-  std::byte* data = cached ? Pop(size_class) : Obtain(capacity);
+  if (capacity > limit_ - live_bytes_) ThrowOutOfMemory(bytes);
+  std::byte* data = Obtain(capacity);
+  if (data == nullptr) {
+    ShrinkCache(0);
+    data = Obtain(capacity);
+  }
   if (data == nullptr) ThrowOutOfMemory(bytes);
-  usage_.live_bytes += capacity;
-  usage_.peak_live_bytes = std::max(usage_.peak_live_bytes, usage_.live_bytes);
+  live_bytes_ += capacity;
+  peak_live_bytes_ = std::max(peak_live_bytes_, live_bytes_);
+  if (CachedBytes() > limit_ - live_bytes_) ShrinkCache(limit_ - live_bytes_);
   return {data, capacity};
 }
 
 void Allocator::Free(Block block) {
   const std::scoped_lock lock(mutex_);
-  usage_.live_bytes -= block.capacity;
-  if (block.capacity > cache_limit_) {
-    ReturnToSystem(block.data, block.capacity);
-    return;
+  live_bytes_ -= block.capacity;
+  if (block.capacity > kLargestSmall) {
+    large_.Give(block.data, block.capacity);
+  } else if (small_cached_bytes_ < kMostSmallCached) {
+    FreeBlock*& newest = small_[ClassOf(block.capacity)];
+    newest = new (block.data) FreeBlock{newest};
+    small_cached_bytes_ += block.capacity;
+  } else {
+    std::free(block.data);
   }
-  ShrinkCache(cache_limit_ - block.capacity);
-  SizeClass& size_class = classes_[ClassOf(block.capacity)];
-  size_class.newest = new (block.data) FreeBlock{size_class.newest};
-  size_class.last_use = ++clock_;
-  usage_.cached_bytes += block.capacity;
+  if (CachedBytes() > cache_limit_) ShrinkCache(cache_limit_);
 }
 
 void Allocator::ReleaseCache() {
   const std::scoped_lock lock(mutex_);
   ShrinkCache(0);
-  ReleaseUncut();
 }
 
 Allocator::Usage Allocator::usage() {
   const std::scoped_lock lock(mutex_);
-  return usage_;
+  return {live_bytes_, peak_live_bytes_, CachedBytes()};
 }
 
 void Allocator::ResetPeak() {
   const std::scoped_lock lock(mutex_);
-  usage_.peak_live_bytes = usage_.live_bytes;
-}
-
-std::byte* Allocator::Pop(int size_class) {
-  FreeBlock* block = classes_[size_class].newest;
-  classes_[size_class].newest = block->next;
-  usage_.cached_bytes -= CapacityOf(size_class);
-  return reinterpret_cast<std::byte*>(block);
-}
-
-// Middling blocks are cut from a run of huge pages, and each is later unmapped by itself. Streaming
-// through a model's weights would otherwise miss the TLB on every small page.
-std::byte* Allocator::TakeFromSystem(int64_t capacity) {
-  if (capacity >= kHugePage) return MapHugePages(capacity);
-  if (capacity < kSmallestMapping)
-    return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
-  if (uncut_.capacity < capacity) {
-    ReleaseUncut();
-    uncut_.data = MapHugePages(kRunBytes);
-    if (uncut_.data == nullptr) return Map(capacity);
-    uncut_.capacity = kRunBytes;
-  }
-  uncut_.capacity -= capacity;
-  return std::exchange(uncut_.data, uncut_.data + capacity);
-}
-
-void Allocator::ReleaseUncut() {
-  if (uncut_.capacity > 0) munmap(uncut_.data, uncut_.capacity);
-  uncut_ = {};
+  peak_live_bytes_ = live_bytes_;
 }
 
 std::byte* Allocator::Obtain(int64_t capacity) {
-  const int64_t room = limit_ - usage_.live_bytes - capacity;
-  ShrinkCache(std::max<int64_t>(room, 0));
-  if (room < 0) return nullptr;
-  if (std::byte* data = TakeFromSystem(capacity)) return data;
-  ShrinkCache(0);
-  return TakeFromSystem(capacity);
+  if (capacity > kLargestSmall) return large_.Take(capacity);
+  if (small_[ClassOf(capacity)] != nullptr) return Pop(ClassOf(capacity));
+  return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
 }
 
-// Empties the classes that have gone unused for longest.
+std::byte* Allocator::Pop(int size_class) {
+  small_cached_bytes_ -= CapacityOf(size_class);
+  return reinterpret_cast<std::byte*>(std::exchange(small_[size_class], small_[size_class]->next));
+}
+
 void Allocator::ShrinkCache(int64_t bytes) {
-  while (usage_.cached_bytes > bytes) {
-    const auto* stalest = std::ranges::min_element(classes_, {}, [](const SizeClass& entry) {
-      return entry.newest == nullptr ? UINT64_MAX : entry.last_use;
-    });
-    const auto size_class = static_cast<int>(stalest - classes_.begin());
-    while (stalest->newest != nullptr && usage_.cached_bytes > bytes) {
-      ReturnToSystem(Pop(size_class), CapacityOf(size_class));
-    }
+  large_.Trim(std::max<int64_t>(bytes - small_cached_bytes_, 0));
+  for (int size_class = 0; CachedBytes() > bytes; ++size_class) {
+    while (small_[size_class] != nullptr && CachedBytes() > bytes) std::free(Pop(size_class));
   }
 }
 

@@ -9,10 +9,12 @@
 #include <mutex>
 
 #include "base/locks.h"
+#include "runtime/host/page_heap.h"
 
 namespace tenuto::runtime {
 
-// Safe across threads. Sizes are rounded up to a class, of which there are four for each doubling.
+// Safe across threads. Small sizes are rounded up to a class, of which there are four for each
+// doubling, and large ones to a page.
 class Allocator {
  public:
   struct Block {
@@ -27,7 +29,8 @@ class Allocator {
   };
 
   // Holds at most `limit` bytes in all, of which at most `cache_limit` are freed blocks.
-  Allocator(int64_t limit, int64_t cache_limit) : limit_(limit), cache_limit_(cache_limit) {}
+  Allocator(int64_t limit, int64_t cache_limit)
+      : limit_(limit), cache_limit_(cache_limit), large_(limit) {}
   Allocator(const Allocator&) = delete;
   Allocator& operator=(const Allocator&) = delete;
   ~Allocator() { ReleaseCache(); }
@@ -48,25 +51,19 @@ class Allocator {
   struct FreeBlock {
     FreeBlock* next;
   };
-  struct SizeClass {
-    FreeBlock* newest = nullptr;
-    uint64_t last_use = 0;
-  };
 
   // These need the lock.
-  std::byte* Pop(int size_class);
   std::byte* Obtain(int64_t capacity);
-  std::byte* TakeFromSystem(int64_t capacity);
+  std::byte* Pop(int size_class);
   void ShrinkCache(int64_t bytes);
-  void ReleaseUncut();
+  int64_t CachedBytes() const { return small_cached_bytes_ + large_.free_bytes(); }
 
   const int64_t limit_;
   const int64_t cache_limit_;
   std::mutex& mutex_ = base::MutexOf(base::Lock::kAllocator);
-  Usage usage_;
-  Block uncut_ = {};  // what is left of the latest run of huge pages
-  uint64_t clock_ = 0;
-  std::array<SizeClass, 256> classes_;
+  int64_t live_bytes_ = 0, peak_live_bytes_ = 0, small_cached_bytes_ = 0;
+  std::array<FreeBlock*, 48> small_ = {};  // for each class, newest first
+  PageHeap large_;
 };
 
 // A block from the global allocator, for as long as this lives.

@@ -8,12 +8,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 #include <exception>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +25,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/fixed_array.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -36,6 +42,7 @@ using Body = absl::FunctionRef<void(int64_t task, int thread)>;
 
 constexpr int kMaxThreads = 1024;
 constexpr int kCacheLine = 64;
+constexpr int kUsualThreads = 64;  // a job for more allocates
 // A waiting thread first spins, then offers its core to others between looks, and then sleeps.
 constexpr std::chrono::microseconds kSpinTime{20};
 constexpr std::chrono::microseconds kYieldTime{300};
@@ -56,91 +63,29 @@ bool WaitAwake(Predicate ready) {
   }
 }
 
-// One thread's place in the pool. The caller offers work and takes the offer back if it has run
-// out of tasks first, so it never waits for a thread that is asleep or has no core.
-struct alignas(kCacheLine) Seat {
-  enum State : uint32_t { kIdle, kAsleep, kOffered, kWorking, kAwaited };
-
-  bool Change(State from, State to) { return state.compare_exchange_strong(from, to); }
-  void SleepWhile(State value) {
-    while (state.load() == value) syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, value, nullptr);
-  }
-  void SetAndWake(State value, State sleeper) {
-    if (state.exchange(value) == sleeper) syscall(SYS_futex, &state, FUTEX_WAKE_PRIVATE, 1);
-  }
-
-  std::atomic<State> state = kIdle;
-  // The thread's own share of the tasks, which others take from once theirs are done.
-  alignas(kCacheLine) std::atomic<int64_t> next_task = 0;
-  int64_t end_task = 0;
-};
-
-// Its threads are detached and it is never destroyed, so nothing has to happen at exit.
-class Pool {
+// One call of ParallelFor.
+class Job {
  public:
-  Pool() { seats_.push_back(std::make_unique<Seat>()); }
-
-  void Run(int64_t tasks, int threads, Body body) {
-    Grow(threads);
-    threads = std::min(threads, static_cast<int>(seats_.size()));
-    body_ = &body;
-    threads_ = threads;
-    float_mode_ = _mm_getcsr() & ~_MM_EXCEPT_MASK;
+  Job(int64_t tasks, int threads, Body body) : body_(body), shares_(threads) {
     const auto first_task = [&](int thread) {
       return (tasks / threads * thread) + std::min<int64_t>(thread, tasks % threads);
     };
     for (int thread = 0; thread < threads; ++thread) {
-      seats_[thread]->next_task.store(first_task(thread), std::memory_order_relaxed);
-      seats_[thread]->end_task = first_task(thread + 1);
-    }
-    for (int thread = 1; thread < threads; ++thread) {
-      seats_[thread]->SetAndWake(Seat::kOffered, Seat::kAsleep);
-    }
-    Work(0);
-    for (int thread = 1; thread < threads; ++thread) Join(*seats_[thread]);
-    if (failed_.load()) {
-      failed_.store(false);
-      std::rethrow_exception(std::exchange(error_, nullptr));
-    }
-  }
-
- private:
-  void Grow(int threads) {
-    while (can_grow_ && std::cmp_less(seats_.size(), threads)) {
-      const auto thread = static_cast<int>(seats_.size());
-      Seat* seat = seats_.emplace_back(std::make_unique<Seat>()).get();
-      try {
-        std::thread([this, seat, thread] { Serve(*seat, thread); }).detach();
-      } catch (const std::system_error&) {
-        // Results do not depend on the number of threads, so those that exist do the work.
-        seats_.pop_back();
-        can_grow_ = false;
-      }
-    }
-  }
-
-  [[noreturn]] void Serve(Seat& seat, int thread) {
-    pthread_setname_np(pthread_self(), "tenuto");
-    while (true) {
-      if (!WaitAwake([&] { return seat.state.load() == Seat::kOffered; })) {
-        if (seat.Change(Seat::kIdle, Seat::kAsleep)) seat.SleepWhile(Seat::kAsleep);
-      } else if (seat.Change(Seat::kOffered, Seat::kWorking)) {
-        if ((_mm_getcsr() & ~_MM_EXCEPT_MASK) != float_mode_) _mm_setcsr(float_mode_);
-        Work(thread);
-        seat.SetAndWake(Seat::kIdle, Seat::kAwaited);
-      }
+      shares_[thread].next.store(first_task(thread), std::memory_order_relaxed);
+      shares_[thread].end = first_task(thread + 1);
     }
   }
 
   void Work(int thread) {
+    if ((_mm_getcsr() & ~_MM_EXCEPT_MASK) != float_mode_) _mm_setcsr(float_mode_);
     try {
-      for (int step = 0; step < threads_; ++step) {
-        Seat& owner = *seats_[(thread + step) % threads_];
-        while (owner.next_task.load(std::memory_order_relaxed) < owner.end_task) {
-          const int64_t task = owner.next_task.fetch_add(1, std::memory_order_relaxed);
-          if (task >= owner.end_task) break;
+      for (size_t step = 0; step < shares_.size(); ++step) {
+        Share& share = shares_[(thread + step) % shares_.size()];
+        while (share.next.load(std::memory_order_relaxed) < share.end) {
+          const int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
+          if (task >= share.end) break;
           if (failed_.load(std::memory_order_relaxed)) return;
-          (*body_)(task, thread);
+          body_(task, thread);
         }
       }
     } catch (...) {
@@ -148,49 +93,163 @@ class Pool {
     }
   }
 
-  static void Join(Seat& seat) {
-    if (seat.Change(Seat::kOffered, Seat::kIdle)) return;
-    if (WaitAwake([&] { return seat.state.load() != Seat::kWorking; })) return;
-    if (seat.Change(Seat::kWorking, Seat::kAwaited)) seat.SleepWhile(Seat::kAwaited);
-  }
-
-  std::vector<std::unique_ptr<Seat>> seats_;  // the first is the caller's
-  const Body* body_ = nullptr;
-  int threads_ = 0;
-  unsigned float_mode_ = 0;  // the caller's rounding and flushing, which all threads must share
-  bool can_grow_ = true;
-  std::atomic<bool> failed_ = false;
-  std::exception_ptr error_;
-};
-
-// Exclusive use of the process's pool, if nobody else has it.
-class PoolLease {
- public:
-  PoolLease() : held_(!busy_.exchange(true, std::memory_order_acquire)) {}
-  PoolLease(const PoolLease&) = delete;
-  PoolLease& operator=(const PoolLease&) = delete;
-  ~PoolLease() {
-    if (held_) busy_.store(false, std::memory_order_release);
-  }
-
-  Pool* pool() const {
-    if (!held_) return nullptr;
-    if (pool_ == nullptr) pool_ = new Pool;
-    return pool_;
+  void ThrowAnyError() const {
+    if (error_) std::rethrow_exception(error_);
   }
 
  private:
-  // A forked child has none of the threads, so it starts a pool of its own.
-  static void AbandonPool() {
-    pool_ = nullptr;
-    busy_.store(false);
+  // A thread's own tasks, which others take from once theirs are done.
+  struct alignas(kCacheLine) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  Body body_;
+  // The caller's rounding and flushing, which all threads must share.
+  unsigned float_mode_ = _mm_getcsr() & ~_MM_EXCEPT_MASK;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr error_;
+  absl::FixedArray<Share, kUsualThreads> shares_;
+};
+
+// What ParallelFor needs to know of the thread that calls it.
+struct ThreadState {
+  bool is_in_task = false;
+  StopCheck stop_check = nullptr;
+  bool is_timed = false;
+  TaskTimer::Seconds times;  // less this thread's clock
+};
+constinit thread_local ThreadState own_state;
+
+// One thread's place in the pool. The caller offers work and takes the offer back if it has run
+// out of tasks first, so it never waits for a thread that is asleep or has no core.
+class alignas(kCacheLine) Seat {
+ public:
+  bool Claim() { return !is_claimed_.exchange(true, std::memory_order_acquire); }
+
+  void Offer(Job& job, int thread) {
+    job_ = &job;
+    thread_ = thread;
+    SetAndWake(kOffered, kAsleep);
   }
 
-  static inline constinit std::atomic<bool> busy_ = false;
-  static inline constinit Pool* pool_ = nullptr;
-  static inline const int fork_handler_ = pthread_atfork(nullptr, nullptr, AbandonPool);
-  const bool held_;
+  // Waits for the thread to be done with the job, and gives up the claim.
+  void Join() {
+    if (!Change(kOffered, kIdle) && !WaitAwake([&] { return state_.load() != kWorking; }) &&
+        Change(kWorking, kAwaited)) {
+      SleepWhile(kAwaited);
+    }
+    is_claimed_.store(false, std::memory_order_release);
+  }
+
+  [[noreturn]] void Serve() {
+    pthread_setname_np(pthread_self(), "tenuto");
+    own_state.is_in_task = true;
+    while (true) {
+      if (!WaitAwake([&] { return state_.load() == kOffered; })) {
+        if (Change(kIdle, kAsleep)) SleepWhile(kAsleep);
+      } else if (Change(kOffered, kWorking)) {
+        job_->Work(thread_);
+        SetAndWake(kIdle, kAwaited);
+      }
+    }
+  }
+
+ private:
+  enum State : uint32_t { kIdle, kAsleep, kOffered, kWorking, kAwaited };
+
+  bool Change(State from, State to) { return state_.compare_exchange_strong(from, to); }
+  void SleepWhile(State value) {
+    while (state_.load() == value) syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, value, nullptr);
+  }
+  void SetAndWake(State value, State sleeper) {
+    if (state_.exchange(value) == sleeper) syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+  std::atomic<State> state_ = kIdle;
+  Job* job_ = nullptr;
+  int thread_ = 0;
+  alignas(kCacheLine) std::atomic<bool> is_claimed_ = false;
 };
+
+// Its threads are detached and its seats never freed, so nothing has to happen at exit.
+class Pool {
+ public:
+  static void Run(int64_t tasks, int threads, Body body) {
+    // Each caller is a thread at work too.
+    const int callers = std::max(working.load(std::memory_order_relaxed), 1);
+    const int usable = callers == 1 ? threads - 1 : std::max(NumThreads() - callers, 0);
+    const size_t wanted = std::min(threads - 1, (usable + callers - 1) / callers);
+    absl::InlinedVector<Seat*, kUsualThreads> helpers;
+    for (int i = 0; i < usable && helpers.size() < wanted; ++i) {
+      Seat* const seat = SeatAt(i);
+      if (seat == nullptr) break;  // results do not depend on the number of threads
+      if (seat->Claim()) helpers.push_back(seat);
+    }
+    Job job(tasks, static_cast<int>(helpers.size()) + 1, body);
+    for (int thread = 0; Seat* seat : helpers) seat->Offer(job, ++thread);
+    job.Work(0);
+    for (Seat* seat : helpers) seat->Join();
+    job.ThrowAnyError();
+  }
+
+  static inline constinit std::atomic<int> working = 0;
+
+ private:
+  static Seat* SeatAt(int i) {
+    Seat* seat = seats_[i].load(std::memory_order_acquire);
+    return seat != nullptr || is_out_of_threads_ ? seat : Grow(i);
+  }
+
+  static Seat* Grow(int i) {
+    Seat* known = nullptr;
+    auto fresh = std::make_unique<Seat>();
+    if (!seats_[i].compare_exchange_strong(known, fresh.get())) return known;
+    Seat* const seat = fresh.release();
+    try {
+      std::thread([seat] { seat->Serve(); }).detach();
+    } catch (const std::system_error&) {
+      is_out_of_threads_ = true;  // and offers to this seat are always taken back
+    }
+    return seat;
+  }
+
+  // A forked child has none of the threads, so it starts a pool of its own.
+  static void Abandon() {
+    for (std::atomic<Seat*>& seat : seats_) seat = nullptr;
+    working = 0;
+    is_out_of_threads_ = false;
+  }
+
+  static inline constinit std::array<std::atomic<Seat*>, kMaxThreads> seats_ = {};
+  static inline constinit std::atomic<bool> is_out_of_threads_ = false;
+  static inline const int fork_handler_ = pthread_atfork(nullptr, nullptr, Abandon);
+};
+
+double ThreadSeconds() {
+  timespec now = {};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
+void RunTasks(int64_t tasks, int threads, Body body) {
+  if (threads > 1)
+    return Pool::Run(tasks, static_cast<int>(std::min<int64_t>(tasks, threads)), body);
+  for (int64_t task = 0; task < tasks; ++task) body(task, 0);
+}
+
+void RunTimedTasks(int64_t tasks, int threads, Body body, TaskTimer::Seconds& times) {
+  std::vector<double> seconds(tasks);
+  const double start = ThreadSeconds();
+  RunTasks(tasks, threads, [&](int64_t task, int thread) {
+    const double task_start = ThreadSeconds();
+    body(task, thread);
+    seconds[task] = ThreadSeconds() - task_start;
+  });
+  const double own = ThreadSeconds() - start;
+  times.work += std::reduce(seconds.begin(), seconds.end()) - own;
+  times.longest_path += (threads > 1 ? std::ranges::max(seconds) : own) - own;
+}
 
 constinit std::atomic<int> num_threads = 0;
 
@@ -242,14 +301,38 @@ void SetNumThreads(int count) {
 }
 
 void ParallelFor(int64_t tasks, int threads, Body body) {
-  if (tasks > 1 && threads > 1) {
-    const PoolLease lease;
-    if (Pool* pool = lease.pool()) {
-      pool->Run(tasks, static_cast<int>(std::min<int64_t>(tasks, threads)), body);
-      return;
-    }
-  }
-  for (int64_t task = 0; task < tasks; ++task) body(task, 0);
+  if (tasks <= 1) return RunTasks(tasks, 1, body);
+  ThreadState& state = own_state;
+  if (state.is_in_task) return RunTasks(tasks, 1, body);
+  state.is_in_task = true;
+  const absl::Cleanup leave = [&] { state.is_in_task = false; };
+  const auto stoppable = [body, check = state.stop_check](int64_t task, int thread) {
+    if (thread == 0 && check()) throw TasksStopped();
+    body(task, thread);
+  };
+  const Body chosen = state.stop_check != nullptr ? Body(stoppable) : body;
+  state.is_timed ? RunTimedTasks(tasks, threads, chosen, state.times)
+                 : RunTasks(tasks, threads, chosen);
+}
+
+WorkingThread::WorkingThread() { Pool::working.fetch_add(1, std::memory_order_relaxed); }
+
+WorkingThread::~WorkingThread() { Pool::working.fetch_sub(1, std::memory_order_relaxed); }
+
+void StoppableTasks::Set(StopCheck check) { own_state.stop_check = check; }
+
+TaskTimer::TaskTimer() {
+  const double now = ThreadSeconds();
+  own_state.is_timed = true;
+  own_state.times = {-now, -now};
+}
+
+TaskTimer::~TaskTimer() { own_state.is_timed = false; }
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+TaskTimer::Seconds TaskTimer::Read() const {
+  const double now = ThreadSeconds();
+  return {own_state.times.work + now, own_state.times.longest_path + now};
 }
 
 }  // namespace tenuto::runtime

@@ -31,6 +31,7 @@ TEST(ClassesTest, Devices) {
   EXPECT_EQ(gpu.str(), "cuda:1");
   EXPECT_EQ(Printed(get_default_device()), "cpu");
   use_deterministic_algorithms(false);
+  cuda::empty_cache();
   const Tensor x = ones({2});
   EXPECT_FALSE(x.is_cuda());
   EXPECT_EQ(x.to(kCPU, kInt32).cpu().device(), kCPU);
@@ -167,6 +168,7 @@ TEST(ClassesTest, DumpsAndProfiles) {
   const KernelProfile& kernel = profile.kernels().at(0);
   EXPECT_THAT(kernel.ops, ElementsAre("exp"));
   EXPECT_EQ(kernel.launches + kernel.bytes + kernel.flops, 1 + 16 + 2);
+  EXPECT_EQ(kernel.work_seconds, kernel.longest_path_seconds);  // one task
   EXPECT_GE(kernel.seconds, 0);
   EXPECT_THAT(profile.table(), HasSubstr(kernel.name));
   EXPECT_THAT(profile.chrome_trace(), HasSubstr(kernel.name));

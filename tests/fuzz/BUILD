@@ -11,6 +11,7 @@ cc_library(
         "dice.h",
         "expressions.h",
         "generator.cc",
+        "memory_budget.cc",
         "outcome.cc",
         "outcome.h",
         "program.cc",
@@ -18,6 +19,7 @@ cc_library(
     hdrs = [
         "check.h",
         "generator.h",
+        "memory_budget.h",
         "program.h",
     ],
     deps = [
@@ -78,4 +80,9 @@ cc_binary(
         "//tests/support:gguf_sample",
         "//tests/support:scratch",
     ],
+)
+
+tenuto_test(
+    name = "memory_plans_test",
+    deps = [":programs"],
 )

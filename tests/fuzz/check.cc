@@ -20,6 +20,7 @@
 #include "lazy/debug/inspect.h"
 #include "lazy/eval/function.h"
 #include "runtime/cpu/size_watcher.h"
+#include "tests/fuzz/memory_budget.h"
 #include "tests/fuzz/outcome.h"
 #include "tests/support/engines.h"
 #include "tests/support/scratch.h"
@@ -39,6 +40,20 @@ ir::Array ReadWithConstants(const Tensor& tensor) {
   array.data.resize(test::ElementCount(array) * ir::ByteSize(array.dtype));
   std::copy_n(output.buffer->HostView(), array.data.size(), array.data.begin());
   return array;
+}
+
+// The interpreter leaves everything pending, so each plan is for a tensor's whole history.
+Fault OverBudget(const Program& program, const Setting& setting) {
+  static thread_local std::optional<Peaks> too_large;
+  too_large.reset();
+  Run(program, setting, [](const Tensor& tensor) {
+    const std::optional<Peaks> peaks = PeaksOf(tensor);
+    if (peaks && !peaks->is_within_budget()) too_large = peaks;
+    return test::Interpreted(tensor);
+  });
+  if (!too_large) return std::nullopt;
+  return absl::StrCat(ToString(setting), ": it plans for ", too_large->planned,
+                      " bytes, where eager takes ", too_large->recorded);
 }
 
 // What `read` finds when every result is read as soon as it is made, as in eager.
@@ -172,6 +187,7 @@ Fault RunVariants(const Program& program, const Variants& variants) {
       return absl::StrCat(runtime::Name(isa), ", ", *fault);
     }
   }
+  if (Fault fault = OverBudget(program, program.settings.back())) return fault;
   if (!variants.constant) return std::nullopt;
   // Each read compiles, so one setting on one instruction set has to do.
   const Outcome constant = Run(program, program.settings[0], ReadWithConstants);

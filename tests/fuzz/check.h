@@ -18,8 +18,8 @@ struct Variants {
 };
 
 // Runs the program under each setting, and describes the first broken promise: compiled code must
-// agree with the interpreter, give the same bits on any number of threads, and compile only once.
-// A program with a fault is shrunk, and printed too.
+// agree with the interpreter, give the same bits on any number of threads, keep to its budget of
+// memory, and compile only once. A program with a fault is shrunk, and printed too.
 std::optional<std::string> FindFault(const Program& program, const Variants& variants = {});
 
 }  // namespace tenuto::fuzz

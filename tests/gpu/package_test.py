@@ -37,6 +37,31 @@ def test_gradients_come_back_across_a_move():
     assert (x.grad.device, x.grad.tolist()) == ("cpu", [2, 4])
 
 
+def test_a_gradient_is_on_its_own_tensors_device():
+    w = tn.tensor([1.0, 2.0]).cuda().requires_grad_()
+    s = tn.tensor([3.0, 5.0]).requires_grad_()
+    ((w * s.mean()).sum() + (s * s).sum()).backward(tn.tensor(1.0))
+    assert (w.grad.device, w.grad.tolist()) == ("cuda:0", [4, 4])
+    assert (s.grad.device, s.grad.tolist()) == ("cpu", [7.5, 11.5])
+
+
+def test_reading_one_element_copies_no_others():
+    simulated.start()
+    x = tn.arange(10_000.0).cuda(0) + 1
+    tn.sync()
+    simulated.take_counters()
+    assert repr(x[7]) == "tensor(8., device=cuda:0, dtype=float32, size=[])"
+    assert simulated.take_counters().bytes_to_host == 4
+
+
+def test_a_traced_function_refuses_to_change_devices():
+    x = tn.ones(2)
+    traced = tn.TracedFunction({"x": (tn.float32, [2])}, lambda x: x.cuda() + 1)
+    assert traced(x.cuda())[0].device == "cuda:0"
+    with pytest.raises(RuntimeError, match="runs on cpu, but it moves a tensor to cuda:0"):
+        traced(x)
+
+
 def test_operands_on_two_devices_are_refused():
     with pytest.raises(RuntimeError, match=r"add: .*two devices"):
         tn.ones(2).cuda() + tn.tensor([1.0, 2.0])

@@ -84,8 +84,9 @@ def _is_python_float(node, example):
 def _move_to_gpu(module, key):
     """Gives each node's example, which its `meta` has under that key."""
     for node in module.graph.nodes:
-        if node.kwargs.get("device") == torch.device("cpu"):
-            node.update_kwarg("device", GPU)
+        node.args, node.kwargs = torch.fx.node.map_aggregate(
+            (node.args, node.kwargs), lambda x: GPU if isinstance(x, torch.device) else x
+        )
         for example in tree_leaves(node.meta.get(key)):
             if isinstance(example, FakeTensor) and not _is_python_float(node, example):
                 example.fake_device = GPU
@@ -155,7 +156,7 @@ class Card:
 
     def compile(self, function, **settings):
         def traced_as_on_gpu(module, given):
-            # Autograd refuses even a fake CUDA tensor here, so its graphs are moved once it is done.
+            # Autograd refuses even a fake CUDA tensor here, so its graphs are moved afterwards.
             needs_gradient = any(torch.is_tensor(x) and x.requires_grad for x in given)
             if not (needs_gradient and torch.is_grad_enabled()):
                 pairs = zip(_move_to_gpu(module, "example_value"), given, strict=False)

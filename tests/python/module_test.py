@@ -168,6 +168,7 @@ def test_a_profile_names_kernels_and_their_ops():
     (kernel,) = profile.kernels()
     assert (kernel.ops, kernel.launches, kernel.bytes) == (["softmax"], 1, 2 * 64 * 32 * 4)
     assert kernel.flops >= 3 * 64 * 32
+    assert 0 < kernel.longest_path_seconds <= kernel.work_seconds
     assert kernel.name in profile.table()
     events = json.loads(profile.chrome_trace())
     assert [event["name"] for event in events] == [kernel.name]

@@ -32,24 +32,24 @@ TEST(AllocatorTest, BlocksAreAlignedAndWasteLittle) {
   EXPECT_EQ(allocator.usage().live_bytes, 0);
 }
 
-TEST(AllocatorTest, ReusesABlockThatIsNotFarTooLarge) {
+TEST(AllocatorTest, AFreedBlockServesOtherSizes) {
   Allocator allocator(64 * kMiB, 16 * kMiB);
   const Allocator::Block first = allocator.Allocate(4 * kMiB);
   allocator.Free(first);
   const Allocator::Block small = allocator.Allocate(kMiB);
   const Allocator::Block similar = allocator.Allocate(3 * kMiB);
-  EXPECT_NE(small.data, first.data);
-  EXPECT_EQ(similar.data, first.data);
+  EXPECT_EQ(small.data, first.data);
+  EXPECT_EQ(similar.data, first.data + kMiB);
   allocator.Free(small);
   allocator.Free(similar);
 }
 
-TEST(AllocatorTest, AFullCacheDropsItsStalestBlocks) {
+TEST(AllocatorTest, KeepsNoMoreThanItsLimit) {
   Allocator allocator(64 * kMiB, 8 * kMiB);
   const Allocator::Block blocks[] = {allocator.Allocate(2 * kMiB), allocator.Allocate(4 * kMiB),
                                      allocator.Allocate(3 * kMiB), allocator.Allocate(10 * kMiB)};
   for (const Allocator::Block& block : blocks) allocator.Free(block);
-  EXPECT_EQ(allocator.usage().cached_bytes, 7 * kMiB);
+  EXPECT_EQ(allocator.usage().cached_bytes, 8 * kMiB);
   EXPECT_EQ(allocator.usage().peak_live_bytes, 19 * kMiB);
 }
 

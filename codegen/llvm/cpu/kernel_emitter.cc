@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "codegen/kernel/loop_transforms.h"
 #include "codegen/llvm/control_flow.h"
@@ -151,7 +152,8 @@ class FunctionEmitter : KernelFunction {
           FetchWeightsAhead(inside, /*rows_at_once=*/1);
           EmitValuesByTable(context_, stage, inside);
         }
-        return emitter.EmitBody(inside, state);
+        return SkipsWholeSteps(stage) ? EmitOrSkip(stage, emitter, inside)
+                                      : emitter.EmitBody(inside, state);
       }
       state = EmitNest(stage, emitter, loops.subspan(1), width, inside, state);
     };
@@ -165,6 +167,28 @@ class FunctionEmitter : KernelFunction {
     }
     return EmitVectorLoop(at, loops[0].variable, Word(0), extent, width, &emitter, accumulators,
                           body);
+  }
+
+  // A scatter of rows. One whose values can fail must compute them all.
+  bool SkipsWholeSteps(const Stage& stage) const {
+    const auto can_fail = [](const Value& value) {
+      return value.op == Value::Op::kCompute && value.fault != kNone;
+    };
+    return stage.is_serial && kernel_.lanes_span_rows && stage.statements.size() == 1 &&
+           stage.statements[0].predicate != kNone && std::ranges::none_of(stage.values, can_fail);
+  }
+
+  void EmitOrSkip(const Stage& stage, StageEmitter& emitter, Position& at) {
+    const ValueId predicate = stage.statements[0].predicate;
+    emitter.EmitValuesFor(predicate, at);
+    State none;
+    if (at.values[predicate]->getType()->isVectorTy()) return emitter.EmitBody(at, none);
+    const auto step = [&] {
+      emitter.EmitBody(at, none);
+      return none;
+    };
+    If(builder_, std::exchange(at.values[predicate], builder_.getTrue()), step,
+       [&] { return none; });
   }
 
   // The processor's prefetcher rests while later stages go over a row that is already in the cache.

@@ -67,6 +67,7 @@ void KernelFunction::LoadArguments(const AbstractKernel& abstract, llvm::Value* 
     task_ = {field(offsetof(Task, begin)), field(offsetof(Task, end)),
              field(offsetof(Task, shares))};
     top_.index.Bind(Variable(Given::kThread), field(offsetof(Task, thread)));
+    top_.index.Bind(Variable(Given::kShares), task_.shares);
     return;
   }
   using Block = runtime::MatmulBlock;

@@ -42,6 +42,10 @@ Tensor Depthwise(const Tensor& windows, const Tensor& weight, const WindowAxes& 
   return total;
 }
 
+bool IsDepthwise(const Tensor& weight, const WindowAxes& axes, int64_t groups) {
+  return groups > 1 && KnownSize(weight, 1) == 1 && UnrolledTaps(axes);
+}
+
 Tensor Forward(const Tensor& input, const Tensor& weight, const WindowAxes& axes, int64_t groups) {
   const SymInt group_count = ConstantSize(groups);
   const SymInt per_group = weight.size(1);
@@ -50,42 +54,45 @@ Tensor Forward(const Tensor& input, const Tensor& weight, const WindowAxes& axes
   Sizes sizes = SizesOf(windows, x.dim(), windows.dim());
   sizes.insert(sizes.begin(), {x.size(0), weight.size(0)});
 
-  const std::optional<int64_t> taps = UnrolledTaps(axes);
-  if (groups > 1 && KnownSize(weight, 1) == 1 && taps) {
-    return Reshaped(Depthwise(windows, weight, axes, *taps), sizes);
+  if (IsDepthwise(weight, axes, groups)) {
+    return Reshaped(Depthwise(windows, weight, axes, UnrolledTaps(axes).value_or(0)), sizes);
   }
   const Tensor filters = Reshaped(
       weight, {group_count, weight.size(0) / group_count, per_group * KernelElements(axes)});
   return Reshaped(matmul(filters, Columns(windows, axes, group_count, per_group)), sizes);
 }
 
-// Each input position gives a whole window, and the windows are added where they overlap.
-Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const WindowAxes& axes,
-                             IntArrayRef output_padding, int64_t groups) {
-  const Tensor x = RequireSize(input, 1, weight.size(0), "the input");
+// Each input position gives a whole window: [batch, channels, kernel..., positions...].
+Tensor WindowsFrom(const Tensor& x, const Tensor& weight, const WindowAxes& axes, int64_t groups) {
   const SymInt group_count = ConstantSize(groups);
   const SymInt per_group = weight.size(0) / group_count;
   const Tensor filters =
       Reshaped(weight, {group_count, per_group, weight.size(1) * KernelElements(axes)});
   const Tensor columns =
       Reshaped(x, {x.size(0), group_count, per_group, CountOf(x, DimRange(2, x.dim()))});
-  Tensor product = matmul(Transposed(filters, 1, 2), columns);
+  Sizes sizes = {x.size(0), weight.size(1) * group_count};
+  for (const WindowAxis& axis : axes) sizes.push_back(axis.kernel);
+  for (int64_t d = 2; d < x.dim(); ++d) sizes.push_back(x.size(d));
+  return Reshaped(matmul(Transposed(filters, 1, 2), columns), sizes);
+}
 
-  Sizes window_sizes = {x.size(0), weight.size(1) * group_count};
+// The windows are added where they overlap.
+Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const WindowAxes& axes,
+                             IntArrayRef output_padding, int64_t groups) {
+  const Tensor x = RequireSize(input, 1, weight.size(0), "the input");
+  Tensor product = WindowsFrom(x, weight, axes, groups);
   Sizes sizes;
-  for (const WindowAxis& axis : axes) window_sizes.push_back(axis.kernel);
   for (int64_t d = 0; d < std::ssize(axes); ++d) {
     const WindowAxis& axis = axes[d];
     const int64_t extra = EntryFor(output_padding, d, std::ssize(axes), 0, "the output padding");
     if (extra >= axis.stride && extra >= axis.dilation) {
       Fail("the output padding must be less than the stride or the dilation");
     }
-    window_sizes.push_back(x.size(2 + d));
     sizes.push_back((x.size(2 + d) * ConstantSize(axis.stride)) + axis.Span() +
                     ConstantSize(extra - axis.stride - (2 * axis.padding)));
     product = RequireAtMost(product, ConstantSize(1), sizes[d], "the padding leaves no output");
   }
-  return Overlapped(Reshaped(product, window_sizes), axes, sizes);
+  return Overlapped(product, axes, sizes);
 }
 
 // With a stride of 1, the transpose is a convolution with the kernel turned round.
@@ -103,15 +110,49 @@ bool CanSpread(const WindowAxes& axes) {
   });
 }
 
-// The input's gradient by way of the windows would be a scatter of each of their elements.
+Tensor InputGradient(const Tensor& g, const Tensor& weight, const Sizes& input_sizes,
+                     const WindowAxes& axes, int64_t groups) {
+  if (CanSpread(axes)) return Spread(g, weight, axes, groups);
+  return Overlapped(WindowsFrom(g, weight, axes, groups), axes,
+                    {input_sizes.begin() + 2, input_sizes.end()});
+}
+
+// One product, whose depth runs over the batch and the positions.
+Tensor WeightGradient(const Tensor& g, const Tensor& x, const WindowAxes& axes, int64_t groups) {
+  const SymInt group_count = ConstantSize(groups);
+  const Tensor windows = Windows(x, axes, Constant(0, x));
+  Sizes places = SizesOf(windows, x.dim(), windows.dim());
+  places.insert(places.begin(), {x.size(0), g.size(1)});
+  const SymInt depth = x.size(0) * CountOf(windows, DimRange(x.dim(), windows.dim()));
+  DimList batch_last = DimRange(0, windows.dim());
+  std::rotate(batch_last.begin(), batch_last.begin() + 1, batch_last.begin() + x.dim());
+  const SymInt per_group = x.size(1) / group_count;
+  const Tensor columns = Reshaped(Permuted(windows, batch_last),
+                                  {group_count, per_group * KernelElements(axes), depth});
+  const Tensor rows = Reshaped(Transposed(RequireShape(g, places, "the gradient"), 0, 1),
+                               {group_count, g.size(1) / group_count, depth});
+  Sizes sizes = {g.size(1), per_group};
+  for (const WindowAxis& axis : axes) sizes.push_back(axis.kernel);
+  return Reshaped(matmul(rows, Transposed(columns, 1, 2)), sizes);
+}
+
+// By way of the views, the input's gradient would take a scatter for each dimension, and the
+// weight's a product for each of the batch.
 Tensor DifferentiableForward(const Tensor& x, const Tensor& weight, const WindowAxes& axes,
                              int64_t groups) {
-  if (!lazy::NeedsGradient(x) || !CanSpread(axes)) return Forward(x, weight, axes, groups);
-  const Tensor by_weight = Forward(Detached(x), weight, axes, groups);
-  return lazy::WithRule(by_weight, {&x, &weight, &by_weight},
-                        [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
-                          return {Spread(g, op.Value(1), axes, groups), {}, g};
-                        });
+  if (!lazy::NeedsGradient(x) && !lazy::NeedsGradient(weight))
+    return Forward(x, weight, axes, groups);
+  const bool is_depthwise = IsDepthwise(weight, axes, groups);
+  const Tensor result =
+      Forward(Detached(x), is_depthwise ? weight : Detached(weight), axes, groups);
+  const auto rule = [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
+    const Tensor of_input =
+        op.Wants(0) ? InputGradient(g, op.Value(1), op.Sizes(0), axes, groups) : Tensor();
+    if (is_depthwise) return {of_input, {}, g};
+    return {of_input, op.Wants(1) ? WeightGradient(g, op.Value(0), axes, groups) : Tensor()};
+  };
+  return is_depthwise ? lazy::WithRule(result, {&x, &weight, &result}, rule)
+                      : lazy::WithRule(result, {&x, &weight}, rule);
 }
 
 // For the ops that take an input with or without a batch.

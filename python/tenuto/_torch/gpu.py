@@ -144,7 +144,7 @@ def launcher(
     def launch(parameters: list[int], inputs: Tensors) -> Tensors:
         try:
             results = function.on_gpu(parameters, inputs, gpu, current_stream(index))
-        except ZeroDivisionError as error:
+        except (ZeroDivisionError, MemoryError) as error:
             raise as_in_eager(error) from None
         return [
             memory.new_empty(0, dtype=dtype).set_(

@@ -11,7 +11,13 @@ from tenuto._torch import native_library
 Tensors = list[torch.Tensor]
 
 
-def as_in_eager(error: ZeroDivisionError) -> RuntimeError:
+class OutOfMemoryError(torch.OutOfMemoryError, MemoryError):  # type: ignore[misc]
+    """What both PyTorch's users and Tenuto's catch."""
+
+
+def as_in_eager(error: ZeroDivisionError | MemoryError) -> Exception:
+    if isinstance(error, MemoryError):
+        return OutOfMemoryError(*error.args)
     return RuntimeError(f"ZeroDivisionError: {error}")
 
 
@@ -38,7 +44,7 @@ def launcher(function: _C.Function) -> Callable[[list[int], Tensors], Tensors]:
     def launch(parameters: list[int], inputs: Tensors) -> Tensors:
         try:
             return list(map(from_dlpack, function(parameters, inputs)))
-        except ZeroDivisionError as error:
+        except (ZeroDivisionError, MemoryError) as error:
             raise as_in_eager(error) from None
 
     return launch

@@ -10,17 +10,17 @@
 #define TENUTO_SHARED static __attribute__((shared))
 
 // Defines a kernel, whose body gets its `arguments` and the number of one `block` of work.
-#define TENUTO_KERNEL(name, Arguments, threads)                                              \
-  TENUTO_DEVICE void name##Block(const Arguments& arguments, int64_t block);                 \
+#define TENUTO_KERNEL(name, Arguments, threads)                                                 \
+  TENUTO_DEVICE void name##Block(const Arguments& arguments, int64_t block);                    \
   extern "C" __attribute__((global, launch_bounds(threads, 1))) void name(const int64_t* table, \
-                                                                       Arguments direct) {   \
-    const Arguments& arguments = Staged(table, direct);                                      \
-    for (int64_t block = __nvvm_read_ptx_sreg_ctaid_x(); block < arguments.blocks;           \
-         block += __nvvm_read_ptx_sreg_nctaid_x()) {                                         \
-      name##Block(arguments, block);                                                         \
-      SyncBlock();                                                                           \
-    }                                                                                        \
-  }                                                                                          \
+                                                                          Arguments direct) {   \
+    const Arguments& arguments = Staged(table, direct);                                         \
+    for (int64_t block = __nvvm_read_ptx_sreg_ctaid_x(); block < arguments.blocks;              \
+         block += __nvvm_read_ptx_sreg_nctaid_x()) {                                            \
+      name##Block(arguments, block);                                                            \
+      SyncBlock();                                                                              \
+    }                                                                                           \
+  }                                                                                             \
   TENUTO_DEVICE void name##Block(const Arguments& arguments, int64_t block)
 
 namespace tenuto::runtime::cuda {

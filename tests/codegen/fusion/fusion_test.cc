@@ -68,7 +68,9 @@ TEST(FusionTest, BiasActivationAndResidualJoinTheMatmul) {
 }
 
 TEST(FusionTest, ACostlyValueIsComputedOnce) {
-  const std::string text = Kernels(softmax(Data({3, 5}), -1));
+  const std::string all = Kernels(softmax(Data({3, 5}), -1));
+  const std::string text = all.substr(0, all.find("or, for a few long rows"));
+  EXPECT_NE(text.find("exp("), std::string::npos);
   EXPECT_EQ(text.find("exp("), text.rfind("exp("));
   EXPECT_EQ(Launches(exp(Data({5})) + Data({9, 5})), 2);
 }

@@ -13,3 +13,5 @@ tenuto_test(
     on_gpu = True,
     deps = ["//tests/support:guarded_buffers"],
 )
+
+tenuto_test(name = "long_rows_test")

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <random>
@@ -159,7 +160,8 @@ TEST_F(CacheTest, ConsumingAStreamKeepsTheKey) {
 bool IsKnown(int spelling, int length) {
   Tensor x = Ramp({2, 2});
   for (int bit = 0; bit < 12; ++bit) x = x.flip(spelling >> bit & 1).flip(spelling >> bit & 1);
-  for (int i = 0; i < length; ++i) x = -x;
+  // No stretch of these comes three times in a row, so they are no loop to cut.
+  for (int i = 0; i < length; ++i) x = std::popcount<unsigned>(i) % 2 == 0 ? -x : abs(x);
   return explain([&] { x.const_data_ptr(); }).find("compiled") == std::string::npos;
 }
 

@@ -80,6 +80,7 @@ pytest_test(
     srcs = [
         "algebra_test.py",
         "device_runtime_test.py",
+        "loops_test.py",
     ],
     data = SUPPORT,
 )

@@ -319,8 +319,8 @@ def test_a_loop_that_never_syncs_is_cut_and_hits_the_cache():
         x = (x + 1).abs()
     assert x[0].item() == 45_000
     assert tenuto.metrics().cuts >= 9
-    # The first piece, one that finds the place to cut, all the middle ones, and the last.
-    assert tenuto.metrics().compiles <= 4
+    # The first piece, pieces of 64, 16, 4 and 1 iterations, and the last.
+    assert tenuto.metrics().compiles <= 6
 
 
 def test_generate():

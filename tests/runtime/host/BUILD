@@ -30,3 +30,13 @@ cc_test(
         "@tenuto_deps//:gtest",
     ],
 )
+
+cc_test(
+    name = "page_heap_test",
+    size = "small",
+    srcs = ["page_heap_test.cc"],
+    deps = [
+        "//runtime/host:allocator",
+        "@tenuto_deps//:gtest",
+    ],
+)

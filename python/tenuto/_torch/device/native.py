@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
+from tenuto import _C
 from tenuto._torch import native_library
 
 NAME = "tenuto"
@@ -20,6 +21,8 @@ def add_device(module: object) -> None:
         raise ImportError(f"tenuto.torch: PyTorch has room for one added device, and has {taken!r}")
     if error := native_library.load().tenuto_register_device():
         raise ImportError(f"tenuto.torch: {error.decode()}")
+    torch.library.define("tenuto::raise_interrupt", "() -> ()")
+    torch.library.impl("tenuto::raise_interrupt", "default", lambda: _C.raise_interrupt())
     torch.utils.rename_privateuse1_backend(NAME)
     torch._register_device_module(NAME, module)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)

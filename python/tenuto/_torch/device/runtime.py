@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import torch
 
 import tenuto as tn
+from tenuto._torch.replay import as_in_eager
 
 _initialized = True  # without this, checkpointing does not restore the device's generator
 
@@ -52,7 +53,10 @@ def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
 
 
 def synchronize(device: object = None) -> None:
-    tn.sync()
+    try:
+        tn.sync()
+    except MemoryError as error:
+        raise as_in_eager(error) from None
 
 
 def device(device: object) -> contextlib.nullcontext[None]:

@@ -66,7 +66,7 @@ class Tenuto:
         return tn.tensor(tensor.contiguous())
 
     def get(self, tensor):
-        return torch.from_dlpack(tensor.detach().clone()).clone()
+        return torch.from_dlpack(tensor.detach().clone().cpu()).clone()
 
     def arange(self, count):
         return tn.arange(count)

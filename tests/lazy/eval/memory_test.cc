@@ -1,0 +1,112 @@
+// Each bound is what eager execution would hold, counted by hand.
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "runtime/host/allocator.h"
+#include "tenuto/tenuto.h"
+#include "tests/support/matchers.h"
+
+namespace tenuto::test {
+namespace {
+
+constexpr double kMiB = 1 << 20;
+
+// In MiB, above what is held before.
+double PeakOf(const std::function<void()>& work) {
+  sync();
+  runtime::Allocator& allocator = runtime::Allocator::Global();
+  allocator.ResetPeak();
+  const int64_t before = allocator.usage().live_bytes;
+  work();
+  return static_cast<double>(allocator.usage().peak_live_bytes - before) / kMiB;
+}
+
+TEST(MemoryTest, WhatIsKeptOfALargeProductDoesNotHoldAllOfIt) {
+  const Tensor x = ones({20, 256, 2}), w = ones({2, 4096});  // a product has 4 MiB
+  const auto gather = [&] {
+    std::vector<Tensor> kept;
+    for (int64_t i = 0; i < 20; ++i) kept.push_back(matmul(x[i], w).select(1, i) * 2);
+    EXPECT_EQ(cat(kept).sum().item<float>(), 20 * 256 * 4);
+  };
+  EXPECT_LT(PeakOf(gather), 5);
+}
+
+TEST(MemoryTest, ARunningTotalHoldsOneTerm) {
+  const Tensor x = ones({20, 256, 2}), w = ones({2, 4096});
+  const auto add_up = [&] {
+    Tensor total = matmul(x[0], w);
+    for (int64_t i = 1; i < 20; ++i) total = total + matmul(x[i], w);
+    EXPECT_EQ(total.amin().item<float>(), 40);
+  };
+  EXPECT_LE(PeakOf(add_up), 3 * 4);
+}
+
+TEST(MemoryTest, WhatIsComputedAgainIsNotKeptInstead) {
+  const Tensor x = ones({12, 256, 2}), up = ones({2, 4096}), down = ones({4096, 2});
+  const std::vector<Tensor> blocks = unbind(x, 0);
+  const auto twice = [&] {
+    Tensor total = zeros({256, 2});
+    for (const Tensor& block : blocks) total = total + matmul(relu(matmul(block, up)), down);
+    for (const Tensor& block : blocks)
+      total = total - matmul(relu(matmul(block, up)) + total.amin() * 0, down);
+    EXPECT_EQ(total.amax().item<float>(), 0);
+  };
+  EXPECT_LE(PeakOf(twice), (2 * 4) + 1);
+}
+
+TEST(MemoryTest, TheGradientsOfSlicesAddUpInPlace) {
+  const Tensor x = ones({32, 256, 128}).requires_grad_();  // 4 MiB
+  const auto differentiate = [&] {
+    Tensor total = x[0];
+    for (int64_t t = 1; t < 32; ++t) total = total + (x[t] * t);
+    total.sum().backward();
+    EXPECT_EQ(x.grad().sum().item<float>(), 256 * 128 * (1 + (31 * 16)));
+  };
+  EXPECT_LT(PeakOf(differentiate), 2 * 4);
+}
+
+TEST(MemoryTest, AWeightsGradientIsNoProductForEachOfTheBatch) {
+  const Tensor images = ones({32, 128, 2, 2}), filters = ones({128, 128, 3, 3}).requires_grad_();
+  const auto convolve = [&] {
+    conv2d(images, filters, {}, 1, 1).sum().backward();
+    EXPECT_EQ(filters.grad().amax().item<float>(), 32 * 4);
+  };
+  EXPECT_LT(PeakOf(convolve), 2);
+  const Tensor batch = ones({32, 512, 3}), shared = ones({512, 512}).requires_grad_();
+  const auto multiply = [&] {
+    matmul(shared, batch).sum().backward();
+    EXPECT_EQ(shared.grad().amax().item<float>(), 32 * 3);
+  };
+  EXPECT_LT(PeakOf(multiply), 3);
+}
+
+TEST(MemoryTest, InputsThatNothingHoldsAreFreedAsTheRunGoes) {
+  const Tensor w = ones({512, 512});
+  std::vector<Tensor> layers;
+  for (int i = 0; i < 12; ++i) layers.push_back(full({512, 512}, i + 0.0));  // 1 MiB each
+  const auto replace = [&] {
+    for (Tensor& layer : layers) layer = matmul(layer, w);
+    sync();
+    EXPECT_EQ(layers[11].amax().item<float>(), 11 * 512);
+  };
+  EXPECT_LE(PeakOf(replace), 3);
+}
+
+TEST(MemoryTest, ABatchThatCannotFitLeavesTheWeights) {
+  const Tensor weight = "f32[1, 2]"_t, steps = "i64(0)"_t;
+  weight.mul_(2);
+  const int64_t huge = int64_t{1} << 21;
+  const Tensor loss = matmul(ones({huge, 1}), ones({1, huge})).sum();
+  weight.sub_(loss);
+  steps.add_(1);
+  EXPECT_FAILS(loss.item(), "matmul", "keep their earlier values");
+  EXPECT_THAT(weight, Is("f32[2, 4]"));
+  EXPECT_THAT(steps, Is("i64(1)"));
+}
+
+}  // namespace
+}  // namespace tenuto::test
