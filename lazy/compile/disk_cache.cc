@@ -165,7 +165,8 @@ void SaveToDisk(const std::string& graph, std::string_view target,
   mkdir(entry.folder.c_str(), S_IRWXU);
   IsPrivate(entry.folder);
   files::Naming(entry.path, [&] { files::WritePrivately(entry.path, text); });
-  if ((written_since_sweep += text.size()) < cap / kSweepsPerCap) return;
+  written_since_sweep += text.size();
+  if (written_since_sweep < cap / kSweepsPerCap) return;
   written_since_sweep = 0;
   Sweep(entry.folder, cap);
 } catch (const std::exception& error) {

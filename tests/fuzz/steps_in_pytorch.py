@@ -26,6 +26,12 @@ def to_tensor(array):
     return flat.reshape(array["sizes"]).clone()
 
 
+def only_exp_overflows(x):
+    """Eager's vector lanes give sinh and cosh as infinity here, and its scalar code does not."""
+    size = x.abs().to(torch.promote_types(x.dtype, torch.float32))
+    return (size.exp().isinf() & (size - 0.7).exp().isfinite()).any()
+
+
 def eager_varies(code, operands, result):
     """The cases of docs/ops.md in which eager's answer depends on the processor or the kernel."""
     floats = [x for x in operands if x.is_floating_point()]
@@ -35,6 +41,8 @@ def eager_varies(code, operands, result):
     if may_cast and any(not ((x > -129) & (x < 256)).all() for x in floats):
         return True
     if re.search(r"searchsorted|attention", code) and any(x.isnan().any() for x in floats):
+        return True
+    if re.search(r"\b(sinh|cosh)", code) and any(only_exp_overflows(x) for x in floats):
         return True
     wide_integers = [x for x in operands if x.dtype in (torch.int32, torch.int64)]
     has_lowest = any((x == torch.iinfo(x.dtype).min).any() for x in wide_integers)

@@ -117,7 +117,7 @@ TEST(GpuKernelsTest, ScattersAddInOrderIfAsked) {
 TEST(GpuKernelsTest, Sorts) {
   for (const Sizes& sizes : {Sizes{200, 3}, {3, 300}, {2, 2049}, {1, 9000}}) {
     const Tensor x = Whole(sizes, kFloat32, -90, 90);
-    ExpectRight(argsort(where(x == 7, x / 0 * 0, x), /*stable=*/true, 1));
+    ExpectRight(argsort(where(x == 7, x / 0 * 0, x), 1, /*descending=*/true));
     ExpectRight(std::get<1>(x.to(kInt8).topk(3, 1)));
   }
 }

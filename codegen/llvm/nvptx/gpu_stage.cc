@@ -72,7 +72,7 @@ llvm::Value* GpuStage::Transfer(const MemoryAccess& access, const Expr& address,
   const auto zeros = [&](llvm::Type* type) {
     return stored != nullptr ? State() : State{llvm::Constant::getNullValue(type)};
   };
-  const State nothing = zeros(lanes == 1 ? element : llvm::FixedVectorType::get(element, lanes));
+  State nothing = zeros(lanes == 1 ? element : llvm::FixedVectorType::get(element, lanes));
   const auto move_all = [&] {
     State pieces;
     for (int lane = 0; lane < lanes; lane += count) {

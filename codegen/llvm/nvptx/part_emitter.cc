@@ -262,7 +262,7 @@ class PartEmitter {
   void EmitLoops(const Stage& stage, GpuStage& emitter, Team& team, Position row, int lanes) {
     const Lanes count = Count(stage.loops, lanes),
                 first = Small((team.share * team.size) + team.member);
-    const State initial = emitter.InitialAccumulators(lanes > 1 ? lanes : row.lanes);
+    State initial = emitter.InitialAccumulators(lanes > 1 ? lanes : row.lanes);
     const auto loop = [&] {
       Position outside = row;
       emitter.EmitValues(outside);

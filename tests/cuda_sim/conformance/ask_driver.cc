@@ -231,7 +231,8 @@ void AskModules() {
   }
   for (std::string version : {"8.0", "8.1"}) {
     for (std::string n : {"4096", "4352", "4353", "32764", "32765"}) {
-      Load("parameter bytes " + n + " in " + version, ".version " + version + " .target sm_90",
+      const std::string name = "parameter bytes " + n + " in ";
+      Load(name + version, ".version " + version + " .target sm_90",
            ".entry k(.param .b8 p[" + n + "]) { ret; }");
     }
   }

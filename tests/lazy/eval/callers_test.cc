@@ -73,9 +73,9 @@ TEST_F(CallersTest, OneThreadCompilesAndRunsWhileAnotherIsInTheMiddle) {
 TEST_F(CallersTest, ThreadsThatShareAPendingTensorAllGetItsValue) {
   for (int round = 0; round < 200; ++round) {
     const Tensor shared = Layers(Stored(zeros({3, 64})) + round, 2);
-    std::vector<std::jthread> threads;
+    std::jthread threads[3];
     for (int i = 0; i < 3; ++i) {
-      threads.emplace_back([&, i] {
+      threads[i] = std::jthread([&, i] {
         EXPECT_EQ(Layers(shared, i).amax().item<float>(), (((4 * round) + 4) << i) - 1);
       });
     }

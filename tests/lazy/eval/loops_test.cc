@@ -127,6 +127,7 @@ TEST_F(LoopsTest, EqualPiecesShareTheirKernel) {
   sync();
   reset_metrics();
   std::vector<Tensor> sums;
+  sums.reserve(600);
   for (int64_t i = 0; i < 600; ++i) sums.push_back(x[i].sum());
   EXPECT_EQ(stack(sums).sum().item<int64_t>(), 1199 * 600);
   EXPECT_LT(metrics().kernels_compiled, 20);

@@ -29,6 +29,7 @@ TEST(MemoryTest, WhatIsKeptOfALargeProductDoesNotHoldAllOfIt) {
   const Tensor x = ones({20, 256, 2}), w = ones({2, 4096});  // a product has 4 MiB
   const auto gather = [&] {
     std::vector<Tensor> kept;
+    kept.reserve(20);
     for (int64_t i = 0; i < 20; ++i) kept.push_back(matmul(x[i], w).select(1, i) * 2);
     EXPECT_EQ(cat(kept).sum().item<float>(), 20 * 256 * 4);
   };
@@ -87,6 +88,7 @@ TEST(MemoryTest, AWeightsGradientIsNoProductForEachOfTheBatch) {
 TEST(MemoryTest, InputsThatNothingHoldsAreFreedAsTheRunGoes) {
   const Tensor w = ones({512, 512});
   std::vector<Tensor> layers;
+  layers.reserve(12);
   for (int i = 0; i < 12; ++i) layers.push_back(full({512, 512}, i + 0.0));  // 1 MiB each
   const auto replace = [&] {
     for (Tensor& layer : layers) layer = matmul(layer, w);

@@ -47,9 +47,9 @@ def _lstm(
             i = layer * directions + direction
             own = weights[i * each : (i + 1) * each]
             biases = own[2:] or [x.new_zeros(len(own[0]))] * 2
-            settings = [], _LSTM_MODE, own[1].size(1), layers, True, is_bidirectional, False, saves
+            settings = _LSTM_MODE, own[1].size(1), layers, True, is_bidirectional, False, saves
             output, *end, _ = aten.mkldnn_rnn_layer(
-                x, *own[:2], *biases, states[0][i], states[1][i], direction == 1, *settings
+                x, *own[:2], *biases, states[0][i], states[1][i], direction == 1, [], *settings
             )
             outputs.append(output)
             ends.append(end)
