@@ -18,10 +18,29 @@ TENUTO_DEVICE Complex* RowOf(int64_t rows, int64_t row, const FftArguments& argu
   return Global<Complex>(rows) + (row * arguments.padded);
 }
 
-// Bluestein's e^(-i pi k^2 / n).
-TENUTO_DEVICE Complex Chirp(int64_t k, int64_t n) {
-  return Turned(-static_cast<double>(k * k % (2 * n)) / static_cast<double>(n));
+// e^(-i pi a / b), for a from 0 to 2 b. Whole quarter turns come off first, and exactly, since
+// rounding a large angle would cost several bits of the result.
+TENUTO_DEVICE Complex TurnedBack(double a, double b) {
+  const int quarters = static_cast<int>(__builtin_rint(2 * a / b));
+  const Complex z = Turned(((quarters * b) - (2 * a)) / (2 * b));
+  const Complex turned = quarters % 2 == 1 ? Complex{z.imaginary, -z.real} : z;
+  return quarters % 4 >= 2 ? Complex{-turned.real, -turned.imaginary} : turned;
 }
+
+// Keeps what each addition rounds off, since a large radix has many terms.
+struct CarefulSum {
+  double sum, lost = 0;
+
+  TENUTO_DEVICE void Add(double term) {
+    const double next = sum + term, taken = next - sum;
+    lost += (sum - (next - taken)) + (term - taken);
+    sum = next;
+  }
+  TENUTO_DEVICE double Total() const { return __builtin_isfinite(sum) ? sum + lost : sum; }
+};
+
+// Bluestein's e^(-i pi k^2 / n).
+TENUTO_DEVICE Complex Chirp(int64_t k, int64_t n) { return TurnedBack(k * k % (2 * n), n); }
 
 // The constant term of a real signal's spectrum is real, and so is the alternating one.
 TENUTO_DEVICE bool IsEnd(int64_t k, int64_t n) { return k == 0 || 2 * k == n; }
@@ -58,16 +77,16 @@ TENUTO_KERNEL(Pass, FftArguments, kBlockThreads) {
     const int64_t done = arguments.done, joined = done * arguments.radix;
     const int64_t stride = arguments.padded / arguments.radix;
     const Complex* terms = RowOf(arguments.from, row, arguments) + (k / joined * done) + (k % done);
-    Complex sum = terms[0];
+    CarefulSum real = {terms[0].real}, imaginary = {terms[0].imaginary};
 #pragma nounroll
     for (int64_t q = 1, step = k % joined, turn = 0; q < arguments.radix; ++q) {
       turn += step - (turn + step >= joined ? joined : 0);
-      const Complex term = terms[q * stride];
-      sum = sum + (turn == 0 ? term
-                             : term * Turned(-2.0 * static_cast<double>(turn) /
-                                             static_cast<double>(joined)));
+      Complex term = terms[q * stride];
+      if (turn != 0) term = term * TurnedBack(2 * turn, joined);
+      real.Add(term.real);
+      imaginary.Add(term.imaginary);
     }
-    RowOf(arguments.to, row, arguments)[k] = sum;
+    RowOf(arguments.to, row, arguments)[k] = {real.Total(), imaginary.Total()};
   });
 }
 
