@@ -99,6 +99,14 @@ class Attrs {
   static Attrs OneToOne(bool one_to_one) { return one_to_one ? FromWords({1}) : Attrs(); }
   bool one_to_one() const { return !words_.empty(); }
 
+  // Whether a matmul is [batch, groups, channels, positions] of a convolution. That changes no
+  // value, and only guides the layout.
+  static Attrs Convolves() { return FromWords({1}); }
+  bool convolves() const { return !words_.empty(); }
+
+  static Attrs Right(bool right) { return FromWords({right ? 1 : 0}); }
+  bool right() const { return words_[0] != 0; }
+
   // For the text form, cache keys and the verifier.
   static Attrs FromWords(absl::Span<const int32_t> words) { return Attrs(words); }
   absl::Span<const int32_t> words() const { return words_; }

@@ -194,7 +194,7 @@ class SignatureVerifier {
       case aten::matmul:
         DemandEqualRanks(tensors_);
         Demand(rank() >= 2, "the operands must have at least 2 dimensions");
-        return DemandCounts(0, 0);
+        return DemandCounts(0, rank() == 4 && !attrs_.empty() ? 1 : 0);
       case prim::attention:
       case prim::attention_backward:
         return DemandAttention();
@@ -215,6 +215,11 @@ class SignatureVerifier {
         DemandEqualRanks(tensors_);
         Demand(rank() >= kCallMatrixDims, "the operands have too few dimensions");
         return DemandCounts(1, 2);
+      case prim::search:
+        Demand(rank() == 1 || (rank() > 1 && rank() == tensors_[1]->rank()),
+               "there must be one sequence, or one for each row of the values");
+        DemandCounts(0, 1);
+        return DemandAttribute(0, 2);
       case prim::argsort:
         Demand(rank() > 0, "the operand must have a dimension");
         return DemandSizesAndDim(1, 2);
@@ -244,7 +249,8 @@ class SignatureVerifier {
     if (kind == aten::to || kind == prim::reinterpret) return node_.type.dtype;
     if (IsAttention(kind)) return ComputeType(data);
     if (kind == prim::normal_from_bits) return node_.type.dtype == kFloat64 ? kFloat64 : kFloat32;
-    if (kind == aten::size || kind == prim::argsort || kind.has(kCounts)) return kInt64;
+    if (kind == aten::size || kind == prim::argsort || kind == prim::search || kind.has(kCounts))
+      return kInt64;
     return kind.has(kCompares) ? kBool : data;
   }
 

@@ -91,7 +91,7 @@ void AddProducts(Rows& rows) {
     return (linear(x.to(kFloat32), weight.to(kFloat32)) * scales).to(x.dtype());
   });
   rows.Add("_cdist_forward", cdist);
-  rows.Add("_euclidean_dist", [](In a, In b) { return cdist(a, b); });
+  rows.Add("_euclidean_dist", [](In a, In b) { return cdist(a, b, 2, /*compute_mode=*/1); });
   rows.Add("_pdist_forward", pdist);
   rows.Add("_cdist_backward", [](In gradient, In a, In b, double p, Unused) {
     // ATen leaves it to autograd to sum over the batch that `a` was broadcast to.

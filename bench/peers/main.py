@@ -6,7 +6,7 @@ llama      SmolLM2-135M and a model of 1B random weights, beside llama.cpp on th
 llama_quality   the same files' perplexity, and the logits beside transformers
 cold       the encoder's first call, and its first pass through the C++ API
 matmul     products beside MKL, with and without packed weights
-models     all-MiniLM-L6-v2 and ResNet-50, beside eager and ONNX Runtime
+models     MiniLM, ResNet-50, MobileNetV2 and ConvNeXt-T, beside eager, ONNX Runtime and OpenVINO
 device     the encoder on the device "tenuto", beside eager, Inductor and XLA
 everyday   small ops, `generate`, LoRA with `Trainer`, and the start of torch.compile, beside eager
 training   fine-tuning DistilBERT, beside eager and Inductor
@@ -100,7 +100,8 @@ def models(options: Any) -> None:
     engines = [
         engine for engine in options.engines if engine in ("eager", "ort", "openvino", "tenuto")
     ]
-    compare(MODELS, engines, lambda engine, name: in_fresh_process(measure.model, engine, name))
+    names = [name for name in MODELS if name in options.workloads]
+    compare(names, engines, lambda engine, name: in_fresh_process(measure.model, engine, name))
 
 
 def native_encoder() -> Figures:
@@ -247,9 +248,8 @@ def main() -> None:
     )
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=["workloads"])
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
-    parser.add_argument(
-        "--workloads", nargs="+", choices=measure.WORKLOADS, default=list(measure.WORKLOADS)
-    )
+    names = [*measure.WORKLOADS, *MODELS]
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names)
     parser.add_argument("--sizes", type=int, choices=range(2, 26), default=24, metavar="2..25")
     parser.add_argument("--chart", type=Path, help="where to save the workloads' chart, as SVG")
     options = parser.parse_args()

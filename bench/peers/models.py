@@ -1,4 +1,4 @@
-"""Models from the hub, each with a stream of inputs whose sizes change."""
+"""Real models, each with a stream of inputs whose sizes change."""
 
 import random
 import re
@@ -13,11 +13,15 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class FirstOutput(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, name: str, *inputs: str) -> None:
-        import transformers
+    def __init__(self, name_or_config: object, *inputs: str) -> None:
+        """A configuration gives random weights."""
+        from transformers import AutoModel
 
         super().__init__()
-        self.model = transformers.AutoModel.from_pretrained(name)
+        make = (
+            AutoModel.from_pretrained if isinstance(name_or_config, str) else AutoModel.from_config
+        )
+        self.model = make(name_or_config)
         self.inputs = inputs
 
     def forward(self, *args: torch.Tensor) -> torch.Tensor:
@@ -43,14 +47,30 @@ def minilm(batch: int) -> tuple[torch.nn.Module, Stream]:
     return FirstOutput(MINILM, "input_ids", "attention_mask").eval(), stream
 
 
-def resnet() -> tuple[torch.nn.Module, Stream]:
+def on_images(name_or_config: object) -> tuple[torch.nn.Module, Stream]:
+    torch.manual_seed(0)
     sides = random.Random(0).sample(range(128, 320), 16)
     stream = [(torch.randn(1, 3, *sides[i : i + 2]),) for i in range(0, len(sides), 2)]
-    return FirstOutput("microsoft/resnet-50", "pixel_values").eval(), stream
+    return FirstOutput(name_or_config, "pixel_values").eval(), stream
+
+
+def mobilenet() -> tuple[torch.nn.Module, Stream]:
+    from transformers import MobileNetV2Config
+
+    # TensorFlow's padding branches on each size's parity, and the default weights fade to zero.
+    return on_images(MobileNetV2Config(tf_padding=False, initializer_range=0.1))
+
+
+def convnext() -> tuple[torch.nn.Module, Stream]:
+    from transformers import ConvNextConfig
+
+    return on_images(ConvNextConfig(layer_scale_init_value=0.5))
 
 
 MODELS: dict[str, Callable[[], tuple[torch.nn.Module, Stream]]] = {
     "MiniLM, 1 sentence": lambda: minilm(1),
     "MiniLM, 8 sentences": lambda: minilm(8),
-    "ResNet-50": resnet,
+    "ResNet-50": lambda: on_images("microsoft/resnet-50"),
+    "MobileNetV2": mobilenet,
+    "ConvNeXt-T": convnext,
 }

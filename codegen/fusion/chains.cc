@@ -62,6 +62,11 @@ class ChainFinder {
       if (storage_.FormOf(groups_[end].members[0].node) != ProductForm::kStored)
         return std::nullopt;
     }
+    for (const GroupId group : {first, middle, last}) {
+      for (const Member& member : groups_[group].members) {
+        if (storage_.layouts().HasChannelsLast(member.node)) return std::nullopt;
+      }
+    }
     const Node& product = graph_[groups_[first].members[0].node];
     const Dims axes = ProductAxes(product);
     const Node& second = graph_[groups_[last].members[0].node];

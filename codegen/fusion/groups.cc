@@ -40,8 +40,8 @@ bool IsUpdate(const Node& node) { return node.kind == prim::assign || node.kind 
 
 bool StandsAlone(const Node& node) {
   return IsUpdate(node) || IsFullReduction(node) || node.kind == aten::cat ||
-         node.kind == prim::argsort || node.kind == prim::call || node.kind.has(ir::kCounts) ||
-         ir::IsAttention(node.kind);
+         node.kind == prim::argsort || node.kind == prim::search || node.kind == prim::call ||
+         node.kind.has(ir::kCounts) || ir::IsAttention(node.kind);
 }
 
 // What a stored node reads, found by lowering it on trial.
@@ -56,7 +56,11 @@ struct Survey {
 class Fuser {
  public:
   Fuser(const ir::Graph& graph, StoragePlan& storage)
-      : graph_(graph), storage_(storage), counts_(graph), group_of_(graph.size(), kNone) {}
+      : graph_(graph),
+        storage_(storage),
+        layouts_(storage.layouts()),
+        counts_(graph),
+        group_of_(graph.size(), kNone) {}
 
   std::vector<Group> Run() {
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -113,10 +117,10 @@ class Fuser {
       for (const NodeId operand : node.operands) {
         if (!graph_[operand].type.is_size) survey.needs.push_back(storage_.StorageOf(operand));
       }
-    } else if (!StandsAlone(node)) {
+    } else if (!StandsAlone(node) || node.kind == prim::search) {
       lowering.Compute(id, at);
     }
-    if (IsUpdate(node) || node.kind == prim::argsort || node.kind.has(ir::kCounts)) {
+    if (StartsFromBuffer(node.kind)) {
       survey.needs.push_back(storage_.StorageOf(node.operands[0]));
     }
     if (!node.kind.has(ir::kCounts)) counts_.AppendTo(survey.needs, node);
@@ -145,9 +149,7 @@ class Fuser {
     });
   }
 
-  Expr Address(const Access& access) const {
-    return symint::Linearize(access.index, graph_[access.node].type.dims);
-  }
+  Expr Address(const Access& access) const { return layouts_.Address(access.node, access.index); }
 
   void Place(NodeId id) {
     Survey survey = SurveyAt(id, ir::Axes(Domain(graph_, id)));
@@ -189,7 +191,7 @@ class Fuser {
       group.row_extents.push_back(domain[axis]);
     }
     if (Accumulates(node)) MakeRows(group, member);
-    if (StandsAlone(node)) group.kind = Group::Kind::kAlone;
+    if (StandsAlone(node) || layouts_.IsFrame(member.node)) group.kind = Group::Kind::kAlone;
     if (node.kind == aten::matmul) group.kind = Group::Kind::kMatmul;
     groups_.push_back(std::move(group));
     users_.emplace_back();
@@ -208,19 +210,47 @@ class Fuser {
       const auto is_contiguous = [&](const Access& a) {
         return Coefficient(Address(a), axes[axis]) == Expr(1);
       };
-      votes[IsReduced(node, axis) ? 1 : 0] = {std::ranges::count_if(member.accesses, is_contiguous),
-                                              axis};
+      const std::pair<int, int32_t> vote = {std::ranges::count_if(member.accesses, is_contiguous),
+                                            axis};
+      // A GPU's lanes take the last loop. A CPU's loops are put in order later.
+      std::pair<int, int32_t>& best = votes[IsReduced(node, axis) ? 1 : 0];
+      best = storage_.target().is_gpu() ? vote : std::max(best, vote);
     }
     group.kind = Group::Kind::kRows;
     group.lanes_span_rows = votes[0] > votes[1];
+    if (!storage_.target().is_gpu() && SlidesWindow(member)) group.lanes_span_rows = true;
+  }
+
+  // Whether it reduces a short window, which moves a few elements from one row to the next.
+  bool SlidesWindow(const Member& member) const {
+    constexpr int64_t kLongestWindow = 32, kLongestStep = 4;
+    const Node& node = graph_[member.node];
+    const Dims& domain = Domain(graph_, member.node);
+    const Dims axes = ir::Axes(domain);
+    const auto is_at_most = [](const std::optional<Expr>& e, int64_t most) {
+      return e && e->is_constant() && e->constant() > 0 && e->constant() <= most;
+    };
+    int window_axes = 0;
+    for (int32_t axis = 0; axis < std::ssize(axes); ++axis) {
+      if (!IsReduced(node, axis) || axes[axis].is_constant()) continue;
+      if (!is_at_most(domain[axis], kLongestWindow)) return false;
+      ++window_axes;
+    }
+    const int32_t last = static_cast<int32_t>(axes.size()) - 1;
+    if (window_axes == 0 || IsReduced(node, last) || axes[last].is_constant()) return false;
+    return std::ranges::any_of(member.accesses, [&](const Access& access) {
+      return is_at_most(Coefficient(Address(access), axes[last]), kLongestStep);
+    });
   }
 
   Refusal Join(Member& member, GroupId id, std::span<const GroupId> needs) {
     Group& group = groups_[id];
     const Node& node = graph_[member.node];
     if (node.kind == aten::matmul) return "a matrix product reads its operands from memory";
+    if (layouts_.IsFrame(member.node)) return "only the border of a padded image is left to write";
     if (StandsAlone(node) || group.kind == Group::Kind::kAlone) {
-      return "attention, an update, a cat, a sort, a call, a count or a sum to one number is a "
+      return "attention, an update, a cat, a sort, a search, a call, a count or a sum to one "
+             "number is a "
              "kernel of its own";
     }
     if (milestones_ - milestones_before_[id] > kMostMilestonesEarly && !TakesNoMemory(member)) {
@@ -245,6 +275,10 @@ class Fuser {
     if ((shared != std::ssize(axes) && !narrows) || (shared != free_axes && !may_loop)) {
       return "they do not run over the same rows";
     }
+    if (narrows && std::ranges::any_of(group.members,
+                                       [&](const Member& other) { return NeedsOwnLoops(other); })) {
+      return "a stencil or a transposition is faster in loops of its own";
+    }
     const bool loops = Accumulates(node) || shared != free_axes;
     if (loops && storage_.target().is_gpu() && SumsDownColumns(group)) {
       return "on a GPU, many blocks share a sum down columns, so nothing that loops can follow it";
@@ -260,6 +294,22 @@ class Fuser {
     }
     if (narrows) MakeRows(group, member);
     return {};
+  }
+
+  bool NeedsOwnLoops(const Member& member) const {
+    constexpr int kStencilLoads = 8;
+    const Dims axes = ir::Axes(graph_[member.node].type.dims);
+    if (axes.empty() || axes.back().is_constant()) return false;
+    int channels_last = layouts_.HasChannelsLast(member.node) ? 1 : 0;
+    bool has_other = false;
+    for (const Access& access : member.accesses) {
+      if (layouts_.HasChannelsLast(access.node)) {
+        ++channels_last;
+      } else if (access.is_one_to_one) {
+        has_other |= Coefficient(Address(access), axes.back()) == Expr(1);
+      }
+    }
+    return channels_last > kStencilLoads || (channels_last > 0 && has_other);
   }
 
   // Whether it is small, or is an output that may replace an input, as in an optimizer's step.
@@ -308,17 +358,20 @@ class Fuser {
   bool FitsEpilogue(const Member& member, GroupId id) const {
     const Node& node = graph_[member.node];
     if (Accumulates(node)) return false;
-    const Expr own = symint::Linearize(ir::Axes(node.type.dims), node.type.dims);
+    const Expr own = layouts_.Position(member.node, ir::Axes(node.type.dims));
     for (const Access& access : member.accesses) {
-      if (group_of_[access.node] == id && (!access.is_one_to_one || Address(access) != own))
+      if (group_of_[access.node] == id &&
+          (!access.is_one_to_one || layouts_.Position(access.node, access.index) != own))
         return false;
     }
     // Dividing in every lane would cost more than the pass over memory that it saves.
-    const Node& matmul = graph_[groups_[id].members[0].node];
-    const Expr column = ProductAxes(matmul).back();
-    return std::ranges::none_of(
-        SurveyAt(member.node, EpilogueIndex(matmul, node)).accesses,
-        [&](const Access& access) { return DividesVariable(Address(access), column); });
+    const NodeId matmul = groups_[id].members[0].node;
+    const Expr column = ProductAxes(graph_[matmul], layouts_.HasChannelsLast(matmul)).back();
+    const Dims at = EpilogueIndex(graph_, layouts_, matmul, member.node);
+    return !DividesVariable(layouts_.Address(member.node, at), column) &&
+           std::ranges::none_of(SurveyAt(member.node, at).accesses, [&](const Access& access) {
+             return DividesVariable(Address(access), column);
+           });
   }
 
   // Whether another of the groups that a node needs has to run after this one. The search goes
@@ -340,6 +393,7 @@ class Fuser {
 
   const ir::Graph& graph_;
   StoragePlan& storage_;
+  const Layouts& layouts_;
   ir::CountSources counts_;
   std::vector<GroupId> group_of_;
   std::vector<Group> groups_;
@@ -373,19 +427,24 @@ int32_t ResultDim(const Node& node, int32_t axis) {
          static_cast<int32_t>(std::ranges::count_if(dims, [&](int32_t dim) { return dim < axis; }));
 }
 
-Dims ProductAxes(const Node& matmul) {
+Dims ProductAxes(const Node& matmul, bool is_transposed) {
   const std::span<const Expr> dims = matmul.type.dims;
-  const Dims flat = {symint::Product(dims.first(dims.size() - 2)), dims[dims.size() - 2],
-                     dims.back()};
+  Dims flat = {symint::Product(dims.first(dims.size() - 2)), dims[dims.size() - 2], dims.back()};
+  if (is_transposed) std::swap(flat[1], flat[2]);
   return ir::Axes(flat);
 }
 
-Dims EpilogueIndex(const Node& matmul, const Node& member) {
-  const Dims axes = ProductAxes(matmul);
-  const Dims& dims = matmul.type.dims;
-  const Expr position = (((axes[0] * dims[dims.size() - 2]) + axes[1]) * dims.back()) + axes[2];
-  const std::vector<Expr> index = symint::Delinearize(position, member.type.dims);
-  return {index.begin(), index.end()};
+Dims EpilogueIndex(const ir::Graph& graph, const Layouts& layouts, NodeId matmul, NodeId member) {
+  const bool is_transposed = layouts.HasChannelsLast(matmul);
+  const Dims axes = ProductAxes(graph[matmul], is_transposed);
+  const Dims& dims = graph[matmul].type.dims;
+  if (!is_transposed) {
+    return layouts.IndexOf(member,
+                           (((axes[0] * dims.end()[-2]) + axes[1]) * dims.back()) + axes[2]);
+  }
+  const std::vector<Expr> batch = symint::Delinearize(axes[0], std::span(dims).first(2));
+  return layouts.IndexOf(member,
+                         layouts.Position(matmul, Dims{batch[0], batch[1], axes[2], axes[1]}));
 }
 
 std::vector<Piece> PiecesOf(const ir::Graph& graph, const StoragePlan& storage, NodeId cat) {

@@ -7,14 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "codegen/fusion/lowering.h"
 #include "codegen/fusion/storage_plan.h"
 #include "ir/graph.h"
 
 namespace tenuto::codegen {
-
-using AxisList = absl::InlinedVector<int32_t, 4>;
 
 struct Member {
   ir::NodeId node;
@@ -57,9 +54,12 @@ bool IsFullReduction(const ir::Node& node);
 // The dimension of a member's own tensor that an axis of its Domain runs over.
 int32_t ResultDim(const ir::Node& node, int32_t axis);
 
+// The batch, the row and the column of a product as it is computed. One with its channels last is
+// computed transposed.
+ir::Dims ProductAxes(const ir::Node& matmul, bool is_transposed = false);
 // Where an epilogue's member is, for the element at ProductAxes of the matmul.
-ir::Dims ProductAxes(const ir::Node& matmul);
-ir::Dims EpilogueIndex(const ir::Node& matmul, const ir::Node& member);
+ir::Dims EpilogueIndex(const ir::Graph& graph, const Layouts& layouts, ir::NodeId matmul,
+                       ir::NodeId member);
 
 // The parts of a stored cat, through any cats along the same dimension that are not stored.
 struct Piece {

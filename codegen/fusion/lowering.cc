@@ -61,10 +61,9 @@ ValueId Lowering::Add(Value value) {
 }
 
 ValueId Lowering::Load(const Access& access) {
-  const ir::Type& type = graph_[access.node].type;
   return Add({.op = Op::kLoad,
-              .dtype = type.dtype,
-              .expr = symint::Linearize(access.index, type.dims),
+              .dtype = graph_[access.node].type.dtype,
+              .expr = storage_.layouts().Address(access.node, access.index),
               .source = access.node,
               .predicate = access.predicate});
 }
@@ -110,6 +109,8 @@ ValueId Lowering::Compute(NodeId id, const Dims& at, Context context) {
       return Reinterpret(node, at, context);
     case aten::cat:
       return Cat(node, at, context.predicate);
+    case prim::search:
+      return Search(node, at, context);
     case prim::gather: {
       const IndexedAccess target = Indexed(id, at, context.predicate);
       return Read(node.operands[0], target.index, {target.predicate, false});
@@ -198,6 +199,20 @@ ValueId Lowering::Reinterpret(const Node& node, const Dims& at, Context context)
                  apply(aten::bitwise_left_shift, piece, constant(i * from_bits)));
   }
   return convert(prim::reinterpret, node.type.dtype, word);
+}
+
+ValueId Lowering::Search(const Node& node, const Dims& at, Context context) {
+  const Dims& dims = graph_[node.operands[0]].type.dims;
+  Dims row(dims.size());
+  std::copy_n(at.begin(), dims.size() - 1, row.begin());
+  const ValueId sought = Read(node.operands[1], at, context);
+  const ValueId length = Add({.op = Op::kIndex, .dtype = kInt64, .expr = dims.back()});
+  return Add({.op = Op::kSearch,
+              .dtype = kInt64,
+              .operands = {sought, length},
+              .expr = symint::Linearize(row, dims),
+              .source = storage_.StorageOf(node.operands[0]),
+              .bits = node.attrs.right() ? 1U : 0U});
 }
 
 ValueId Lowering::Cat(const Node& node, const Dims& at, ValueId predicate) {

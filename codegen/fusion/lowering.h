@@ -48,7 +48,7 @@ class Lowering {
   Expr AssignedPosition(ir::NodeId id, const ir::Dims& at);
 
   ValueId Add(Value value);
-  // A load from the node's own, contiguous buffer.
+  // A load from the node's own buffer.
   ValueId Load(const Access& access);
 
   // The nodes that were computed here.
@@ -65,6 +65,7 @@ class Lowering {
   ValueId Elementwise(ir::NodeId id, const ir::Dims& at, Context context);
   ValueId Pad(const ir::Node& node, const ir::Dims& at, ValueId predicate);
   ValueId Reinterpret(const ir::Node& node, const ir::Dims& at, Context context);
+  ValueId Search(const ir::Node& node, const ir::Dims& at, Context context);
   ValueId Cat(const ir::Node& node, const ir::Dims& at, ValueId predicate);
   Expr AsIndex(ValueId value, const KernelFault& fault, bool wraps, ValueId predicate);
 

@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
+#include "codegen/fusion/choose_layouts.h"
 #include "codegen/fusion/held_operands.h"
 #include "codegen/kernel/kernel.h"
 #include "ir/passes/compilable.h"
@@ -38,10 +39,12 @@ bool IsInlinable(ir::OpKind kind) {
          (kind.is(OpClass::kLeaf) && kind != prim::input);
 }
 
-// What a node counts for against kMaxInlined. Offsets and predicates burden every load below it.
-int Bulk(const Node& node) {
+// What a node counts for against kMaxInlined. Offsets and predicates burden every load below it,
+// and a view straight onto memory is only the load that its reader needs anyway.
+int Bulk(const Node& node, bool is_on_memory) {
   constexpr int kPredicateBulk = 8;
   if (node.kind == aten::cat || node.kind == aten::constant_pad_nd) return kPredicateBulk;
+  if (node.kind == prim::view && is_on_memory) return 0;
   return 1 + std::max(ir::TermCount(node.index) - node.type.rank(), 0);
 }
 
@@ -97,6 +100,7 @@ StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
     : graph_(graph),
       target_(target),
       narrow_(CheckedOperands(graph)),
+      layouts_(graph),
       is_stored_(graph.size()),
       is_in_weight_(graph.size()),
       forms_(graph.size()) {
@@ -128,6 +132,7 @@ StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
   ChooseByUse();
   StoreWhatHoldsMore(graph, *this);
   DropNeedlessCopies();
+  if (!target.is_gpu()) ChooseLayouts(graph, *this);
 }
 
 void StoragePlan::StoreOperandsOfMatmul(NodeId id) {
@@ -247,7 +252,9 @@ void StoragePlan::ChooseByUse() {
       }
     }
     if (IsStored(id) || is_piece) use = {.paths = {{id, 0}}};
-    for (const Uses::Path& path : use.paths) inlined[path.root] += Bulk(node);
+    const NodeId first = node.operands[0];
+    const bool is_on_memory = IsStored(first) || uses[first].paths.size() > kMaxEvaluations;
+    for (const Uses::Path& path : use.paths) inlined[path.root] += Bulk(node, is_on_memory);
 
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Node& operand = graph_[node.operands[i]];
@@ -296,7 +303,7 @@ std::optional<StridedAccess> StoragePlan::Follow(NodeId id, Splitting splitting)
     const Node& node = graph_[id];
     if (node.kind != prim::view || IsStored(id)) {
       std::optional<StridedAccess> access =
-          AsStrides(id, symint::Linearize(index, node.type.dims), dims, splitting);
+          AsStrides(id, layouts_.Address(id, index), dims, splitting);
       if (access || node.kind != prim::view) return access;
     }
     if (ir::DivisionDepth(index) > kMaxDivisionDepth) return std::nullopt;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "codegen/fusion/layouts.h"
 #include "codegen/fusion/narrow_operands.h"
 #include "codegen/fusion/strided_access.h"
 #include "codegen/target.h"
@@ -23,6 +24,9 @@ class StoragePlan {
   StoragePlan(const ir::Graph& graph, const Target& target);
 
   const Target& target() const { return target_; }
+
+  const Layouts& layouts() const { return layouts_; }
+  Layouts& layouts() { return layouts_; }
 
   bool IsStored(ir::NodeId id) const { return is_stored_[id]; }
   void Store(ir::NodeId id) { is_stored_[id] = true; }
@@ -44,6 +48,8 @@ class StoragePlan {
   }
   // For an operand of a matmul or of attention.
   StridedAccess StridesOf(ir::NodeId id) const;
+  // The same with as little splitting as will do, if any will.
+  std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
 
  private:
   void StoreOperandsOfMatmul(ir::NodeId id);
@@ -57,17 +63,22 @@ class StoragePlan {
   // Looks through views for the first node, stored or no view, in which the address is linear in
   // the axes. So storing another view on the way cannot spoil an answer.
   std::optional<StridedAccess> Follow(ir::NodeId id, Splitting splitting) const;
-  // With as little splitting as will do.
-  std::optional<StridedAccess> FollowUpTo(ir::NodeId id, Splitting most) const;
 
   const ir::Graph& graph_;
   const Target& target_;
   const NarrowOperands narrow_;
+  Layouts layouts_;
   std::vector<bool> is_stored_;
   std::vector<bool> is_in_weight_;  // that a prologue computes, so it is not stored to save work
   std::vector<ProductForm> forms_;
   absl::flat_hash_map<ir::NodeId, ir::NodeId> roundings_;
 };
+
+// Whether the step takes its first operand as a contiguous buffer.
+inline bool StartsFromBuffer(ir::OpKind kind) {
+  return kind == prim::assign || kind == prim::scatter || kind == prim::argsort ||
+         kind == prim::search || kind.has(ir::kCounts);
+}
 
 // Whether attention takes this operand as a contiguous buffer, and not through strides.
 inline bool IsReadWhole(ir::OpKind attention, size_t operand) {

@@ -154,7 +154,7 @@ void GpuProducts::AddEpilogue(Kernel& kernel, bool stores_start,
     const Node& node = graph_[member.node];
     const bool is_known = values.contains(member.node);
     if (is_known ? !stores_start : node.kind == aten::matmul) continue;
-    const Dims at = EpilogueIndex(graph_[matmuls_[0]], node);
+    const Dims at = EpilogueIndex(graph_, storage_.layouts(), matmuls_[0], member.node);
     if (!is_known) values.emplace(member.node, lowering.Compute(member.node, at));
     if (!builder_.Escapes(member.node)) continue;
     stage.statements.push_back({.value = values.at(member.node),

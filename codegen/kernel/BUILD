@@ -19,6 +19,7 @@ cc_library(
     srcs = [
         "kernel_signature.cc",
         "long_rows.cc",
+        "loop_order.cc",
         "loop_transforms.cc",
         "narrow_loops.cc",
         "shared_scatter.cc",
@@ -26,6 +27,7 @@ cc_library(
     hdrs = [
         "kernel_signature.h",
         "long_rows.h",
+        "loop_order.h",
         "loop_transforms.h",
         "narrow_loops.h",
         "shared_scatter.h",

@@ -49,6 +49,9 @@ std::string Definition(const Value& value, ValueId id) {
       return StrCat("r", value.source);
     case Value::Op::kCompute:
       return StrCat(value.kind.short_name(), "(", operands, ")");
+    case Value::Op::kSearch:
+      return StrCat(value.bits != 0 ? "search_right(" : "search(", operands, ") from ",
+                    Element(value.source, value.expr));
     case Value::Op::kIndirect:
       return StrCat(operands, " as i", kFirstIndirectId + id, " < ", value.expr,
                     value.bits != 0 ? ", wrapping" : "");

@@ -66,6 +66,9 @@ struct Value {
     kRowValue,  // what an earlier stage left in the row's register `source`
     kCompute,   // `kind` of the operands
     kIndirect,  // operands[0] as an index below `expr`; it may count from the end if `bits` is 1
+    // How many come before operands[0], of the operands[1] sorted elements from `expr` of `source`.
+    // Equal ones count if `bits` is 1.
+    kSearch,
   };
 
   Op op;
@@ -80,6 +83,7 @@ struct Value {
   // Which of the kernel's faults it reports.
   int32_t fault = kNone;
 
+  bool reads_buffer() const { return op == Op::kLoad || op == Op::kSearch; }
   bool operator==(const Value&) const = default;
   template <typename H>
   friend H AbslHashValue(H state, const Value& v) {

@@ -174,7 +174,7 @@ class KernelBuilder::RowKernel {
 
   Expr Address(NodeId id, const Home& home, const Dims& index) const {
     const auto row = builder_.row_buffers_.find(id);
-    if (row == builder_.row_buffers_.end()) return Linearize(index, graph_[id].type.dims);
+    if (row == builder_.row_buffers_.end()) return builder_.storage_.layouts().Address(id, index);
     Dims inner_index, inner_dims;
     for (const int32_t axis : home.placement.inner_axes) {
       inner_index.push_back(index[axis]);
@@ -235,7 +235,9 @@ Lowering KernelBuilder::PlainLowering(Kernel& kernel) const {
 Kernel KernelBuilder::Loops(const Group& group) { return Tidied(RowKernel(*this, group).Build()); }
 
 Kernel KernelBuilder::Epilogue(const Group& group) const {
-  const Node& matmul = graph_[group.members[0].node];
+  const NodeId product = group.members[0].node;
+  const Node& matmul = graph_[product];
+  const Layouts& layouts = storage_.layouts();
   const Expr row = Variable(0), column = Variable(1);
   Kernel kernel = {.rows = {{row, Variable(Given::kRows)}, {column, Variable(Given::kColumns)}},
                    .role = Kernel::Role::kEpilogue};
@@ -248,7 +250,7 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
                     });
   for (const Member& member : group.members) {
     const Node& node = graph_[member.node];
-    const Dims at = EpilogueIndex(matmul, node);
+    const Dims at = EpilogueIndex(graph_, layouts, product, member.node);
     const ValueId value =
         &node == &matmul
             ? lowering.Add(
@@ -257,11 +259,11 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
     values.emplace(member.node, value);
     if (!escapes_[member.node]) continue;
     stage.statements.push_back(
-        Store(value, node.type.dtype, member.node, Linearize(at, node.type.dims)));
+        Store(value, node.type.dtype, member.node, layouts.Address(member.node, at)));
   }
 
   // The addresses were simplified over the whole product. Now they move to the block.
-  const Dims axes = ProductAxes(matmul);
+  const Dims axes = ProductAxes(matmul, layouts.HasChannelsLast(product));
   const Dims in_block = {Variable(Given::kBatch), Variable(Given::kFirstRow) + row,
                          Variable(Given::kFirstColumn) + column};
   symint::Substitution substitution;
@@ -281,7 +283,37 @@ Kernel KernelBuilder::CatPiece(NodeId cat, const Piece& piece) const {
   const ValueId value = PlainLowering(kernel).Read(piece.node, at);
   Expr& joined = at[graph_[cat].attrs.dim()];
   joined = joined + piece.offset;
-  kernel.stages[0].statements = {Store(value, whole.dtype, cat, Linearize(at, whole.dims))};
+  kernel.stages[0].statements = {
+      Store(value, whole.dtype, cat, storage_.layouts().Address(cat, at))};
+  return Tidied(std::move(kernel));
+}
+
+Kernel KernelBuilder::Interior(NodeId id) const {
+  const Node& pad = graph_[id];
+  const Dims& dims = graph_[pad.operands[0]].type.dims;
+  Kernel kernel = {.rows = LoopsOver(dims, 0)};
+  Dims at = ir::Axes(dims);
+  const ValueId value = PlainLowering(kernel).Read(pad.operands[0], at);
+  for (size_t i = 0; const int32_t dim : pad.attrs.dims())
+    at[dim] = at[dim] + storage_.layouts().MarginOf(id, i++);
+  kernel.stages[0].statements = {
+      Store(value, pad.type.dtype, id, storage_.layouts().AddressInRoom(id, at))};
+  return Tidied(std::move(kernel));
+}
+
+Kernel KernelBuilder::Border(NodeId id, size_t number) const {
+  const Node& pad = graph_[id];
+  const int32_t dim = pad.attrs.dims()[number];
+  const Expr before = storage_.layouts().MarginOf(id, number);
+  const Expr& inside = graph_[pad.operands[0]].type.dims[dim];
+  Dims dims = storage_.layouts().RoomOf(id);
+  dims[dim] = dims[dim] - inside;
+  Kernel kernel = {.rows = LoopsOver(dims, 0)};
+  Dims at = ir::Axes(dims);
+  at[dim] = at[dim] + (inside * Min(Max(at[dim] + 1 - before, 0), 1));
+  const ValueId fill = PlainLowering(kernel).Read(pad.operands[1], {});
+  kernel.stages[0].statements = {
+      Store(fill, pad.type.dtype, id, storage_.layouts().AddressInRoom(id, at))};
   return Tidied(std::move(kernel));
 }
 

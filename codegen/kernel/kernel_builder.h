@@ -25,6 +25,9 @@ class KernelBuilder {
   Kernel Loops(const Group& group);
   Kernel Epilogue(const Group& group) const;
   Kernel CatPiece(ir::NodeId cat, const Piece& piece) const;
+  // A pad that is a frame, in parts: its operand, and both ends of one of its dimensions.
+  Kernel Interior(ir::NodeId id) const;
+  Kernel Border(ir::NodeId id, size_t number) const;
   // Writes into the node's buffer, which starts as a copy of its first operand.
   Kernel Assign(ir::NodeId id) const;
   Kernel Scatter(ir::NodeId id) const;

@@ -77,7 +77,7 @@ Signature Abstract(Kernel& kernel) {
   for (Stage& stage : kernel.stages) {
     rename_loops(stage.loops);
     for (Value& value : stage.values) {
-      if (value.op == Value::Op::kLoad) rename_buffer(value.source);
+      if (value.reads_buffer()) rename_buffer(value.source);
       if (value.op == Value::Op::kScalar) value.source = Number(signature.scalars, value.source);
     }
     for (Statement& statement : stage.statements) rename_buffer(statement.buffer);

@@ -20,8 +20,11 @@ using Op = Value::Op;
 
 constexpr size_t kMaxValues = 512;
 
+// A reduction over dimensions of size 1 has no loop either, but must not take the rows for one.
 bool IsPointwise(const Kernel& kernel) {
-  return kernel.lanes_span_rows && kernel.stages.size() == 1 && kernel.stages[0].loops.empty();
+  const auto reduces = [](const Statement& s) { return s.op == Statement::Op::kReduce; };
+  return kernel.lanes_span_rows && kernel.stages.size() == 1 && kernel.stages[0].loops.empty() &&
+         std::ranges::none_of(kernel.stages[0].statements, reduces);
 }
 
 // Writes all the iterations of all the stages as one stage with no loops.
@@ -84,7 +87,8 @@ class Unroller {
 
   ValueId Copy(Value value, const Iteration& iteration) {
     if (value.op == Op::kRowValue) return row_registers_.at(value.source);
-    if (value.op == Op::kIndirect || value.predicate != kNone) return kNone;
+    if (value.op == Op::kIndirect || value.op == Op::kSearch) return kNone;
+    if (value.predicate != kNone) value.predicate = iteration.values[value.predicate];
     for (ValueId& operand : value.operands) operand = iteration.values[operand];
     value.expr = iteration.At(value.expr);
     if (value.op != Op::kLoad) return Number(std::move(value));

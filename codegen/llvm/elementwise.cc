@@ -98,6 +98,10 @@ Lanes EmitFloat(ir::OpKind kind, std::span<const Lanes> operands) {
       return Exp(a);
     case aten::log:
       return Log(a);
+    case aten::expm1:
+      return Expm1(a);
+    case aten::log1p:
+      return Log1p(a);
     case aten::tanh:
       return Tanh(a);
     case aten::erf:

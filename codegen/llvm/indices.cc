@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "codegen/llvm/control_flow.h"
+#include "llvm/IR/PatternMatch.h"
 #include "symint/rewrite.h"
 
 namespace tenuto::codegen {
@@ -134,6 +135,8 @@ llvm::Value* IndexEmitter::EmitAtom(const Expr& atom, bool in_lanes) {
 llvm::Value* IndexEmitter::EmitFloorDiv(llvm::Value* a, llvm::Value* b) {
   llvm::IRBuilder<>& builder = *builder_;
   llvm::Type* type = a->getType();
+  if (const llvm::APInt* power; llvm::PatternMatch::match(b, llvm::PatternMatch::m_Power2(power)))
+    return builder.CreateAShr(a, power->logBase2());
   b = builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, b, llvm::ConstantInt::get(type, 1));
   // Flipping the bits of a negative number before and after turns truncation into rounding down.
   llvm::Value* sign = builder.CreateAShr(a, 63);

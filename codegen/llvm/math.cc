@@ -137,6 +137,28 @@ Lanes Log(Lanes x) {
   return Select(x > 0, finite, Select(x == 0, x.Splat(-kInfinity), nan));
 }
 
+// e^x - 1 = 2^n (e^r - 1) + (2^n - 1), with 2^n in two factors, as it may be out of range.
+Lanes Expm1(Lanes x) {
+  if (x.bits() == 64) return CallLibrary(aten::expm1, {{x}});
+  const Lanes y = AtLeast(AtMost(x, 89), -20);
+  constexpr double kOffset = kRounder + kExponentBias - 1;
+  const Lanes sum = MulAdd(y, std::numbers::log2e, x.Splat(kOffset));
+  const Lanes n = sum - kOffset;
+  const Lanes r = MulAdd(n, -kLn2Low, MulAdd(n, -kLn2High, y));
+  const Lanes half_scale = PowerOfTwo(sum.AsInteger());
+  const Lanes small = MulAdd(Polynomial(r, kExpm1Terms), r * r, r);
+  const Lanes result = Select(n == 0, small, MulAdd(small, half_scale, half_scale - 0.5) * 2);
+  return Select(x == 0, x, result);
+}
+
+// The quotient makes up for what rounding 1 + x lost.
+Lanes Log1p(Lanes x) {
+  if (x.bits() == 64) return CallLibrary(aten::log1p, {{x}});
+  const Lanes sum = x + 1;
+  const Lanes lost = Select((sum > 0) & (x < 0x1p24), (x - (sum - 1)) / sum, x.Splat(0));
+  return Select(sum == 1, x, Log(sum) + lost);
+}
+
 // tanh(x) = m / (m + 2), where m = e^2x - 1 is found with no cancellation near zero.
 Lanes Tanh(Lanes x) {
   if (x.bits() == 64) return CallLibrary(aten::tanh, {{x}});

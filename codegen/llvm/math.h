@@ -23,6 +23,8 @@ Lanes Fmod(Lanes a, Lanes b);
 // Inline polynomials for float32, and the library for float64. The tests hold the float32 error to:
 Lanes Exp(Lanes x);      // 1.5 ulp
 Lanes Log(Lanes x);      // 1.5 ulp
+Lanes Expm1(Lanes x);    // 3 ulp
+Lanes Log1p(Lanes x);    // 3 ulp
 Lanes Tanh(Lanes x);     // 3 ulp
 Lanes Erf(Lanes x);      // 3 ulp
 Lanes Sigmoid(Lanes x);  // 3 ulp, but zero below -88.72 as in eager

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "codegen/llvm/control_flow.h"
+#include "llvm/IR/IntrinsicsX86.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -56,13 +57,14 @@ class Transfer {
   State Unconditional() {
     if (offsets_.is_uniform()) return Plain(element_, Pointer(offsets_.first));
     if (!offsets_.pattern.empty() && stored_ == nullptr && mask_ == nullptr) return Patterned();
-    if (offsets_.each != nullptr) return Scattered();
+    if (offsets_.each != nullptr) return MayLieNearby() ? NearbyOrScattered() : Scattered();
     if (auto* stride = llvm::dyn_cast<llvm::ConstantInt>(offsets_.stride)) {
       if (stride->isOne()) return Contiguous();
       const bool is_dense =
           std::abs(stride->getSExtValue()) <= kMaxDenseStride && !stride->isZero();
-      return is_dense && stored_ == nullptr && mask_ == nullptr ? Dense(stride->getSExtValue())
-                                                                : Scattered();
+      return is_dense && stored_ == nullptr && (mask_ == nullptr || features_.mask_registers)
+                 ? Dense(stride->getSExtValue())
+                 : Scattered();
     }
     // A stride that only the launch knows is usually 1, or 0 where an operand broadcasts.
     const auto stride_is = [&](int n) {
@@ -104,16 +106,26 @@ class Transfer {
     Value* result = llvm::PoisonValue::get(vector_);
     for (int64_t part = 0; part < last_part + lanes; part += lanes) {
       const int64_t start = lowest + std::min(part, last_part);
-      llvm::SmallVector<int, 64> picks;
+      llvm::SmallVector<int, 64> picks, takers(lanes, lanes);
       for (int lane = 0; lane < lanes; ++lane) {
         const int64_t position = (lane * stride) - start;
-        picks.push_back(position >= 0 && position < lanes ? lanes + static_cast<int>(position)
-                                                          : lane);
+        const bool is_here = position >= 0 && position < lanes;
+        picks.push_back(is_here ? lanes + static_cast<int>(position) : lane);
+        if (is_here) takers[position] = lane;
       }
       Value* pointer = Pointer(builder_.CreateAdd(offsets_.first, builder_.getInt64(start)));
-      result = builder_.CreateShuffleVector(result, Plain(vector_, pointer)[0], picks);
+      result = builder_.CreateShuffleVector(result, LoadFor(takers, pointer), picks);
     }
     return {result};
+  }
+
+  // A vector of which each element is for the lane that `takers` names, or past the last for none.
+  Value* LoadFor(llvm::ArrayRef<int> takers, Value* pointer) {
+    if (mask_ == nullptr) return Plain(vector_, pointer)[0];
+    Value* wanted =
+        builder_.CreateShuffleVector(mask_, llvm::Constant::getNullValue(mask_->getType()), takers);
+    return builder_.CreateMaskedLoad(vector_, pointer, align_, wanted,
+                                     llvm::Constant::getNullValue(vector_));
   }
 
   // The same for lanes that repeat elements, as when each byte holds two weights.
@@ -126,6 +138,44 @@ class Transfer {
     Value* pointer = Pointer(builder_.CreateAdd(offsets_.first, builder_.getInt64(lowest)));
     return {builder_.CreateShuffleVector(
         Plain(llvm::FixedVectorType::get(element_, highest - lowest + 1), pointer)[0], picks)};
+  }
+
+  bool MayLieNearby() const {
+    return stored_ == nullptr && mask_ == nullptr && features_.gathers && align_.value() == 4 &&
+           access_.lanes == 16;
+  }
+
+  // Resizing and padding read a few neighbours, which two loads and a shuffle fetch far sooner than
+  // a gather does.
+  State NearbyOrScattered() {
+    const int lanes = access_.lanes;
+    Value* first = builder_.CreateExtractElement(offsets_.each, uint64_t{0});
+    Value* reach =
+        builder_.CreateSub(builder_.CreateExtractElement(offsets_.each, lanes - 1), first);
+    Value* distances = builder_.CreateSub(offsets_.each, Splat(builder_, lanes, first));
+    const auto scattered = [&] { return Scattered(); };
+    const auto shuffled = [&]() -> State {
+      auto* words = llvm::FixedVectorType::get(builder_.getInt32Ty(), lanes);
+      Value* last = Splat(builder_, lanes, builder_.CreateTrunc(reach, builder_.getInt32Ty()));
+      const auto half = [&](int start) {
+        Value* places = builder_.CreateAdd(builder_.CreateStepVector(words),
+                                           llvm::ConstantInt::get(words, start));
+        return builder_.CreateMaskedLoad(
+            words, Pointer(builder_.CreateAdd(first, builder_.getInt64(start))), align_,
+            builder_.CreateICmpSLE(places, last));
+      };
+      Value* picked =
+          builder_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_d_512,
+                                   {half(0), builder_.CreateTrunc(distances, words), half(lanes)});
+      return {builder_.CreateBitCast(picked, vector_)};
+    };
+    return If(
+        builder_, builder_.CreateICmpULT(reach, builder_.getInt64(uint64_t{2} * lanes)),
+        [&] {
+          Value* is_between = builder_.CreateICmpULE(distances, Splat(builder_, lanes, reach));
+          return If(builder_, builder_.CreateAndReduce(is_between), shuffled, scattered);
+        },
+        scattered);
   }
 
   State Scattered() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <span>
 #include <vector>
@@ -20,6 +21,23 @@ bool IsVector(const llvm::Value* value) { return value->getType()->isVectorTy();
 
 int LanesOf(const llvm::Value* vector) {
   return static_cast<int>(llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements());
+}
+
+// Whether evenly spaced lanes are not negative, found in 32 bits. Null if they may lie far apart.
+llvm::Value* InBoundsNearby(llvm::IRBuilder<>& builder, const Offsets& offsets, int lanes) {
+  constexpr int64_t kFar = 1 << 30;
+  const auto* stride = llvm::dyn_cast<llvm::ConstantInt>(offsets.stride);
+  if (stride == nullptr || std::abs(stride->getSExtValue()) >= kFar / lanes) return nullptr;
+  llvm::Value* first = builder.CreateBinaryIntrinsic(
+      llvm::Intrinsic::smax, builder.getInt64(-kFar),
+      builder.CreateBinaryIntrinsic(llvm::Intrinsic::smin, offsets.first, builder.getInt64(kFar)));
+  llvm::SmallVector<llvm::Constant*> least;
+  for (int lane = 0; lane < lanes; ++lane)
+    least.push_back(
+        llvm::ConstantInt::getSigned(builder.getInt32Ty(), -lane * stride->getSExtValue()));
+  return builder.CreateICmpSGE(
+      Splat(builder, lanes, builder.CreateTrunc(first, builder.getInt32Ty())),
+      llvm::ConstantVector::get(least));
 }
 
 // A float maximum that carries NaN along is slow to depend on. It keeps any NaN apart instead.
@@ -62,6 +80,15 @@ void StageEmitter::EmitValuesFor(ValueId wanted, Position& at) {
   EmitValues(at, is_left_out);
 }
 
+void StageEmitter::Provide(ValueId load, llvm::Value* bits, Position& at) {
+  at.values.resize(stage_.values.size());
+  at.moved_bits.resize(stage_.values.size());
+  const DType dtype = stage_.values[load].dtype;
+  if (dtype == kFloat16) at.moved_bits[load] = bits;
+  llvm::Type* type = bits->getType()->getWithNewType(MemoryType(builder_.getContext(), dtype));
+  at.values[load] = FromMemory(context_.emitter, builder_.CreateBitCast(bits, type), dtype);
+}
+
 void StageEmitter::EmitValues(Position& at, const std::vector<bool>& is_left_out) {
   at.values.resize(stage_.values.size());
   at.moved_bits.resize(stage_.values.size());
@@ -99,10 +126,15 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
       return EmitCompute(value, at);
     case Op::kIndirect:
       return EmitIndirect(value, at);
+    case Op::kSearch:
+      return EmitSearch(value, at);
     default:
       break;
   }
   const Offsets offsets = at.index.Evaluate(value.expr);
+  if (value.op == Op::kInBounds && offsets.each == nullptr && offsets.stride != nullptr) {
+    if (llvm::Value* holds = InBoundsNearby(builder_, offsets, at.lanes)) return holds;
+  }
   llvm::Value* index = offsets.is_uniform() ? offsets.first : offsets.AsVector(builder_, at.lanes);
   return value.op == Op::kIndex ? index : builder_.CreateIsNotNeg(index);
 }
@@ -168,6 +200,40 @@ llvm::Value* StageEmitter::EmitIndirect(const Value& value, Position& at) {
   llvm::Value* is_bad = builder_.CreateICmpUGE(index, size);
   ReportFault(value, is_bad, given, at);
   return builder_.CreateSelect(is_bad, llvm::Constant::getNullValue(index->getType()), index);
+}
+
+// Every lane takes the same steps, each of which halves the places where its answer may be.
+llvm::Value* StageEmitter::EmitSearch(const Value& value, Position& at) {
+  const DType dtype = stage_.values[value.operands[0]].dtype;
+  const auto compare = [&](ir::OpKind kind, llvm::Value* a, llvm::Value* b) {
+    return EmitElementwise(context_.emitter, kind, dtype, kBool, {{a, b}});
+  };
+  const auto spread = [&](llvm::Value* x) {
+    return at.lanes > 0 ? Splat(builder_, at.lanes, x) : x;
+  };
+  llvm::Value* sought = InLanes(value.operands[0], at);
+  llvm::Value* is_nan = compare(aten::ne, sought, sought);
+  llvm::Value* length = at.values[value.operands[1]];
+  const Offsets row = at.index.Evaluate(value.expr);
+  llvm::Value* start = at.lanes > 0 ? row.AsVector(builder_, at.lanes) : row.first;
+  const auto halve = [&](State& state) {
+    llvm::Value *&first = state[0], *&places = state[1];
+    llvm::Value* half = builder_.CreateLShr(places, 1);
+    llvm::Value* next = builder_.CreateAdd(first, spread(half));
+    llvm::Value* probe = builder_.CreateSub(next, spread(builder_.getInt64(1)));
+    const Offsets offsets = at.lanes > 0 ? Offsets{.each = probe} : Offsets{.first = probe};
+    llvm::Value* found =
+        Read(value, {context_.Buffer(value.source), dtype, offsets, at.lanes, at.tail});
+    llvm::Value* is_before = compare(value.bits != 0 ? aten::le : aten::lt, found, sought);
+    first = builder_.CreateSelect(builder_.CreateOr(is_before, is_nan), next, first);
+    places = builder_.CreateSub(places, half);
+    return builder_.CreateICmpSGT(places, builder_.getInt64(1));
+  };
+  const State whole = {start, builder_.CreateAdd(length, builder_.getInt64(1))};
+  const State end = If(
+      builder_, builder_.CreateIsNotNull(length), [&] { return Repeat(builder_, whole, halve); },
+      [&] { return State(whole); });
+  return builder_.CreateSub(end[0], start);
 }
 
 void StageEmitter::ReportFault(const Value& value, llvm::Value* is_bad, llvm::Value* index,

@@ -47,6 +47,9 @@ class StageEmitter {
   // Only that value, the indices, and what those need.
   void EmitValuesFor(ValueId wanted, Position& at);
 
+  // Takes a load's elements, as integers of their size, from elsewhere.
+  void Provide(ValueId load, llvm::Value* bits, Position& at);
+
   // Vectors, or for 0 lanes scalars.
   State InitialAccumulators(int lanes);
   // Folds accumulators into narrower ones.
@@ -87,6 +90,7 @@ class StageEmitter {
   llvm::Value* MovedBits(const Value& value, Position& at);
   llvm::Value* EmitCompute(const Value& value, Position& at);
   llvm::Value* EmitIndirect(const Value& value, Position& at);
+  llvm::Value* EmitSearch(const Value& value, Position& at);
   void ReportFault(const Value& value, llvm::Value* is_bad, llvm::Value* index, const Position& at);
   llvm::Value* Live(ValueId predicate, bool in_lanes, const Position& at);
 

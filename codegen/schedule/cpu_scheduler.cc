@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "codegen/kernel/long_rows.h"
+#include "codegen/kernel/loop_order.h"
 #include "codegen/kernel/loop_transforms.h"
 #include "codegen/kernel/narrow_loops.h"
 #include "codegen/kernel/prologue.h"
@@ -37,6 +38,9 @@ class CpuScheduler final : public Scheduler {
 
   void AddKernels(const Group& group, std::vector<Kernel> kernels) override {
     for (Kernel& kernel : kernels) {
+      OrderLoops(kernel);
+      if (group.kind != Group::Kind::kAlone) AddTables(kernel);
+      if (group.kind == Group::Kind::kPointwise) KeepColumnsInRegisters(kernel);
       const Stage& first = kernel.stages[0];
       const Expr elements = TripCount(kernel.rows) * TripCount(first.loops);
       if (graph_[group.members[0].node].kind == prim::scatter) {
@@ -44,7 +48,7 @@ class CpuScheduler final : public Scheduler {
         continue;
       }
       if (group.kind == Group::Kind::kRows) {
-        AddRows(std::move(kernel), elements);
+        AddRows(group, std::move(kernel), elements);
         continue;
       }
       if (!IsFullReduction(graph_[group.members[0].node]) || first.loops.empty() ||
@@ -61,6 +65,14 @@ class CpuScheduler final : public Scheduler {
     }
   }
 
+  void AddTables(Kernel& kernel) {
+    while (std::optional<Table> table = Tabulate(kernel, next_temporary_)) {
+      program_.Declare(next_temporary_++, table->dtype, table->elements, /*is_per_thread=*/false);
+      const Expr is_read = Min(TripCount(kernel.rows), 1);
+      program_.AddStep(Loops(std::move(table->fill), table->elements, is_read), label_);
+    }
+  }
+
   void AddScatter(Kernel kernel, const Expr& elements) {
     const Expr rows = TripCount(kernel.rows);
     if (!ShareDestinations(kernel)) return AddLoops(std::move(kernel), elements);
@@ -73,9 +85,9 @@ class CpuScheduler final : public Scheduler {
   }
 
   // The sizes choose between the kernel and its passes over chunks.
-  void AddRows(Kernel kernel, const Expr& elements) {
+  void AddRows(const Group& group, Kernel kernel, const Expr& elements) {
     std::optional<ChunkedRows> chunked =
-        RunsAlongProduct(kernel) ? std::nullopt : ChunkLongRows(kernel, next_temporary_);
+        RunsAlongProduct(kernel, group) ? std::nullopt : ChunkLongRows(kernel, next_temporary_);
     if (!chunked) return AddLoops(std::move(kernel), elements);
     for (const ir::Definition& size : chunked->definitions) program_.Define(size);
     const size_t row_loops = kernel.rows.size();
@@ -95,7 +107,13 @@ class CpuScheduler final : public Scheduler {
   }
 
   // Such a kernel takes little time beside the product, so it is not worth compiling twice.
-  bool RunsAlongProduct(const Kernel& kernel) {
+  bool RunsAlongProduct(const Kernel& kernel, const Group& group) {
+    // An image's few channels would be one task.
+    const auto reads_channels = [&](const Member& member) {
+      return std::ranges::any_of(member.reads,
+                                 [&](NodeId id) { return storage_.layouts().HasChannelsLast(id); });
+    };
+    if (kernel.lanes_span_rows && std::ranges::any_of(group.members, reads_channels)) return false;
     if (product_sizes_.empty()) {
       product_sizes_.insert(1);
       for (const Node& node : graph_.nodes) {
@@ -191,6 +209,15 @@ class CpuScheduler final : public Scheduler {
     }
   }
 
+  void Transpose(runtime::MatmulStep& step) {
+    List("  computed transposed, for its channels to be last\n");
+    std::swap(step.m, step.n);
+    std::swap(step.a, step.b);
+    for (runtime::MatrixOperand* operand : {&step.a, &step.b}) {
+      std::swap(operand->axes[StridedAccess::kRows], operand->axes[StridedAccess::kColumns]);
+    }
+  }
+
   runtime::MatmulStep Matmul(const Group& group, bool runs_alone = false) {
     const Node& node = graph_[group.members[0].node];
     const std::span<const Expr> dims = node.type.dims;
@@ -200,6 +227,7 @@ class CpuScheduler final : public Scheduler {
         node.type.dtype, program_.Size(symint::Product(dims.first(dims.size() - 2))),
         program_.Size(dims[dims.size() - 2]), program_.Size(dims.back()), program_.Size(k)};
     AddOperands(group.members[0].node, step);
+    if (storage_.layouts().HasChannelsLast(group.members[0].node)) Transpose(step);
     Kernel epilogue = kernels_.Epilogue(group);
     if (runs_alone) OfferDeadInputs(group, epilogue);
     step.epilogue = Call(std::move(epilogue));

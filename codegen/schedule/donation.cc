@@ -8,8 +8,8 @@ namespace tenuto::codegen {
 
 bool ReadsOnlyWhereItWrites(const Stage& stage, StorageId buffer, const Statement& write) {
   return std::ranges::all_of(stage.values, [&](const Value& value) {
-    return value.op != Value::Op::kLoad || value.source != buffer ||
-           (!stage.is_serial && value.expr == write.address);
+    return !value.reads_buffer() || value.source != buffer ||
+           (value.op == Value::Op::kLoad && !stage.is_serial && value.expr == write.address);
   });
 }
 

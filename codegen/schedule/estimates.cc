@@ -6,11 +6,13 @@
 namespace tenuto::codegen {
 
 int32_t CostPerElement(const Kernel& kernel, const Target& target) {
+  constexpr int32_t kSearchCost = 128;
   int32_t cost = 0;
   for (const Stage& stage : kernel.stages) {
     const int weight =
         stage.is_serial && !kernel.lanes_span_rows ? target.tuning.serial_penalty : 1;
     for (const Value& value : stage.values) {
+      if (value.op == Value::Op::kSearch) cost += kSearchCost;
       cost += weight * (value.op == Value::Op::kCompute ? Cost(value.kind) : 2);
     }
     cost += weight * 4 * static_cast<int32_t>(stage.statements.size());

@@ -137,7 +137,7 @@ class GpuScheduler final : public Scheduler {
   void AddTo(Footprint& footprint, const Kernel& kernel) {
     for (const Stage& stage : kernel.stages) {
       for (const Value& value : stage.values) {
-        if (value.op == Value::Op::kLoad) footprint.reads.insert(MemoryOf(value.source));
+        if (value.reads_buffer()) footprint.reads.insert(MemoryOf(value.source));
       }
       for (const Statement& statement : stage.statements) {
         if (statement.buffer != kNone) footprint.writes.insert(MemoryOf(statement.buffer));

@@ -43,6 +43,7 @@ Schedule Scheduler::Run() {
   for (std::span<const Group> rest = groups_; !rest.empty();) {
     const std::span<const Group> next = rest.first(rest[0].starts_chain ? 3 : 1);
     label_ = LabelOf(graph_, origins_, next);
+    DeclareFrames(next[0]);
     next[0].kind == Group::Kind::kMatmul ? AddProducts(next) : Add(next[0]);
     rest = rest.subspan(next.size());
   }
@@ -50,8 +51,31 @@ Schedule Scheduler::Run() {
   return program_.Finish(outputs_);
 }
 
+void Scheduler::DeclareFrames(const Group& group) {
+  for (const Member& member : group.members) {
+    const NodeId frame = storage_.layouts().FrameOf(member.node);
+    if (frame < 0) continue;
+    program_.Declare(member.node, graph_[frame].type.dtype,
+                     symint::Product(storage_.layouts().RoomOf(frame)), /*is_per_thread=*/false);
+  }
+}
+
+void Scheduler::AddBorder(const Group& group) {
+  const NodeId id = group.members[0].node, inside = graph_[id].operands[0];
+  std::vector<Kernel> kernels(graph_[id].attrs.dims().size());
+  for (size_t i = 0; i < kernels.size(); ++i) kernels[i] = kernels_.Border(id, i);
+  if (storage_.layouts().FrameOf(id) == id) {
+    kernels.push_back(kernels_.Interior(id));
+  } else {
+    List("b", id, " lies around b", inside, "\n");
+    program_.Rename(inside, id);
+  }
+  AddKernels(group, std::move(kernels));
+}
+
 void Scheduler::Add(const Group& group) {
   const NodeId id = group.members[0].node;
+  if (storage_.layouts().IsFrame(id)) return AddBorder(group);
   switch (graph_[id].kind) {
     case prim::attention:
     case prim::attention_backward:
@@ -166,7 +190,8 @@ void Scheduler::AddUpdate(const Group& group, Kernel kernel) {
 void Scheduler::AddCat(const Group& group) {
   const NodeId id = group.members[0].node;
   const Node& cat = graph_[id];
-  const bool appends = symint::Product(std::span(cat.type.dims).first(cat.attrs.dim())) == 1;
+  const bool appends = symint::Product(std::span(cat.type.dims).first(cat.attrs.dim())) == 1 &&
+                       !storage_.layouts().HasChannelsLast(id);
   std::vector<Kernel> kernels;
   bool is_first = true;
   for (const Piece& piece : PiecesOf(graph_, storage_, id)) {

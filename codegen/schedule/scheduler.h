@@ -55,7 +55,9 @@ class Scheduler {
 
  private:
   runtime::StepLabel Labelled(const char* name) const { return {name, label_.ops}; }
+  void DeclareFrames(const Group& group);
   void Add(const Group& group);
+  void AddBorder(const Group& group);
   void AddAttention(ir::NodeId id);
   void AddCopy(ir::NodeId old, ir::NodeId id, bool is_dead);
   void AddUpdate(const Group& group, Kernel kernel);

@@ -302,6 +302,26 @@ Array Argsort(const Call& call) {
   return result;
 }
 
+// The probes are a kernel's, which only matters if a sequence is not sorted.
+Array Search(const Call& call) {
+  const Array &sequences = *call.tensors[0], &values = *call.tensors[1];
+  const OpKind compare = call.node.attrs.right() ? aten::le : aten::lt;
+  Array result = MakeResult(call);
+  const int64_t length = sequences.sizes.back();
+  for (int64_t i = 0; i < CountElements(result.sizes); ++i) {
+    const int64_t row = sequences.sizes.size() > 1 ? i / values.sizes.back() : 0;
+    const Bits sought = Get(values, i);
+    const bool is_nan = IsFloat(values.dtype) && std::isnan(ToDouble(sought, values.dtype));
+    int64_t first = 0;
+    for (int64_t places = length + 1; places > 1; places -= places / 2) {
+      const Bits pair[] = {Get(sequences, (row * length) + first + (places / 2) - 1), sought};
+      if (is_nan || EvaluateElement(compare, values.dtype, kBool, pair) != 0) first += places / 2;
+    }
+    Set(result, i, first);
+  }
+  return result;
+}
+
 // These functions have one implementation, which the tests hold to PyTorch's.
 Array CallFunction(const Call& call) {
   Array result = MakeResult(call);
@@ -359,6 +379,8 @@ Array RunOp(const Call& call) {
       return Assign(call);
     case prim::sum_to:
       return SumTo(call);
+    case prim::search:
+      return Search(call);
     case prim::argsort:
       return Argsort(call);
     case prim::call:

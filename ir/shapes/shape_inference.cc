@@ -161,7 +161,11 @@ Dims PaddedDims(Operands operands, std::span<const int32_t> padded, ShapeContext
   Dims dims = operands[0]->dims;
   for (size_t i = 0; i < padded.size(); ++i) {
     Expr& size = dims[padded[i]];
-    size = context.Dimension(size + operands[2 + (2 * i)]->size + operands[3 + (2 * i)]->size);
+    const Expr added = operands[2 + (2 * i)]->size + operands[3 + (2 * i)]->size;
+    size = context.Dimension(size + added);
+    // The maximum gets a symbol of its own. A product of such sums would have very many terms.
+    if (padded.size() > 1 && !added.is_constant() && !size.is_symbol())
+      size = context.Abbreviate(Max(size, 0));
   }
   return dims;
 }
@@ -240,6 +244,13 @@ void InferOther(OpKind kind, Operands operands, const Attrs& attrs, ShapeContext
       break;
     case prim::call:
       dims = CallDims(operands, context);
+      break;
+    case prim::search:
+      dims = operands[1]->dims;
+      for (size_t d = 0; d + 1 < first.size(); ++d) {
+        dims[d] =
+            context.Unify(first[d], dims[d], "the leading sizes must match, but are $0 and $1");
+      }
       break;
     case prim::argsort:
       dims = first;

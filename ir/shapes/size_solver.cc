@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -98,6 +99,11 @@ void SizeSolver::Equate(const Expr& a, const Expr& b) {
     if (coefficient == Expr(1) || coefficient == Expr(-1)) best = atom;
   });
   if (!best) {
+    int64_t common = std::gcd(a.constant(), b.constant());
+    for (const Expr& side : {a, b}) {
+      for (const symint::Term& term : side.terms()) common = std::gcd(common, term.coefficient);
+    }
+    if (common > 1) return Equate(FloorDiv(a, common), FloorDiv(b, common));
     // A reshape demands n*s0 == n*s1*s2. Unless n is 0, which is left to another variant, that
     // gives s0.
     const std::vector<Expr> factors = a.is_constant() ? std::vector<Expr>() : a.terms()[0].factors;
@@ -123,7 +129,8 @@ void SizeSolver::Require(Check::Kind kind, const Expr& raw_a, const Expr& raw_b,
   }
   if (!Holds(kind, *hint_a, *hint_b)) ThrowFailedCheck(check, *hint_a, *hint_b);
   guards.push_back(std::move(check));
-  if (kind == Kind::kEqual) Equate(a, b);
+  if (kind == Kind::kEqual || (kind == Kind::kAtMost && demanded_.contains({kind, b, a})))
+    Equate(a, b);
 }
 
 Expr SizeSolver::Define(const Expr& value) {

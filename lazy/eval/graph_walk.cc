@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include "lazy/tensor/prefetch.h"
 
 namespace tenuto::lazy {
 
@@ -82,6 +83,7 @@ void GraphWalk::Enter(Node* node) {
   } else if (node->operands.empty() && node->kind != aten::size) {
     Leave(node, /*is_slot=*/false);
   } else {
+    for (const Node* operand : node->operands) Prefetch(operand);
     stack_.push_back({node, 0});
   }
 }

@@ -46,6 +46,11 @@ Tensor WideProduct(const Tensor& a, const Tensor& b) {
   RequireDtype(a.dtype(), ir::kNumbers);
   RequireMinRank(a, 1, "the first operand");
   RequireMinRank(b, 1, "the second operand");
+  if (a.dim() == 1 && b.dim() == 1) {
+    // A tile would use one lane of one thread.
+    const Tensor terms = Widen(a) * Widen(RequireSize(b, 0, a.size(0), "the second operand"));
+    return Reduce(aten::sum, terms, {0}, Reduced::kDropped);
+  }
   Tensor product = MatrixProduct(Widen(a.dim() == 1 ? Unsqueezed(a, 0) : a),
                                  Widen(b.dim() == 1 ? Unsqueezed(b, 1) : b));
   if (a.dim() == 1) product = Squeezed(product, -2);

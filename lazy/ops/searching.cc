@@ -12,18 +12,6 @@
 namespace tenuto {
 namespace {
 
-// The steps of a binary search would depend on the size. So one stable sort merges the values
-// into the sequence, and each counts the elements of the sequence that came before it.
-Tensor InsertionPoints(const Tensor& sequence, const Tensor& values, bool right) {
-  const SymInt length = sequence.size(-1);
-  const SymInt count = values.size(-1);
-  const Tensor order = argsort(right ? cat({sequence, values}, -1) : cat({values, sequence}, -1));
-  const Tensor passed = cumsum(right ? order < length : order >= count, -1);
-  const Tensor unmerged = scatter(zeros_like(order), -1, order, passed);
-  const Tensor points = narrow(unmerged, -1, right ? length : ConstantSize(0), count);
-  return where(isnan(values), length, points);
-}
-
 // The runs of equal neighbours along the first dimension.
 struct Runs {
   Tensor firsts;   // where each run starts
@@ -34,9 +22,11 @@ struct Runs {
 Runs FindRuns(const Tensor& x) {
   const SymInt zero = ConstantSize(0);
   const SymInt one = ConstantSize(1);
-  const Tensor differs =
-      Reduce(aten::any, x != roll(x, one, {0}), DimRange(1, x.dim()), Reduced::kDropped);
-  const Tensor starts_run = differs | (Positions(x.size(0)) == zero);
+  const SymInt rest = (x.size(0) - one).max(zero);
+  const Tensor differs = narrow(x, 0, x.size(0) - rest, rest) != Shortened(x, 0, rest);
+  const Tensor starts_run =
+      constant_pad_nd(Reduce(aten::any, differs, DimRange(1, x.dim()), Reduced::kDropped),
+                      {x.size(0) - rest, zero}, true);
   const Tensor firsts = Squeezed(nonzero(starts_run), 1);
   const Tensor bounds = constant_pad_nd(firsts, {zero, one}, x.size(0));
   return {firsts, narrow(bounds, 0, one, firsts.size(0)) - firsts, cumsum(starts_run, 0) - one};
@@ -79,9 +69,7 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Operand& self, bool out
   const Converted values(self, dtype);
   if (sequence.dim() > 1) RequireRank(*values, sequence.dim(), "the values");
   const Tensor points =
-      sequence.dim() > 1
-          ? InsertionPoints(sequence, *values, right)
-          : Reshaped(InsertionPoints(sequence, Flattened(*values), right), SizesOf(*values));
+      Record(prim::search, kInt64, {&sequence, &*values}, {}, Attrs::Right(right));
   return Cast(points, out_int32 ? kInt32 : kInt64);
 }
 

@@ -13,6 +13,7 @@
 #include "lazy/debug/call_site.h"
 #include "lazy/tensor/op_scope.h"
 #include "lazy/tensor/placement.h"
+#include "lazy/tensor/prefetch.h"
 
 namespace tenuto::lazy {
 namespace {
@@ -47,6 +48,7 @@ GraphLoad* OwnLoad() {
 
 NodeRef Allocate(ir::OpKind kind, ir::OpKind origin, ir::DType dtype) {
   Node* node = pool != nullptr ? std::exchange(pool, pool->measured) : new Node;
+  Prefetch(pool);
   node->kind = kind;
   node->origin = origin;
   node->depth = 0;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/llvm/cpu/transpose.h"
 #include "codegen/llvm/cpu/x86.h"
 #include "codegen/llvm/elementwise.h"
 #include "ir/dtype.h"
@@ -134,7 +135,7 @@ class TileEmitter {
       square.push_back(LoadVector(builder_.CreatePtrAdd(source, offset)));
       Prefetch(builder_.CreatePtrAdd(ahead, offset));
     }
-    return Transposed(square);
+    return Transposed(builder_, square);
   }
 
   // Adds the addend, if there is one, stores the sums and returns.
@@ -187,27 +188,6 @@ class TileEmitter {
       return builder_.CreateICmpNE(carried[kStep], depth);
     });
     return {results.begin() + kSums, results.end()};
-  }
-
-  // Each stage swaps one bit of the vector's number with one bit of the lane's.
-  Values Transposed(Values square) {
-    for (int bit = 1; bit < lanes_; bit *= 2) {
-      std::vector<int> low_lanes;
-      std::vector<int> high_lanes;
-      for (int lane = 0; lane < lanes_; ++lane) {
-        const int source = (lane & bit) == 0 ? 0 : lanes_;
-        low_lanes.push_back(source + (lane & ~bit));
-        high_lanes.push_back(source + (lane | bit));
-      }
-      for (int i = 0; i < lanes_; ++i) {
-        if ((i & bit) != 0) continue;
-        Value* low = square[i];
-        Value* high = square[i | bit];
-        square[i] = builder_.CreateShuffleVector(low, high, low_lanes);
-        square[i | bit] = builder_.CreateShuffleVector(low, high, high_lanes);
-      }
-    }
-    return square;
   }
 
   Values TileAddresses(Value* row_start, Value* stride, int rows, int vectors) {

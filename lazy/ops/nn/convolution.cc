@@ -1,11 +1,13 @@
 // Convolution as a matrix product: the weight times a column for each window. The product is
-// already [batch, channels, positions], so a bias and what follows join its epilogue.
+// already [batch, channels, positions], so a bias and what follows join its epilogue. Groups of
+// very few channels would leave its tiles nearly empty, and go to direct_convolution.h instead.
 
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
+#include "lazy/ops/nn/direct_convolution.h"
 #include "lazy/ops/nn/windows.h"
 #include "lazy/ops/support/common.h"
 
@@ -26,73 +28,57 @@ Tensor Columns(const Tensor& windows, const WindowAxes& axes, const SymInt& grou
                   {windows.size(0), groups, channels_per_group * KernelElements(axes), positions});
 }
 
-// With one input channel to a group, a matrix product would use one row of its tile.
-Tensor Depthwise(const Tensor& windows, const Tensor& weight, const WindowAxes& axes,
-                 int64_t taps) {
-  const SymInt channels = windows.size(1);
-  const SymInt multiplier = weight.size(0) / channels;
-  const Tensor filters = WithTrailingDims(
-      Reshaped(weight, {channels, multiplier, ConstantSize(taps)}), std::ssize(axes));
-  Tensor total = Constant(0, weight);
-  for (int64_t tap = 0; tap < taps; ++tap) {
-    const Tensor term =
-        Unsqueezed(Tap(windows, 2, axes, tap), 2) * select(filters, 2, ConstantSize(tap));
-    total = total + term;
-  }
-  return total;
-}
-
-bool IsDepthwise(const Tensor& weight, const WindowAxes& axes, int64_t groups) {
-  return groups > 1 && KnownSize(weight, 1) == 1 && UnrolledTaps(axes);
+// [groups, rows, depth] by [batch, groups, depth, positions].
+Tensor ChannelProduct(const Tensor& filters, const Tensor& columns) {
+  if (!columns.is_floating_point()) return matmul(filters, columns);
+  const Tensor batched = Unsqueezed(filters, 0);
+  return Record(aten::matmul, columns.dtype(), {&batched, &columns}, {}, Attrs::Convolves());
 }
 
 Tensor Forward(const Tensor& input, const Tensor& weight, const WindowAxes& axes, int64_t groups) {
   const SymInt group_count = ConstantSize(groups);
   const SymInt per_group = weight.size(1);
-  const Tensor x = RequireSize(input, 1, per_group * group_count, "the input");
+  const Tensor x = RequireSameSize(input, 1, per_group * group_count, "the input");
   const Tensor windows = Windows(x, axes, Constant(0, x));
   Sizes sizes = SizesOf(windows, x.dim(), windows.dim());
   sizes.insert(sizes.begin(), {x.size(0), weight.size(0)});
 
-  if (IsDepthwise(weight, axes, groups)) {
-    return Reshaped(Depthwise(windows, weight, axes, UnrolledTaps(axes).value_or(0)), sizes);
-  }
+  if (ConvolvesDirectly(weight, groups)) return DirectConvolution(windows, weight, axes, groups);
   const Tensor filters = Reshaped(
       weight, {group_count, weight.size(0) / group_count, per_group * KernelElements(axes)});
-  return Reshaped(matmul(filters, Columns(windows, axes, group_count, per_group)), sizes);
+  return Reshaped(ChannelProduct(filters, Columns(windows, axes, group_count, per_group)), sizes);
 }
 
-// Each input position gives a whole window: [batch, channels, kernel..., positions...].
-Tensor WindowsFrom(const Tensor& x, const Tensor& weight, const WindowAxes& axes, int64_t groups) {
+// Each input position gives a whole window, and those are added into [batch, channels, sizes...].
+Tensor SpreadWindows(const Tensor& x, const Tensor& weight, const WindowAxes& axes, int64_t groups,
+                     const Sizes& sizes) {
+  const int64_t count = std::ssize(axes);
+  Sizes kernel;
+  for (const WindowAxis& axis : axes) kernel.push_back(axis.kernel);
+  if (IsOneToOne(weight, groups)) {
+    Sizes all = SizesOf(x), taps = {ConstantSize(1), x.size(1)};
+    all.insert(all.begin() + 2, kernel.begin(), kernel.end());
+    taps.insert(taps.end(), kernel.begin(), kernel.end());
+    Tensor windows = x;
+    for (int64_t d = 0; d < count; ++d) windows = Unsqueezed(windows, 2);
+    return Overlapped(Expanded(windows, all), axes, sizes,
+                      WithTrailingDims(Reshaped(weight, taps), count));
+  }
+  // The product's rows go tap by tap, so that one tap's channels lie together.
   const SymInt group_count = ConstantSize(groups);
   const SymInt per_group = weight.size(0) / group_count;
-  const Tensor filters =
-      Reshaped(weight, {group_count, per_group, weight.size(1) * KernelElements(axes)});
-  const Tensor columns =
-      Reshaped(x, {x.size(0), group_count, per_group, CountOf(x, DimRange(2, x.dim()))});
-  Sizes sizes = {x.size(0), weight.size(1) * group_count};
-  for (const WindowAxis& axis : axes) sizes.push_back(axis.kernel);
-  for (int64_t d = 2; d < x.dim(); ++d) sizes.push_back(x.size(d));
-  return Reshaped(matmul(Transposed(filters, 1, 2), columns), sizes);
-}
-
-// The windows are added where they overlap.
-Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const WindowAxes& axes,
-                             IntArrayRef output_padding, int64_t groups) {
-  const Tensor x = RequireSize(input, 1, weight.size(0), "the input");
-  Tensor product = WindowsFrom(x, weight, axes, groups);
-  Sizes sizes;
-  for (int64_t d = 0; d < std::ssize(axes); ++d) {
-    const WindowAxis& axis = axes[d];
-    const int64_t extra = EntryFor(output_padding, d, std::ssize(axes), 0, "the output padding");
-    if (extra >= axis.stride && extra >= axis.dilation) {
-      Fail("the output padding must be less than the stride or the dilation");
-    }
-    sizes.push_back((x.size(2 + d) * ConstantSize(axis.stride)) + axis.Span() +
-                    ConstantSize(extra - axis.stride - (2 * axis.padding)));
-    product = RequireAtMost(product, ConstantSize(1), sizes[d], "the padding leaves no output");
-  }
-  return Overlapped(product, axes, sizes);
+  const Tensor by_tap =
+      Permuted(Reshaped(weight, {group_count, per_group, weight.size(1), KernelElements(axes)}),
+               {0, 3, 2, 1});
+  const Tensor product = ChannelProduct(
+      Reshaped(by_tap, {group_count, KernelElements(axes) * weight.size(1), per_group}),
+      Reshaped(x, {x.size(0), group_count, per_group, CountOf(x, DimRange(2, x.dim()))}));
+  Sizes all = SizesOf(x);
+  all[1] = weight.size(1) * group_count;
+  all.insert(all.begin() + 2, kernel.begin(), kernel.end());
+  const Tensor split = Reshaped(
+      product, {x.size(0), group_count, KernelElements(axes), weight.size(1), product.size(3)});
+  return Overlapped(Reshaped(Transposed(split, 2, 3), all), axes, sizes);
 }
 
 // With a stride of 1, the transpose is a convolution with the kernel turned round.
@@ -100,7 +86,8 @@ Tensor Spread(const Tensor& x, const Tensor& weight, WindowAxes axes, int64_t gr
   for (WindowAxis& axis : axes) axis.padding = axis.Span() - 1 - axis.padding;
   const Tensor turned =
       Record(aten::flip, x.dtype(), {&weight}, {}, Attrs::Dims(DimRange(2, x.dim())));
-  const Tensor filters = unflatten(turned, 0, {ConstantSize(groups), -1});
+  const Tensor filters =
+      unflatten(turned, 0, {ConstantSize(groups), weight.size(0) / ConstantSize(groups)});
   return Forward(x, flatten(Transposed(filters, 1, 2), 0, 1), axes, groups);
 }
 
@@ -113,24 +100,27 @@ bool CanSpread(const WindowAxes& axes) {
 Tensor InputGradient(const Tensor& g, const Tensor& weight, const Sizes& input_sizes,
                      const WindowAxes& axes, int64_t groups) {
   if (CanSpread(axes)) return Spread(g, weight, axes, groups);
-  return Overlapped(WindowsFrom(g, weight, axes, groups), axes,
-                    {input_sizes.begin() + 2, input_sizes.end()});
+  return SpreadWindows(g, weight, axes, groups, {input_sizes.begin() + 2, input_sizes.end()});
 }
 
 // One product, whose depth runs over the batch and the positions.
-Tensor WeightGradient(const Tensor& g, const Tensor& x, const WindowAxes& axes, int64_t groups) {
+Tensor WeightGradient(const Tensor& g, const Tensor& x, const Tensor& weight,
+                      const WindowAxes& axes, int64_t groups) {
   const SymInt group_count = ConstantSize(groups);
   const Tensor windows = Windows(x, axes, Constant(0, x));
   Sizes places = SizesOf(windows, x.dim(), windows.dim());
   places.insert(places.begin(), {x.size(0), g.size(1)});
+  const Tensor checked = RequireShape(g, places, "the gradient");
+  if (ConvolvesDirectly(weight, groups))
+    return DirectWeightGradient(checked, windows, weight, groups);
   const SymInt depth = x.size(0) * CountOf(windows, DimRange(x.dim(), windows.dim()));
   DimList batch_last = DimRange(0, windows.dim());
   std::rotate(batch_last.begin(), batch_last.begin() + 1, batch_last.begin() + x.dim());
   const SymInt per_group = x.size(1) / group_count;
   const Tensor columns = Reshaped(Permuted(windows, batch_last),
                                   {group_count, per_group * KernelElements(axes), depth});
-  const Tensor rows = Reshaped(Transposed(RequireShape(g, places, "the gradient"), 0, 1),
-                               {group_count, g.size(1) / group_count, depth});
+  const Tensor rows =
+      Reshaped(Transposed(checked, 0, 1), {group_count, g.size(1) / group_count, depth});
   Sizes sizes = {g.size(1), per_group};
   for (const WindowAxis& axis : axes) sizes.push_back(axis.kernel);
   return Reshaped(matmul(rows, Transposed(columns, 1, 2)), sizes);
@@ -142,17 +132,41 @@ Tensor DifferentiableForward(const Tensor& x, const Tensor& weight, const Window
                              int64_t groups) {
   if (!lazy::NeedsGradient(x) && !lazy::NeedsGradient(weight))
     return Forward(x, weight, axes, groups);
-  const bool is_depthwise = IsDepthwise(weight, axes, groups);
-  const Tensor result =
-      Forward(Detached(x), is_depthwise ? weight : Detached(weight), axes, groups);
   const auto rule = [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
-    const Tensor of_input =
-        op.Wants(0) ? InputGradient(g, op.Value(1), op.Sizes(0), axes, groups) : Tensor();
-    if (is_depthwise) return {of_input, {}, g};
-    return {of_input, op.Wants(1) ? WeightGradient(g, op.Value(0), axes, groups) : Tensor()};
+    return {op.Wants(0) ? InputGradient(g, op.Value(1), op.Sizes(0), axes, groups) : Tensor(),
+            op.Wants(1) ? WeightGradient(g, op.Value(0), op.Value(1), axes, groups) : Tensor()};
   };
-  return is_depthwise ? lazy::WithRule(result, {&x, &weight, &result}, rule)
-                      : lazy::WithRule(result, {&x, &weight}, rule);
+  return lazy::WithRule(Forward(Detached(x), Detached(weight), axes, groups), {&x, &weight}, rule);
+}
+
+// The windows are added where they overlap.
+Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const WindowAxes& axes,
+                             IntArrayRef output_padding, int64_t groups) {
+  Tensor x = RequireSameSize(input, 1, weight.size(0), "the input");
+  Sizes sizes;
+  bool has_spare_windows = false;
+  for (int64_t d = 0; d < std::ssize(axes); ++d) {
+    const WindowAxis& axis = axes[d];
+    const int64_t extra = EntryFor(output_padding, d, std::ssize(axes), 0, "the output padding");
+    if (extra >= axis.stride && extra >= axis.dilation) {
+      Fail("the output padding must be less than the stride or the dilation");
+    }
+    has_spare_windows |= extra >= axis.stride;
+    sizes.push_back((x.size(2 + d) * ConstantSize(axis.stride)) + axis.Span() +
+                    ConstantSize(extra - axis.stride - (2 * axis.padding)));
+    x = RequireAtMost(x, ConstantSize(1), sizes[d], "the padding leaves no output");
+  }
+  if (has_spare_windows || (!lazy::NeedsGradient(x) && !lazy::NeedsGradient(weight)))
+    return SpreadWindows(x, weight, axes, groups, sizes);
+  // Its gradients are a convolution's, with the input and the output changing places.
+  const auto rule = [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
+    return {op.Wants(0)
+                ? RequireShape(Forward(g, op.Value(1), axes, groups), op.Sizes(0), "the gradient")
+                : Tensor(),
+            op.Wants(1) ? WeightGradient(op.Value(0), g, op.Value(1), axes, groups) : Tensor()};
+  };
+  return lazy::WithRule(SpreadWindows(Detached(x), Detached(weight), axes, groups, sizes),
+                        {&x, &weight}, rule);
 }
 
 // For the ops that take an input with or without a batch.

@@ -221,9 +221,21 @@ std::tuple<Tensor, Tensor, Tensor> native_group_norm(const Tensor& input, const 
   const SymInt groups = ConstantSize(group);
   const Tensor x = RequireAtMost(WithChannels(input), C % groups, ConstantSize(0),
                                  "the groups must divide the channels");
-  const Standardized standard = Standardize(Reshaped(x, {N, groups, C / groups, HxW}), {2, 3}, eps);
+  // In the input's own sizes, so that the compiler sees which are equal.
+  const SymInt positions = CountOf(x, DimRange(2, x.dim()));
+  Tensor grouped = Reshaped(x, {x.size(0), groups, x.size(1) / groups, positions});
+  grouped = RequireSize(RequireSize(grouped, 0, N, "the input"), 3, HxW, "the input");
+  grouped = RequireSize(grouped, 2, C / groups, "the input");
+  const Standardized standard = Standardize(grouped, {2, 3}, eps);
   const DType dtype = StatisticsType(input, {&weight, &bias});
-  return {ScaledByChannel(Reshaped(standard.values, SizesOf(input)), input, weight, bias),
+  const auto by_group = [&](const Tensor& parameter, std::string_view what) {
+    return Reshaped(ChannelParameter(parameter, input, what),
+                    {groups, grouped.size(2), ConstantSize(1)});
+  };
+  Tensor values = standard.values;
+  if (weight.defined()) values = values * by_group(weight, "the weight");
+  if (bias.defined()) values = values + by_group(bias, "the bias");
+  return {Reshaped(Cast(values, input.dtype()), SizesOf(input)),
           Cast(Reshaped(standard.mean, {N, groups}), dtype),
           Cast(Reshaped(standard.inverse_deviation, {N, groups}), dtype)};
 }

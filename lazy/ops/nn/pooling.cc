@@ -97,7 +97,7 @@ class Pool {
     const Tensor x = Widen(input_);
     const Tensor zero = Constant(0, x);
     // Eager's sum starts at zero, so it is never -0.
-    const Tensor total = Joined(aten::add, aten::sum, WindowsOf(x, zero)) + zero;
+    const Tensor total = Total(x) + zero;
     const Tensor divisor = divisor_override ? ScalarTensor(*divisor_override, x.dtype())
                                             : Cast(Counts(total, count_include_pad), x.dtype());
     const OpKind divide = x.is_floating_point() ? aten::div : prim::trunc_divide;
@@ -105,6 +105,14 @@ class Pool {
   }
 
  private:
+  // Tap by tap, the gradient would be as many padded copies of the windows.
+  Tensor Total(const Tensor& x) const {
+    const Tensor windows = WindowsOf(x, Constant(0, x));
+    return DifferentiatedAs(Joined(aten::add, aten::sum, windows), [&] {
+      return Reduce(aten::sum, windows, KernelDims(windows, count_), Reduced::kDropped);
+    });
+  }
+
   Tensor Largest() const {
     return Joined(aten::maximum, aten::amax, WindowsOf(input_, Lowest(input_.dtype())));
   }

@@ -133,7 +133,8 @@ Tensor Resized(const Tensor& self, SymIntArrayRef output_size,
     is_small = ScalarTensor(output_size[0] + output_size[1], kInt64) <= ConstantSize(kSmallImage);
   }
   Tensor x = is_nearest ? self : Widen(self);
-  for (int64_t d = count - 1; d >= 0; --d) {
+  // The last dimension goes last. It alone needs gathers, and the others may have shrunk by then.
+  for (int64_t d = 0; d < count; ++d) {
     const Stretch stretch = {self.size(2 + d), output_size[d], std::data(scales)[d]};
     x = RequireAtMost(x, ConstantSize(1), stretch.from.min(stretch.to),
                       "the spatial sizes of the input and the output must be positive");

@@ -33,6 +33,68 @@ Tensor Padded(const Tensor& x, const WindowAxes& axes, const Tensor& fill) {
              : Record(aten::constant_pad_nd, x.dtype(), {&x, &fill}, amounts, Attrs::Dims(dims));
 }
 
+Tensor ZeroPadded(const Tensor& x, const DimList& dims, const Sizes& amounts) {
+  const Tensor zero = Constant(0, x);
+  return Record(aten::constant_pad_nd, x.dtype(), {&x, &zero}, amounts, Attrs::Dims(dims));
+}
+
+// A stride's worth of neighbouring taps never meet in one element. So the taps come in runs of that
+// length, and this is a window with one tap for each run.
+std::optional<WindowAxes> RunsOfTaps(WindowAxes axes) {
+  for (WindowAxis& axis : axes) {
+    const std::optional<int64_t> kernel = KnownValue(axis.kernel);
+    if (!kernel || (axis.stride > 1 && axis.dilation > 1)) return std::nullopt;
+    axis.kernel = ConstantSize((*kernel + axis.stride - 1) / axis.stride);
+  }
+  return UnrolledTaps(axes) ? std::optional(axes) : std::nullopt;
+}
+
+// One run of taps from every window, laid out as the elements that they fall on.
+Tensor PlacedRun(Tensor windows, Tensor factor, const WindowAxes& axes, const Sizes& sizes,
+                 const DimList& run) {
+  const auto count = static_cast<int32_t>(axes.size());
+  const auto leading = static_cast<int32_t>(windows.dim()) - (2 * count);
+  DimList order = DimRange(0, leading), short_dims;
+  Sizes joined = SizesOf(windows, 0, leading), shortfalls, margins;
+  for (int32_t d = 0; d < count; ++d) {
+    const WindowAxis& axis = axes[d];
+    const int64_t first = run[d] * axis.stride;
+    const int64_t length = std::min(axis.stride, KnownValue(axis.kernel).value_or(0) - first);
+    for (Tensor* part : {&windows, &factor}) {
+      if (part->defined())
+        *part = narrow(*part, leading + d, ConstantSize(first), ConstantSize(length));
+    }
+    if (length < axis.stride) {
+      short_dims.push_back(leading + d);
+      shortfalls.insert(shortfalls.end(), {ConstantSize(0), ConstantSize(axis.stride - length)});
+    }
+    order.insert(order.end(), {leading + count + d, leading + d});
+    joined.push_back(windows.size(leading + count + d) * ConstantSize(axis.stride));
+    const SymInt before = ConstantSize((first * axis.dilation) - axis.padding);
+    margins.insert(margins.end(), {before, sizes[d] - joined.back() - before});
+  }
+  if (factor.defined()) windows = windows * factor;
+  if (!short_dims.empty()) windows = ZeroPadded(windows, short_dims, shortfalls);
+  return ZeroPadded(Reshaped(Permuted(windows, order), joined), DimRange(leading, leading + count),
+                    margins);
+}
+
+// Each element gathers what falls on it, so threads and lanes share the work.
+Tensor GatheredOverlaps(const Tensor& windows, const Tensor& factor, const WindowAxes& axes,
+                        const WindowAxes& runs, const Sizes& sizes) {
+  Tensor total = Constant(0, windows);
+  for (int64_t number = 0; number < UnrolledTaps(runs); ++number) {
+    DimList run(axes.size());
+    for (int64_t d = std::ssize(axes) - 1, rest = number; d >= 0; --d) {
+      const int64_t extent = runs[d].kernel;
+      run[d] = static_cast<int32_t>(rest % extent);
+      rest /= extent;
+    }
+    total = total + PlacedRun(windows, factor, axes, sizes, run);
+  }
+  return total;
+}
+
 }  // namespace
 
 SymInt Fixed(const SymInt& size) {
@@ -83,6 +145,14 @@ void RequireSpatialRank(const Tensor& input, int64_t count) {
 }
 
 Tensor Windows(const Tensor& x, const WindowAxes& axes, const Tensor& fill) {
+  if (lazy::NeedsGradient(x)) {
+    // By way of the views, the gradient would take a scatter for each dimension.
+    return lazy::WithRule(Windows(Detached(x), axes, fill), {&x},
+                          [axes](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
+                            const Sizes sizes = op.Sizes(0);
+                            return {Overlapped(g, axes, {sizes.end() - axes.size(), sizes.end()})};
+                          });
+  }
   const int64_t leading = x.dim() - std::ssize(axes);
   Tensor windows = Padded(x, axes, fill);
   auto dim = static_cast<int32_t>(leading);
@@ -106,7 +176,13 @@ Tensor AlongAxis(const Tensor& table, int64_t axis, int64_t count) {
   return spread;
 }
 
-Tensor Overlapped(const Tensor& windows, const WindowAxes& axes, const Sizes& sizes) {
+Tensor Overlapped(const Tensor& windows, const WindowAxes& axes, const Sizes& sizes,
+                  const Tensor& factor) {
+  if (const std::optional<WindowAxes> runs = RunsOfTaps(axes)) {
+    const Tensor wide_factor = factor.defined() ? Widen(factor) : factor;
+    return Cast(GatheredOverlaps(Widen(windows), wide_factor, axes, *runs, sizes), windows.dtype());
+  }
+  if (factor.defined()) return Overlapped(windows * factor, axes, sizes);
   const int64_t count = std::ssize(axes);
   const int64_t leading = windows.dim() - (2 * count);
   Sizes padded = SizesOf(windows, 0, leading);
@@ -117,7 +193,7 @@ Tensor Overlapped(const Tensor& windows, const WindowAxes& axes, const Sizes& si
     const Tensor starts = Positions(windows.size(leading + count + d)) * ConstantSize(axis.stride);
     places.indices.push_back(Expanded(AlongAxis(offsets + starts, d, count), SizesOf(windows)));
     places.axes.push_back(ir::kIndexed);
-    padded.push_back(sizes[d] + ConstantSize(2 * axis.padding));
+    padded.push_back(sizes[d] + ConstantSize((2 * axis.padding) + axis.overhang));
   }
   Tensor total = Scatter(zeros(padded, windows.dtype()), places, windows, ir::Combine::kSum);
   for (int64_t d = 0; d < count; ++d) {

@@ -40,8 +40,10 @@ void RequireSpatialRank(const Tensor& input, int64_t count);
 
 // [leading..., spatial...] as [leading..., kernel..., positions...], with `fill` in the padding.
 Tensor Windows(const Tensor& x, const WindowAxes& axes, const Tensor& fill);
-// The reverse: adds every window into its place in [leading..., sizes...].
-Tensor Overlapped(const Tensor& windows, const WindowAxes& axes, const Sizes& sizes);
+// The reverse: adds every window into its place in [leading..., sizes...]. If `factor` is given,
+// the windows are first multiplied by it. It has their rank and their kernel.
+Tensor Overlapped(const Tensor& windows, const WindowAxes& axes, const Sizes& sizes,
+                  const Tensor& factor = {});
 // A [kernel, positions] table for one of `count` axes, shaped to broadcast against windows.
 Tensor AlongAxis(const Tensor& table, int64_t axis, int64_t count);
 

@@ -55,9 +55,19 @@ Tensor RequireSize(const Tensor& tensor, int64_t dim, const SymInt& size, std::s
   return RequireAtMost(RequireAtMost(tensor, own, size, cause), size, own, cause);
 }
 
+Tensor RequireSameSize(const Tensor& tensor, int64_t dim, const SymInt& size,
+                       std::string_view what) {
+  const SymInt own = tensor.size(dim);
+  Tensor checked = RequireSize(tensor, dim, size, what);
+  if (!KnownValue(own) || !KnownValue(size)) return checked;
+  return RecordView(prim::require, RecordView(prim::require, checked, {own, size}), {size, own});
+}
+
 Tensor RequireShape(Tensor tensor, SymIntArrayRef sizes, std::string_view what) {
   RequireRank(tensor, std::ssize(sizes), what);
-  for (int64_t d = 0; d < tensor.dim(); ++d) tensor = RequireSize(tensor, d, sizes[d], what);
+  // The reshape alone would only show that the two products are equal.
+  const auto require = tensor.dim() > 1 ? RequireSameSize : RequireSize;
+  for (int64_t d = 0; d < tensor.dim(); ++d) tensor = require(tensor, d, sizes[d], what);
   // Sizes that are not known yet then have the same names, and need no broadcast.
   return Reshaped(tensor, sizes);
 }

@@ -57,6 +57,9 @@ void RequireMinRank(const Tensor& tensor, int64_t rank, std::string_view what);
 void RequireBroadcastsTo(const Tensor& value, const Tensor& target);
 // Gives `tensor`, provided that it has this size in `dim`.
 Tensor RequireSize(const Tensor& tensor, int64_t dim, const SymInt& size, std::string_view what);
+// The same, but recorded even if both sizes are known, so that the compiler takes them for one.
+Tensor RequireSameSize(const Tensor& tensor, int64_t dim, const SymInt& size,
+                       std::string_view what);
 // Gives `tensor`, provided that it has exactly these sizes.
 Tensor RequireShape(Tensor tensor, SymIntArrayRef sizes, std::string_view what);
 // A vector with an entry for each channel of `x`, shaped to broadcast against it.

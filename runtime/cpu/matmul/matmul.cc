@@ -11,7 +11,9 @@
 #include "runtime/cpu/matmul/block.h"
 #include "runtime/cpu/matmul/packing.h"
 #include "runtime/cpu/matmul/partition.h"
+#include "runtime/cpu/matmul/small_products.h"
 #include "runtime/cpu/matmul/tiles.h"
+#include "runtime/cpu/matmul/winograd.h"
 #include "runtime/host/allocator.h"
 #include "runtime/host/thread_pool.h"
 
@@ -23,6 +25,7 @@ constexpr int kOneRowUses = 80;
 
 // Costs, in multiplications. First a few microseconds' worth, which repays another thread.
 constexpr double kWorkPerThread = 1 << 18;
+constexpr double kWorkPerTask = 1 << 16;
 constexpr double kLoadCost = 6;       // of an element of b
 constexpr double kTransposeCost = 8;  // of an element of the result
 constexpr double kFinishCost = 16;    // likewise
@@ -111,6 +114,7 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
 void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                BlockFunction epilogue) {
   threads = UsefulThreads(Work(problem), threads);
+  if (SuitsWinograd(tiles, problem)) return RunWinograd(tiles, problem, threads, epilogue);
   const std::byte* kept = KeptPanels(tiles, problem, threads);
   const auto [rows, columns] = ChooseBlocks(tiles, problem, threads, kept != nullptr);
   const int64_t c_row_stride = columns.longest();
@@ -142,8 +146,12 @@ void RunBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
   };
   const int64_t blocks = rows.parts() * columns.parts();
   if (problem.batches * blocks == 1) return run(0, rows[0], columns[0]);
-  ParallelFor(problem.batches * blocks, threads, [&](int64_t task, int /*thread*/) {
-    run(task / blocks, rows[task % rows.parts()], columns[task % blocks / rows.parts()]);
+  const int64_t all = problem.batches * blocks;
+  const auto each =
+      static_cast<int64_t>(std::max(1.0, static_cast<double>(all) * kWorkPerTask / Work(problem)));
+  ParallelFor(CeilDivide(all, each), threads, [&](int64_t task, int /*thread*/) {
+    for (int64_t i = task * each; i < std::min(all, (task + 1) * each); ++i)
+      run(i / blocks, rows[i % rows.parts()], columns[i % blocks / rows.parts()]);
   });
 }
 
@@ -186,7 +194,9 @@ bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
            (static_cast<double>(rows * CeilDivide(columns, half) * half) +
             (kLoadCost * static_cast<double>(columns * packings)));
   };
-  const double transposing = kTransposeCost * static_cast<double>(problem.m * problem.n);
+  // It is turned back in whole squares.
+  const int64_t turned = problem.n == 1 ? 1 : CeilDivide(problem.n, tiles.lanes) * tiles.lanes;
+  const double transposing = kTransposeCost * static_cast<double>(problem.m * turned);
   return cost(problem.n, problem.m, problem.a) + transposing <
          cost(problem.m, problem.n, problem.b);
 }
@@ -218,6 +228,12 @@ void Untranspose(const MatmulTiles& tiles, const MatmulBlock& block, BlockFuncti
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                BlockFunction epilogue) {
   if (problem.batches == 0 || problem.m == 0 || problem.n == 0) return;
+  if (IsTiny(problem)) return RunTiny(tiles, problem, threads, epilogue);
+  (IsDeep(problem) ? RunDeep : RunWholeDepth)(tiles, problem, threads, epilogue);
+}
+
+void RunWholeDepth(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                   BlockFunction epilogue) {
   if (problem.b.prologue && 2 * problem.n < tiles.width &&
       problem.m > problem.n * problem.batches) {
     // So few columns are better swapped with the rows, which needs them in memory.
@@ -232,7 +248,7 @@ void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
       (*problem.b.prologue)(
           {batch, 0, problem.k, 0, problem.n, MatrixAt(stored.b, batch).data, problem.n});
     }
-    return RunMatmul(tiles, stored, threads, epilogue);
+    return RunWholeDepth(tiles, stored, threads, epilogue);
   }
   if (!RunsTransposed(tiles, problem)) return RunBatches(tiles, problem, threads, epilogue);
   const auto transpose = [](const MatrixView& view) {

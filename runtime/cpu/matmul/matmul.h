@@ -41,9 +41,14 @@ struct MatmulProblem {
 
 // Hands each element of the product to `epilogue` once, from up to `threads` threads. An element's
 // bits depend only on its row of a, its column of b and the instruction set: not on threads,
-// strides, the other rows and columns, or whether a packed copy was already there.
+// strides, the other rows and columns, or whether a packed copy was already there. The exceptions
+// are a very deep product with a small result (small_products.h), and large 3x3 windows
+// (winograd.h).
 void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
                BlockFunction epilogue);
+// The same, but threads never share the depth.
+void RunWholeDepth(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
+                   BlockFunction epilogue);
 
 // The time that a product takes, in multiplications.
 double Work(const MatmulProblem& problem);

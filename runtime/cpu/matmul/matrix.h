@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/container/inlined_vector.h"
 
@@ -13,10 +14,15 @@ namespace tenuto::runtime {
 // So the windows of a convolution, or the heads of attention, are a matrix with no copy.
 class Axis {
  public:
+  struct Digit {
+    int64_t size, stride;
+  };
+
   // Adds a digit that changes faster than the others. Strides count bytes, and have any sign.
   void Append(int64_t size, int64_t stride);
   void Append(const Axis& inner);
 
+  std::span<const Digit> digits() const { return digits_; }
   bool is_plain() const { return digits_.size() <= 1; }
   bool is_constant() const { return is_plain() && stride() == 0; }
   // Of the fastest digit.
@@ -28,10 +34,6 @@ class Axis {
   void WriteOffsets(int64_t first, int64_t count, int64_t* offsets) const;
 
  private:
-  struct Digit {
-    int64_t size, stride;
-  };
-
   absl::InlinedVector<Digit, 3> digits_;
 };
 

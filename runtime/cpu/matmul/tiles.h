@@ -69,6 +69,9 @@ struct MatmulTiles {
 
   int64_t width_bytes() const { return width * element_bytes; }
 
+  // Whether a product and its addition round once, as on every processor with wide vectors.
+  bool fuses() const { return lanes * element_bytes > 16; }
+
   // The functions' names in the generated code.
   static constexpr const char* kTransposeName = "tenuto_matmul_transpose";
   static constexpr const char* kDotName = "tenuto_matmul_dot";

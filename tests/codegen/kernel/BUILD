@@ -15,3 +15,9 @@ tenuto_test(
 )
 
 tenuto_test(name = "long_rows_test")
+
+tenuto_test(
+    name = "memory_order_test",
+    size = "medium",
+    deps = ["//tests/support:guarded_buffers"],
+)

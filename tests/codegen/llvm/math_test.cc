@@ -29,6 +29,8 @@ struct Bound {
 const Bound kBounds[] = {
     {aten::exp, ::exp, 1.5},
     {aten::log, ::log, 1.5},
+    {aten::expm1, ::expm1, 3},
+    {aten::log1p, ::log1p, 3},
     {aten::tanh, ::tanh, 3},
     {aten::erf, ::erf, 3},
     {aten::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, 3, -88.72F},

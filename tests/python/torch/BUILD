@@ -86,6 +86,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "image_networks_test",
+    srcs = ["image_networks_test.py"],
+    data = SUPPORT,
+)
+
+pytest_test(
     name = "on_gpu_test",
     size = "medium",
     srcs = [

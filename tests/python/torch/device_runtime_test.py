@@ -243,3 +243,11 @@ x = torch.ones(2, device="tenuto", requires_grad=True)
 (x * 2).sum().backward()
 assert x.grad.tolist() == [2, 2]
 """)
+
+
+def test_openmp_gives_up_idle_cores_soon_unless_the_user_has_chosen():
+    program = "import ctypes, torch, tenuto.torch\n"
+    program += "print(ctypes.CDLL(torch._C.__file__).kmp_get_blocktime())"
+    for chosen, milliseconds in [({}, 1), ({"KMP_BLOCKTIME": "30"}, 30)]:
+        printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | chosen)
+        assert int(printed) == milliseconds

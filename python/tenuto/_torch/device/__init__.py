@@ -3,11 +3,13 @@
 import torch
 
 from tenuto import _C
+from tenuto._torch import openmp
 from tenuto._torch.device import composites, lstm, native, on_cpu, optimizers, processes, runtime
 
 
 def register() -> None:
     native.add_device(runtime)
+    openmp.shorten_spinning()
     # torch.manual_seed may have come before the import, but so may Tenuto's own.
     if runtime.initial_seed() == _C.DEFAULT_SEED:
         runtime.manual_seed(torch.initial_seed())

@@ -52,7 +52,8 @@ TEST_P(ConvolutionTest, CopiesOnlyColumnsThatOverlap) {
   if (IsOnGpu()) GTEST_SKIP() << "it counts the CPU's launches";
   const Tensor x = Sample({2, 3, 5, 6});
   const Tensor bias = Sample({4});
-  for (const auto& [kernel, launches] : {std::tuple{1, 1}, {3, 2}}) {
+  // The padded copy is its interior, and a border for each of two dimensions.
+  for (const auto& [kernel, launches] : {std::tuple{1, 1}, {3, 4}}) {
     const Tensor result = relu(conv2d(x, Sample({4, 3, kernel, kernel}), bias, 1, kernel / 2));
     reset_metrics();
     result.const_data_ptr();

@@ -1,0 +1,221 @@
+#include "codegen/kernel/loop_order.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codegen/kernel/loop_transforms.h"
+#include "symint/rewrite.h"
+
+namespace tenuto::codegen {
+namespace {
+
+// Up to this stride, a load takes in the gaps and picks its lanes.
+constexpr int64_t kNearStride = 4;
+// Scattered stores cost far more than gathered loads.
+constexpr int kStoreWeight = 64;
+constexpr int kInLoopWeight = 1024;
+
+bool IsContiguous(const Expr& address, const Expr& variable) {
+  const std::optional<Expr> stride = Coefficient(address, variable);
+  return stride == Expr(1) || stride == Expr(-1);
+}
+
+bool IsIndirect(const Expr& address) {
+  bool is_indirect = false;
+  ForEachAtom(address, [&](const Expr& atom) {
+    is_indirect |= atom.is(symint::AtomKind::kIndex) && atom.id() >= kFirstIndirectId;
+  });
+  return is_indirect;
+}
+
+int Contiguity(std::span<const Stage> stages, const Expr& variable) {
+  int score = 0;
+  for (const Stage& stage : stages) {
+    const int weight = stage.loops.empty() ? 1 : kInLoopWeight;
+    for (const Value& value : stage.values) {
+      if (value.op == Value::Op::kLoad && IsContiguous(value.expr, variable)) score += weight;
+    }
+    for (const Statement& statement : stage.statements) {
+      if (statement.buffer == kNone || !IsContiguous(statement.address, variable)) continue;
+      score += statement.op == Statement::Op::kReduce ? 1 : kStoreWeight * weight;
+    }
+  }
+  return score;
+}
+
+// Moves the loop with the highest score to the end. Returns whether that was another than the last.
+bool PutBestLast(std::span<Loop> loops, const auto& score) {
+  if (loops.size() < 2) return false;
+  size_t best = loops.size() - 1;
+  int highest = score(loops[best].variable);
+  for (size_t i = best; i-- > 0;) {
+    const int own = score(loops[i].variable);
+    if (own <= highest) continue;
+    highest = own;
+    best = i;
+  }
+  std::ranges::rotate(loops.subspan(best), loops.subspan(best).begin() + 1);
+  return best + 1 < loops.size();
+}
+
+// Tidy expects the ids of the rows to ascend.
+void RenumberRows(Kernel& kernel) {
+  symint::Substitution renamed;
+  for (int64_t id = 0; Loop& row : kernel.rows) {
+    row.variable = renamed[row.variable] = Expr::Index(id++, row.extent);
+  }
+  ForEachExpr(kernel, [&](Expr& e) {
+    if (ContainsKind(e, symint::AtomKind::kIndex))
+      e = Substitute(e, renamed, symint::Divisors::kPositive);
+  });
+}
+
+bool IsPointwise(const Kernel& kernel) {
+  return kernel.role == Kernel::Role::kAlone && kernel.lanes_span_rows && kernel.rows.size() > 1 &&
+         kernel.stages.size() == 1 && kernel.stages[0].loops.empty();
+}
+
+bool IsGathered(const Value& value, const Expr& lane) {
+  if (value.op != Value::Op::kLoad || value.predicate != kNone || IsIndirect(value.expr))
+    return false;
+  const std::optional<Expr> stride = Coefficient(value.expr, lane);
+  return stride && !(stride->is_constant() && std::abs(stride->constant()) <= kNearStride);
+}
+
+bool IsTransposed(const Value& value, const Expr& lane, const Expr& other) {
+  return IsGathered(value, lane) && Coefficient(value.expr, other) == Expr(1);
+}
+
+bool Writes(const Kernel& kernel, StorageId buffer) {
+  return std::ranges::any_of(kernel.stages, [&](const Stage& stage) {
+    return std::ranges::count(stage.statements, buffer, &Statement::buffer) > 0;
+  });
+}
+
+struct Range {
+  int64_t lowest, highest;
+};
+
+// Of an expression that has only constants and the variables of these loops of constant length.
+std::optional<Range> RangeOver(std::span<const Loop> loops, Expr e) {
+  Range range = {0, 0};
+  for (const auto& [variable, extent] : loops) {
+    const std::optional<Expr> step = Coefficient(e, variable);
+    if (!step || !step->is_constant()) return std::nullopt;
+    (step->constant() < 0 ? range.lowest : range.highest) +=
+        step->constant() * (extent.constant() - 1);
+    e = e - (*step * variable);
+  }
+  if (!e.is_constant()) return std::nullopt;
+  return Range{range.lowest + e.constant(), range.highest + e.constant()};
+}
+
+}  // namespace
+
+void OrderLoops(Kernel& kernel) {
+  if (!kernel.lanes_span_rows) {
+    bool has_moved = false;
+    for (Stage& stage : kernel.stages) {
+      const auto score = [&](const Expr& variable) { return Contiguity({&stage, 1}, variable); };
+      has_moved |= !stage.is_serial && PutBestLast(stage.loops, score);
+    }
+    if (has_moved) Tidy(kernel);
+    return;
+  }
+  if (PutBestLast(kernel.rows, [&](const Expr& row) { return Contiguity(kernel.stages, row); })) {
+    RenumberRows(kernel);
+    Tidy(kernel);
+  }
+  if (!IsPointwise(kernel)) return;
+  const auto transposed_loads = [&](const Expr& row) {
+    return static_cast<int>(std::ranges::count_if(kernel.stages[0].values, [&](const Value& value) {
+      return IsTransposed(value, kernel.rows.back().variable, row);
+    }));
+  };
+  if (PutBestLast(std::span(kernel.rows).first(kernel.rows.size() - 1), transposed_loads))
+    RenumberRows(kernel);
+}
+
+std::vector<ValueId> TransposedLoads(const Kernel& kernel) {
+  // Each takes a square of shuffles to compile.
+  constexpr size_t kMost = 4;
+  std::vector<ValueId> loads;
+  if (!IsPointwise(kernel)) return loads;
+  for (ValueId id = 0; const Value& value : kernel.stages[0].values) {
+    if (IsTransposed(value, kernel.rows.back().variable, kernel.rows.end()[-2].variable) &&
+        loads.size() < kMost) {
+      loads.push_back(id);
+    }
+    ++id;
+  }
+  return loads;
+}
+
+void KeepColumnsInRegisters(Kernel& kernel) {
+  constexpr int kFewestLoads = 4;
+  if (!IsPointwise(kernel) || !TransposedLoads(kernel).empty()) return;
+  const Expr &lane = kernel.rows.back().variable, &line = kernel.rows.end()[-2].variable;
+  const std::vector<Value>& values = kernel.stages[0].values;
+  // Only a stencil: its lines read the same memory again, so the walk across it costs little.
+  const auto is_shifted = [&](const Value& load) {
+    return load.op == Value::Op::kLoad && Contains(load.expr, line) &&
+           std::ranges::count(values, load.source, &Value::source) >= kFewestLoads;
+  };
+  const auto stays = [&](const Value& load) {
+    return load.op == Value::Op::kLoad && Contains(load.expr, lane) && !Contains(load.expr, line);
+  };
+  if (std::ranges::count_if(values, stays) < kFewestLoads ||
+      std::ranges::none_of(values, is_shifted))
+    return;
+  kernel.stages[0].loops = {kernel.rows.end()[-2]};
+  kernel.rows.erase(kernel.rows.end() - 2);
+}
+
+std::optional<Table> Tabulate(Kernel& kernel, StorageId id) {
+  if (!kernel.lanes_span_rows || kernel.rows.size() < 2) return std::nullopt;
+  const auto [lane, extent] = kernel.rows.back();
+  const auto offset_of = [&](const Value& load) { return Substitute(load.expr, {{lane, 0}}); };
+  std::vector<Value*> loads;
+  Expr stride;
+  int64_t lowest = INT64_MAX, highest = INT64_MIN, read = 0;
+  for (Stage& stage : kernel.stages) {
+    const Expr steps = TripCount(stage.loops);
+    if (!steps.is_constant() || steps == 0) continue;
+    for (Value& value : stage.values) {
+      if (!IsGathered(value, lane) || Writes(kernel, value.source)) continue;
+      const Expr own = Coefficient(value.expr, lane).value_or(0);
+      const std::optional<Range> range = RangeOver(stage.loops, offset_of(value));
+      if (loads.empty()) stride = own;
+      if (!range || own != stride || (!loads.empty() && value.source != loads[0]->source)) continue;
+      loads.push_back(&value);
+      lowest = std::min(lowest, range->lowest);
+      highest = std::max(highest, range->highest);
+      read += steps.constant();
+    }
+  }
+  if (read < 2 || highest - lowest >= 2 * read) return std::nullopt;
+
+  const Expr first = lowest, lines = highest - lowest + 1;
+  const DType dtype = loads[0]->dtype;
+  const Expr line = Expr::Index(0, lines), column = Expr::Index(1, extent);
+  Kernel fill = {.rows = {{line, lines}, {column, extent}}};
+  fill.stages.push_back(
+      {.values = {{.op = Value::Op::kLoad,
+                   .dtype = dtype,
+                   .expr = first + line + (column * stride),
+                   .source = loads[0]->source}},
+       .statements = {
+           {.value = 0, .dtype = dtype, .buffer = id, .address = (line * extent) + column}}});
+  for (Value* load : loads) {
+    load->expr = ((offset_of(*load) - first) * extent) + lane;
+    load->source = id;
+  }
+  return Table{std::move(fill), dtype, lines * extent};
+}
+
+}  // namespace tenuto::codegen
