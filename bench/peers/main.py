@@ -165,9 +165,11 @@ def training(options: Any) -> None:
         for engine in engines:
             # The suite can do without Inductor, but not without eager's losses.
             run = in_fresh_process if engine == "inductor" else required
-            results[engine] = run(measure.training, engine, name)
-            if "error" in results[engine]:
-                row(f"{name}, {engine}", f"fails: {results.pop(engine)['error']}", *[""] * 4)
+            result = run(measure.training, engine, name)
+            if "error" in result:
+                row(f"{name}, {engine}", f"fails: {result['error']}", *[""] * 4)
+            else:
+                results[engine] = result
         best = min(r["step"] for engine, r in results.items() if not engine.startswith("tenuto"))
         for engine, r in results.items():
             pairs = zip(r["losses"], results["eager"]["losses"], strict=True)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <limits>
 #include <set>
 #include <span>
 #include <utility>
@@ -71,20 +71,34 @@ std::vector<Group> InOrder(const ir::Graph& graph, std::vector<Group> groups,
   for (const std::vector<GroupId>& list : users) {
     for (const GroupId user : list) ++needs[user];
   }
-  std::set<GroupId> ready, waiting;
+  // A group waits only until the turn of its first user. After that, all that needs nothing but
+  // inputs would run ahead of the rest, and hold its memory.
+  const auto with_deadline = [&](GroupId id) {
+    GroupId first_user = std::numeric_limits<GroupId>::max();
+    for (const GroupId user : users[id]) {
+      if (user > id) first_user = std::min(first_user, user);
+    }
+    return std::pair(first_user, id);
+  };
+  std::set<GroupId> ready;
+  std::set<std::pair<GroupId, GroupId>> waiting;
   for (GroupId id = 0; id < std::ssize(groups); ++id) {
     if (needs[id] == 0) ready.insert(id);
   }
   Readers readers(graph, groups);
   std::vector<Group> order;
   while (!ready.empty() || !waiting.empty()) {
-    std::set<GroupId>& from = ready.empty() ? waiting : ready;
-    const GroupId id = from.extract(from.begin()).value();
-    if (&from == &ready && readers.ShouldWait(id)) {
-      waiting.insert(id);
+    const bool is_due =
+        !waiting.empty() && (ready.empty() || waiting.begin()->first < *ready.begin());
+    const GroupId id = is_due ? waiting.extract(waiting.begin()).value().second
+                              : ready.extract(ready.begin()).value();
+    if (!is_due && readers.ShouldWait(id)) {
+      waiting.insert(with_deadline(id));
       continue;
     }
-    for (const GroupId last : readers.Remove(id)) ready.insert(waiting.extract(last));
+    for (const GroupId last : readers.Remove(id)) {
+      if (waiting.erase(with_deadline(last)) > 0) ready.insert(last);
+    }
     order.push_back(std::move(groups[id]));
     for (const GroupId user : users[id]) {
       if (--needs[user] == 0) ready.insert(user);

@@ -190,6 +190,7 @@ class Fuser {
     if (!graph_[member.node].kind.is(OpClass::kReduction) || storage_.target().is_gpu())
       return kNone;
     const Group own = GroupOfOne(member);
+    if (own.kind != Group::Kind::kRows) return kNone;
     const auto is_sibling = [&](const Member& other) {
       const auto is_shared = [&](const Access& access) {
         return access.is_one_to_one && std::ranges::any_of(other.accesses, [&](const Access& a) {
@@ -203,7 +204,7 @@ class Fuser {
     const auto last = static_cast<GroupId>(groups_.size() - 1);
     for (GroupId id = last; id >= 0 && last - id < kMostSiblingsBack; --id) {
       const Group& group = groups_[id];
-      if (milestones_before_[id] != milestones_ || own.kind != Group::Kind::kRows) break;
+      if (milestones_before_[id] != milestones_) break;
       if (group.kind != own.kind || group.lanes_span_rows != own.lanes_span_rows ||
           sizes_[id] + size > kMaxKernelSize || std::ranges::count(needs, id) > 0 ||
           std::ranges::none_of(group.members, is_sibling)) {

@@ -78,10 +78,15 @@ bool IsPointwise(const Kernel& kernel) {
          kernel.stages.size() == 1 && kernel.stages[0].loops.empty();
 }
 
+// Whether a step of `variable` is known to move the address by a few elements at most.
+bool IsNear(const Expr& address, const Expr& variable) {
+  const std::optional<Expr> stride = Coefficient(address, variable);
+  return stride && stride->is_constant() && std::abs(stride->constant()) <= kNearStride;
+}
+
 bool IsFarApart(const Value& value, const Expr& lane) {
   if (value.op != Value::Op::kLoad || IsIndirect(value.expr)) return false;
-  const std::optional<Expr> stride = Coefficient(value.expr, lane);
-  return stride && !(stride->is_constant() && std::abs(stride->constant()) <= kNearStride);
+  return Coefficient(value.expr, lane) && !IsNear(value.expr, lane);
 }
 
 bool IsTransposed(const Value& value, const Expr& lane, const Expr& other) {
@@ -98,17 +103,13 @@ bool Writes(const Kernel& kernel, StorageId buffer) {
 // How many loads fewer the kernel would gather if its lanes took that row loop.
 int GathersSaved(const Kernel& kernel, const Expr& other) {
   const std::vector<ValueId> in_squares = TransposedLoads(kernel);
-  const auto is_far = [](const Expr& address, const Expr& variable) {
-    const std::optional<Expr> stride = Coefficient(address, variable);
-    return !stride || !stride->is_constant() || std::abs(stride->constant()) > kNearStride;
-  };
   int saved = -static_cast<int>(in_squares.size());
   for (const Value& value : kernel.stages[0].values) {
     if (value.op != Value::Op::kLoad || IsIndirect(value.expr)) continue;
     const auto moves = [&](const Loop& row) { return Contains(value.expr, row.variable); };
-    if (is_far(value.expr, kernel.rows.back().variable)) {
+    if (!IsNear(value.expr, kernel.rows.back().variable)) {
       saved += IsContiguous(value.expr, other) ? 1 : 0;
-    } else if (is_far(value.expr, other) && std::ranges::count_if(kernel.rows, moves) > 1) {
+    } else if (!IsNear(value.expr, other) && std::ranges::count_if(kernel.rows, moves) > 1) {
       --saved;  // the others, such as weights, go in a table
     }
   }

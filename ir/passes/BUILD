@@ -15,6 +15,8 @@ cc_library(
         "canonicalize.cc",
         "compilable.cc",
         "graph_builder.cc",
+        "recompute.cc",
+        "recompute.h",
     ],
     hdrs = [
         "canonicalize.h",

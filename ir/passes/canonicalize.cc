@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/passes/graph_builder.h"
+#include "ir/passes/recompute.h"
 #include "symint/rewrite.h"
 
 namespace tenuto::ir {
@@ -16,14 +17,21 @@ namespace {
 
 using symint::AtomKind;
 
-Graph Simplify(const Graph& graph, std::vector<OpKind>& origins, std::vector<NodeId>& renamed) {
+// `renamed` takes the new number of each node.
+Graph Simplify(const Graph& graph, std::vector<OpKind>& origins, std::vector<NodeId>& renamed,
+               const Recomputed& recomputed = {}) {
   GraphBuilder builder;
-  for (Node node : graph.nodes) {
+  renamed.resize(graph.size());
+  const auto add = [&](NodeId id) {
+    Node node = graph[id];
     for (NodeId& operand : node.operands) operand = renamed[operand];
-    if (!origins.empty() && !CanFail(node.kind, node.type.dtype)) {
-      node.origin = origins[renamed.size()];
-    }
-    renamed.push_back(builder.Add(std::move(node)));
+    if (!origins.empty() && !CanFail(node.kind, node.type.dtype)) node.origin = origins[id];
+    renamed[id] = builder.Add(std::move(node));
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (const auto found = recomputed.find(id); found != recomputed.end())
+      std::ranges::for_each(found->second, add);
+    add(id);
   }
   origins = std::move(builder.origins());
   Graph result = std::move(builder.graph());
@@ -169,6 +177,11 @@ Canonical Canonicalize(const Graph& graph, std::span<const OpKind> origins) {
   std::vector<OpKind> simple_origins(origins.begin(), origins.end());
   Canonical result;
   Graph simple = Simplify(graph, simple_origins, result.nodes);
+  if (const Recomputed recomputed = PlanRecomputing(simple); !recomputed.empty()) {
+    std::vector<NodeId> renamed;
+    simple = Simplify(simple, simple_origins, renamed, recomputed);
+    for (NodeId& id : result.nodes) id = renamed[id];
+  }
   OrderCommutingOperands(simple);
 
   SymbolNumbering numbering(simple);

@@ -18,8 +18,6 @@ constexpr int kMaxJoinedDepth = 4;
 // Nor with one that has more terms, or a long chain of slices would take cubic time.
 constexpr int kMaxJoinedTerms = 24;
 
-constexpr int kMostMilestonesUnused = 3;  // such as the products for queries, keys and values
-
 // The operands carry explicit casts, so swapping them cannot change a promotion.
 constexpr std::pair<OpKind, OpKind> kSwappedSpellings[] = {
     {aten::rsub, aten::sub},  // rsub(a, b, alpha) is b - alpha * a

@@ -11,6 +11,9 @@
 
 namespace tenuto::ir {
 
+inline constexpr int kMostMilestonesUnused =
+    3;  // such as the products for queries, keys and values
+
 // Builds a canonical graph. As each node arrives, it respells aliases, folds constants, joins
 // views, and reuses an equal node where there is one. It does not bring back a value that has lain
 // unused for long, as a checkpoint computes its values again in order to do without their memory.

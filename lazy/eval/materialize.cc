@@ -45,9 +45,19 @@ std::vector<NodeRef> OwnPendingValues() {
   return values;
 }
 
-// A read of a loop's result computes all that the thread holds, as a cut does. Otherwise each
-// result would take its own share of the loop's body, and each share would be compiled and hold
-// memory. Returns false if that would be no more than the walk has.
+// Whether the walk would store many tensors for nothing but other pending ops, as the read of a
+// loss does once its backward pass has been recorded.
+bool StoresForPendingOps(const GraphWalk& walk) {
+  constexpr int64_t kMany = 4;
+  return std::ranges::count_if(walk.entries(), [](const GraphWalk::Entry& entry) {
+           return entry.is_output && !entry.is_root && entry.node->owners == 0;
+         }) >= kMany;
+}
+
+// Some reads compute all that the thread holds, as a cut does. Otherwise each result of a loop
+// would take its own share of the body, and a loss would leave its backward pass for the next step.
+// Each share would be compiled, and hold memory. Returns false if that would be no more than the
+// walk has.
 bool RunAllHeld(const GraphWalk& walk, const Request& request) {
   const std::vector<NodeRef> held = OwnPendingValues();
   const auto is_in_walk = [&](const NodeRef& x) { return x->walk == walk.entries()[0].node->walk; };
@@ -79,6 +89,10 @@ void RunGraph(std::span<const NodeRef> roots, Request request) {
     }
     if (pending.empty()) return;
     if (!run->Walk(pending, GraphWalk::Purpose::kRun, request)) continue;
+    if (request.is_read && StoresForPendingOps(run->walk())) {
+      request.is_read = false;
+      if (RunAllHeld(run->walk(), request)) continue;
+    }
     runtime::Device& device = DeviceOf(*pending[0]);
     if (!run->FindCode(device) && std::exchange(may_have_loops, false)) {
       if (const Pieces pieces = CutAtLoops(run->walk()); !pieces.pieces.empty()) {

@@ -12,6 +12,11 @@ package(default_visibility = [
 ])
 
 cc_library(
+    name = "caches",
+    hdrs = ["caches.h"],
+)
+
+cc_library(
     name = "cgroups",
     srcs = ["cgroups.cc"],
     hdrs = ["cgroups.h"],
@@ -41,6 +46,7 @@ cc_library(
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
     implementation_deps = [
+        ":caches",
         ":cgroups",
         "//base:settings",
     ],

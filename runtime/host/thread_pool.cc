@@ -32,6 +32,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/settings.h"
+#include "runtime/host/caches.h"
 #include "runtime/host/cgroups.h"
 #include "tenuto/error.h"
 
@@ -41,7 +42,6 @@ namespace {
 using Body = absl::FunctionRef<void(int64_t task, int thread)>;
 
 constexpr int kMaxThreads = 1024;
-constexpr int kCacheLine = 64;
 constexpr int kUsualThreads = 64;  // a job for more allocates
 // A waiting thread first spins, then offers its core to others between looks, and then sleeps.
 constexpr std::chrono::microseconds kSpinTime{20};

@@ -21,5 +21,6 @@ cc_library(
         "//runtime/cpu:loaded_code",
         "//runtime/cpu/attention:row_functions",
         "//runtime/cpu/matmul",
+        "//runtime/host:caches",
     ],
 )

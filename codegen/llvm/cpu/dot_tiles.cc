@@ -13,6 +13,7 @@
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "runtime/cpu/matmul/dot_tiles.h"
+#include "runtime/host/caches.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -22,7 +23,6 @@ using runtime::DotTiles;
 using Arguments = runtime::DotTileArguments;
 
 constexpr int kColumns = DotTiles::kColumns;
-constexpr int kCacheLine = 64;
 
 Value* AddLanes(llvm::IRBuilder<>& builder, Value* a, Value* b) {
   return a->getType()->isFPOrFPVectorTy() ? builder.CreateFAdd(a, b) : builder.CreateAdd(a, b);
@@ -36,7 +36,7 @@ class DotTile : RoutineFunction {
                         target),
         dtype_(dtype),
         rows_(rows),
-        fetch_bytes_(is_sparse ? kColumns * kCacheLine : kCacheLine),
+        fetch_bytes_(is_sparse ? kColumns * runtime::kCacheLine : runtime::kCacheLine),
         // The instruction takes one factor as unsigned, so 128 is added to each byte of b.
         is_biased_(dtype == kInt8 && target.features.int8_dots),
         // Without that instruction, bytes are widened to fill the register.
@@ -56,9 +56,9 @@ class DotTile : RoutineFunction {
       a_.push_back(builder_.CreateFreeze(Step(Pointer(offsetof(Arguments, a)), Word(row),
                                               Integer(offsetof(Arguments, a_stride)))));
     }
-    prefetch_step_ =
-        builder_.CreateMul(Integer(offsetof(Arguments, prefetch_step)),
-                           Word(std::min(fetch_bytes_, kColumns * step_bytes_) / kCacheLine));
+    prefetch_step_ = builder_.CreateMul(
+        Integer(offsetof(Arguments, prefetch_step)),
+        Word(std::min(fetch_bytes_, kColumns * step_bytes_) / runtime::kCacheLine));
     const State biases = is_biased_ ? Biases() : State();
     Value* columns = Integer(offsetof(Arguments, columns));
     For(builder_, Word(0), columns, kColumns, {Pointer(offsetof(Arguments, prefetch))},

@@ -9,6 +9,7 @@
 #include "codegen/llvm/cpu/math_library.h"
 #include "codegen/llvm/memory_access.h"
 #include "runtime/cpu/kernel_abi.h"
+#include "runtime/host/caches.h"
 #include "symint/rewrite.h"
 
 namespace tenuto::codegen {
@@ -98,7 +99,7 @@ llvm::Value* KernelFunction::TailMask(llvm::Value* count) {
 }
 
 void KernelFunction::FetchWeightsAhead(Position& at, int rows_at_once) {
-  constexpr int64_t kDistance = 8 << 10, kLineBytes = 64;
+  constexpr int64_t kDistance = 8 << 10;
   if (at.lanes == 0 || at.tail != nullptr) return;
   const Stage& stage = kernel_.stages[0];
   const Expr& lane = stage.loops.back().variable;
@@ -110,7 +111,7 @@ void KernelFunction::FetchWeightsAhead(Position& at, int rows_at_once) {
     const bool is_covered = std::ranges::any_of(fetched, [&](const Value* other) {
       const Expr gap = first - Substitute(other->expr, {{lane, 0}});
       return other->source == load.source && gap.is_constant() &&
-             std::abs(gap.constant()) * bytes < kLineBytes;
+             std::abs(gap.constant()) * bytes < runtime::kCacheLine;
     });
     if (is_covered) continue;
     // Rows that are read side by side each fetch for their own successor.

@@ -15,6 +15,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/caches.h"
 #include "runtime/host/thread_pool.h"
 #include "tenuto/error.h"
 
@@ -161,14 +162,14 @@ class TileEmitter {
   // With 16 registers a step is so short that counting and prefetching take a fifth of its
   // instructions. On a packed panel, several steps share those.
   Values AddProductsUnrolled(const Values& sums, int rows, int vectors) {
-    constexpr int kSteps = 4, kCacheLine = 64;
+    constexpr int kSteps = 4;
     Value* can_unroll = builder_.CreateAnd(
         {builder_.CreateIsNull(
              builder_.CreateAnd(Integer(offsetof(TileArguments, depth)), kSteps - 1)),
          builder_.CreateICmpEQ(Integer(offsetof(TileArguments, b_depth_stride)),
                                PanelStride(vectors)),
          builder_.CreateICmpULE(Integer(offsetof(TileArguments, prefetch_stride)),
-                                Constant(kCacheLine / kSteps))});
+                                Constant(runtime::kCacheLine / kSteps))});
     const Values unrolled =
         ReplaceIf(can_unroll, sums, [&] { return AddProducts(sums, rows, vectors, kSteps); });
     return ReplaceIf(builder_.CreateNot(can_unroll), unrolled,

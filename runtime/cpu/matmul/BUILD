@@ -17,6 +17,7 @@ cc_library(
         "//runtime/cpu:kernel_abi",
         "//runtime/cpu:loaded_code",
         "//runtime/host:allocator",
+        "//runtime/host:caches",
         "//runtime/host:thread_pool",
         "@tenuto_deps//:absl",
     ],

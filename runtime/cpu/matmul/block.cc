@@ -10,6 +10,7 @@
 #include "runtime/cpu/matmul/packing.h"
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/caches.h"
 
 namespace tenuto::runtime {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 // A chunk of a panel stays in the L1 cache while all the rows pass over it.
 constexpr int64_t kChunkDepth = 128;
 constexpr int64_t kMaxRows = MatmulTiles::kMaxRows;
-constexpr int64_t kCacheLine = 64;
 
 class BlockComputation {
  public:
@@ -75,8 +75,9 @@ class BlockComputation {
 
   // Calls `multiply(first, end)` for each span of the depth, with a ready for that span.
   void ForEachSpan(int64_t columns, const auto& multiply) {
+    const int64_t span_bytes = std::min(kSpanBytes, L2CacheBytes() / 2);
     const Partition spans(block_.depth, kChunkDepth,
-                          std::max(kSpanBytes / (block_.rows * tiles_.element_bytes), kChunkDepth));
+                          std::max(span_bytes / (block_.rows * tiles_.element_bytes), kChunkDepth));
     const bool packs = PacksA(columns);
     for (int64_t span = 0; span < spans.parts(); ++span) {
       const auto [first, depth] = spans[span];
@@ -135,7 +136,8 @@ class BlockComputation {
   void MultiplyPanel(const std::byte* panel, const std::byte* next, int64_t first_depth,
                      int64_t end_depth, int64_t column, int64_t end_column) {
     const int64_t width_bytes = tiles_.width_bytes();
-    const int64_t prefetch_stride = std::min(kCacheLine, CeilDivide(width_bytes, row_tiles_));
+    const int64_t prefetch_stride =
+        std::min<int64_t>(kCacheLine, CeilDivide(width_bytes, row_tiles_));
     for (int64_t chunk = first_depth; chunk < end_depth; chunk += kChunkDepth) {
       TileArguments arguments = Arguments(chunk, std::min(kChunkDepth, end_depth - chunk), column);
       arguments.b = panel;
@@ -188,7 +190,7 @@ class BlockComputation {
   void MultiplyInPlace(int64_t columns) {
     // Few enough rows for the hardware to prefetch. It divides the depth of a chunk.
     const int64_t streams = std::max<int64_t>(tiles_.lanes, 8);
-    const bool short_rows = columns * tiles_.element_bytes <= 8 * kCacheLine;
+    const bool short_rows = columns * tiles_.element_bytes <= int64_t{8} * kCacheLine;
     const int64_t sweep_depth = short_rows ? kChunkDepth : streams;
     for (int64_t first = 0; first < block_.depth; first += sweep_depth) {
       Sweep(block_.b.From(first, 0), first, std::min(block_.depth, first + sweep_depth), 0, columns,

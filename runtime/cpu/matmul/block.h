@@ -15,7 +15,8 @@
 
 namespace tenuto::runtime {
 
-// A block is no larger than this, counting its columns as whole panels. It stays in the L2 cache.
+// A block is no larger than this, counting its columns as whole panels. It stays in the L2 cache,
+// so a small cache gets smaller blocks, and shorter spans too.
 inline constexpr int64_t kMaxBlockBytes = 192 << 10;
 // Each block of rows reads, and perhaps packs, all of its columns of b again.
 inline constexpr int64_t kMaxBlockRows = 32 * MatmulTiles::kMaxRows;

@@ -7,12 +7,12 @@
 
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/host/allocator.h"
+#include "runtime/host/caches.h"
 #include "runtime/host/thread_pool.h"
 
 namespace tenuto::runtime {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 constexpr int64_t kSumBytes = 4;
 constexpr int64_t kChunkBytes = DotTiles::kChunkBytes;
 // A block of rows of a meets each row of b once.

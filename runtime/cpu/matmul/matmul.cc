@@ -18,6 +18,7 @@
 #include "runtime/cpu/matmul/tiles.h"
 #include "runtime/cpu/matmul/winograd.h"
 #include "runtime/host/allocator.h"
+#include "runtime/host/caches.h"
 #include "runtime/host/thread_pool.h"
 
 namespace tenuto::runtime {
@@ -33,7 +34,7 @@ constexpr double kLoadCost = 6;       // of an element of b
 constexpr double kTransposeCost = 8;  // of an element of the result
 constexpr double kFinishCost = 16;    // likewise
 
-struct alignas(64) ThreadMemory {
+struct alignas(kCacheLine) ThreadMemory {
   std::byte block[kMaxBlockBytes];
   std::byte scratch[kBlockScratchBytes];
   std::byte computed[kComputedBytes];
@@ -118,7 +119,8 @@ Blocking ChooseBlocks(const MatmulTiles& tiles, const MatmulProblem& problem, in
                       bool is_packed) {
   Partition rows(problem.m, MatmulTiles::kMaxRows, kMaxBlockRows);
   const int64_t column_bytes = rows.longest() * tiles.element_bytes;
-  Partition columns(problem.n, tiles.width, kMaxBlockBytes / column_bytes);
+  const int64_t block_bytes = std::min(kMaxBlockBytes, L2CacheBytes() * 3 / 8);
+  Partition columns(problem.n, tiles.width, block_bytes / column_bytes);
   const int64_t row_blocks = problem.batches * rows.parts();
   const int64_t plenty = threads * kTasksPerThread;
   if (threads == 1 || row_blocks >= plenty) return {rows, columns};

@@ -9,6 +9,7 @@
 
 #include "runtime/cpu/matmul/partition.h"
 #include "runtime/cpu/matmul/tiles.h"
+#include "runtime/host/caches.h"
 #include "runtime/host/thread_pool.h"
 
 namespace tenuto::runtime {
@@ -34,7 +35,7 @@ T Read(const std::byte* place) {
 
 // Reading matrices side by side hides from the processor that they lie one after another.
 void FetchLaterMatrices(const MatrixView& operand, int64_t start) {
-  constexpr int64_t kCacheLine = 64, kLargestMatrix = kMostTinyProducts * sizeof(double);
+  constexpr int64_t kLargestMatrix = kMostTinyProducts * sizeof(double);
   const int64_t bytes = kSideBySide * std::min(operand.batch.stride(), kLargestMatrix);
   const auto later = reinterpret_cast<uintptr_t>(operand.data + start) + (2 * bytes);
   for (int64_t i = 0; i < bytes; i += kCacheLine)

@@ -109,6 +109,54 @@ TEST(MemoryTest, InputsThatNothingHoldsAreFreedAsTheRunGoes) {
   EXPECT_LE(PeakOf(replace), 3);
 }
 
+TEST(MemoryTest, AnUpdateThatWaitsDoesNotSendLaterWorkAhead) {
+  const Tensor w = ones({512, 512}), scale = ones({512});
+  std::vector<Tensor> saved;
+  saved.reserve(12);
+  for (int i = 0; i < 12; ++i) saved.push_back(full({512, 512}, i + 0.0));  // 1 MiB each
+  const auto pass = [&] {
+    const Tensor old = scale.clone();
+    scale.mul_(2);
+    Tensor total = matmul(w, scale);
+    for (const Tensor& x : saved) total = matmul(x + 1, total / total.amax());
+    total = total * old;
+    sync();
+    EXPECT_EQ(total.amax().item<float>(), 12 * 512);
+  };
+  EXPECT_LT(PeakOf(pass), 3);
+}
+
+TEST(MemoryTest, ReadingALossRunsItsBackwardPassToo) {
+  const Tensor x = ones({512, 512}), w = eye(512).requires_grad_();  // 1 MiB each
+  sync();
+  const int64_t before = runtime::Allocator::Global().usage().live_bytes;
+  Tensor loss = x;
+  for (int i = 0; i < 8; ++i) loss = matmul(loss, w);
+  loss = loss.sum();
+  loss.backward();
+  EXPECT_EQ(loss.item<float>(), 512 * 512);
+  // The gradient and two packed copies of the weight are left, and none of the seven activations.
+  EXPECT_LT(runtime::Allocator::Global().usage().live_bytes - before, 4 * kMiB);
+  EXPECT_EQ(w.grad().amax().item<float>(), 8 * 512);
+}
+
+TEST(MemoryTest, AMaskIsComputedAgainFromWhatIsKeptAnyway) {
+  const Tensor x = ones({512, 2}), up = ones({2, 512}), down = ones({512, 2}) / 1024;
+  const auto there_and_back = [&] {
+    std::vector<Tensor> products, activations;  // 1 MiB each
+    Tensor y = x;
+    for (int i = 0; i < 12; ++i) {
+      products.push_back(matmul(y, up));
+      activations.push_back(relu(products.back() - 1));
+      y = matmul(activations.back(), down) * 2;
+    }
+    for (; !products.empty(); products.pop_back(), activations.pop_back())
+      y = matmul(where(activations.back() > 0, matmul(y, up), 0) * products.back(), down) / 2;
+    EXPECT_EQ(y.amax().item<float>(), 1);
+  };
+  EXPECT_LT(PeakOf(there_and_back), 12 + 4);
+}
+
 TEST(MemoryTest, ABatchThatCannotFitLeavesTheWeights) {
   const Tensor weight = "f32[1, 2]"_t, steps = "i64(0)"_t;
   weight.mul_(2);
