@@ -22,6 +22,7 @@ cc_library(
         "functions.h",
     ],
     implementation_deps = [
+        ":fft",
         ":over_eigen",
         "//include:base",
     ],
@@ -34,17 +35,30 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "fft",
+    srcs = [
+        "butterflies.cc",
+        "butterflies.h",
+        "fft.cc",
+    ],
+    hdrs = ["fft.h"],
+    copts = ["-O3"],  # for its loops to become vectors
+    implementation_deps = [
+        ":over_eigen",
+        "//include:base",
+    ],
+)
+
 # Each of Eigen's solvers takes many seconds to compile, so only these files include it.
 cc_library(
     name = "over_eigen",
     srcs = [
         "eigenvalues.cc",
-        "fft.cc",
         "matrix.cc",
     ],
     hdrs = [
         "eigenvalues.h",
-        "fft.h",
         "matrix.h",
     ],
     implementation_deps = [

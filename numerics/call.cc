@@ -114,27 +114,23 @@ class Item {
   int64_t index_, written_ = 0;
 };
 
-void RunFft(Item& item) {
-  const Matrix<Complex> input = item.ReadColumn<Complex>(0), output(input.rows, 1);
-  Demand(input.rows > 0);
-  Fft(input.data, input.rows, item.Has(kInverse), output.data);
-  item.Write(output);
+bool IsFourier(Function function) {
+  return function == Function::kFft || function == Function::kRealFft ||
+         function == Function::kInverseRealFft;
 }
 
-void RunRealFft(Item& item) {
-  const Matrix<double> signal = item.ReadColumn<double>(0);
-  Demand(signal.rows > 0);
-  const Matrix<Complex> spectrum((signal.rows / 2) + 1, 1);
-  RealFft(signal.data, signal.rows, spectrum.data);
-  item.Write(spectrum);
-}
-
-void RunInverseRealFft(Item& item) {
-  const Matrix<Complex> spectrum = item.ReadColumn<Complex>(0);
-  const Matrix<double> signal(item.length(), 1);
-  Demand(signal.rows > 0 && spectrum.rows == (signal.rows / 2) + 1);
-  InverseRealFft(spectrum.data, signal.rows, signal.data);
-  item.Write(signal);
+template <typename T>
+void RunFourier(const Call& call, int64_t begin, int64_t end) {
+  const auto [data, rows, columns, parts] = call.operands[0];
+  Fourier kind = (call.options & kInverse) != 0 ? Fourier::kInverse : Fourier::kForward;
+  if (call.function == Function::kRealFft) kind = Fourier::kFromReal;
+  if (call.function == Function::kInverseRealFft) kind = Fourier::kToReal;
+  const int64_t n = kind == Fourier::kToReal ? call.length : rows, half = (n / 2) + 1;
+  Demand(n > 0 && columns == 1 && parts == (kind == Fourier::kFromReal ? 1 : 2));
+  Demand(kind == Fourier::kToReal ? rows == half
+                                  : call.length == 2 * (kind == Fourier::kFromReal ? half : n));
+  Transform(kind, n, end - begin, reinterpret_cast<const T*>(data) + (begin * rows * parts),
+            reinterpret_cast<T*>(call.result) + (begin * call.length));
 }
 
 // The op reports a pivot that is out of range, so here it only has to do no harm.
@@ -219,12 +215,6 @@ void RunSvd(Item& item) {
 template <typename T>
 void RunFunction(Function function, Item& item) {
   switch (function) {
-    case Function::kFft:
-      return RunFft(item);
-    case Function::kRealFft:
-      return RunRealFft(item);
-    case Function::kInverseRealFft:
-      return RunInverseRealFft(item);
     case Function::kLu:
       return RunLu<T>(item);
     case Function::kPermutation:
@@ -243,8 +233,9 @@ void RunFunction(Function function, Item& item) {
       return RunSvd<T>(item);
     case Function::kExponential:
       return item.Write(Exponential(item.ReadSquare<T>()));
+    default:
+      throw Error("call: the function is unknown to this release");
   }
-  throw Error("call: the function is unknown to this release");
 }
 
 }  // namespace
@@ -253,14 +244,18 @@ double WorkPerMatrix(const Call& call) {
   constexpr double kOverhead = 200, kPerElement = 8;
   const Call::Operand& first = call.operands[0];
   const auto rows = static_cast<double>(first.rows), columns = static_cast<double>(first.columns);
-  const double passes = first.columns == 1 ? std::log2(rows + 1) : std::min(rows, columns);
+  // A Fourier transform's passes are in vectors, and cost little beside moving its numbers.
+  const double passes = IsFourier(call.function) ? 2 : std::min(rows, columns);
   return kOverhead + (kPerElement * passes * std::max(rows, static_cast<double>(call.length)));
 }
 
 void Run(const Call& call, int64_t begin, int64_t end) {
   const auto run = call.operands[0].parts == 1 ? RunFunction<double> : RunFunction<Complex>;
+  if (begin >= end || call.length == 0) return;
   try {
-    for (int64_t index = begin; index < end && call.length > 0; ++index) {
+    if (IsFourier(call.function))
+      return (call.is_float32 ? RunFourier<float> : RunFourier<double>)(call, begin, end);
+    for (int64_t index = begin; index < end; ++index) {
       Item item(call, index);
       run(call.function, item);
       Demand(item.is_complete());

@@ -1,18 +1,18 @@
 #pragma once
 
-// Discrete Fourier transforms of any length n > 0, in O(n log n). None is normalised. The input and
-// the output must not overlap.
+// Discrete Fourier transforms of any length n > 0, in O(n log n). None is normalised. A signal's
+// result depends neither on the others in its batch nor on the processor.
 
 #include <cstdint>
 
-#include "numerics/matrix.h"
-
 namespace tenuto::numerics {
 
-void Fft(const Complex* input, int64_t n, bool is_inverse, Complex* output);
-// The spectrum of n real numbers is symmetric, so these two use only its first n / 2 + 1.
-void RealFft(const double* signal, int64_t n, Complex* spectrum);
-// It clears the imaginary parts that the symmetry rules out.
-void InverseRealFft(Complex* spectrum, int64_t n, double* signal);
+// The spectrum of n real numbers is symmetric, so only its first n / 2 + 1 are given or taken.
+enum class Fourier : uint8_t { kForward, kInverse, kFromReal, kToReal };
+
+// Transforms `count` signals that lie one after another. A complex number is a pair. T is float or
+// double.
+template <typename T>
+void Transform(Fourier kind, int64_t n, int64_t count, const T* input, T* output);
 
 }  // namespace tenuto::numerics

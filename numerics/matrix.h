@@ -15,7 +15,8 @@ inline double Conj(double x) { return x; }
 inline Complex Conj(Complex z) { return std::conj(z); }
 // The product without the call that std::complex makes to recover infinities.
 inline double Times(double a, double b) { return a * b; }
-inline Complex Times(Complex a, Complex b) {
+template <typename T>
+std::complex<T> Times(std::complex<T> a, std::complex<T> b) {
   return {(a.real() * b.real()) - (a.imag() * b.imag()),
           (a.real() * b.imag()) + (a.imag() * b.real())};
 }

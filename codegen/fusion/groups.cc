@@ -185,21 +185,25 @@ class Fuser {
   }
 
   // Reductions over the same rows of one tensor share a pass over it, though neither reads the
-  // other. Returns the group, or kNone.
+  // other. So do elementwise ops on it, or on its slices. Returns the group, or kNone.
   GroupId JoinSibling(Member& member, int size, std::vector<GroupId> needs) const {
-    if (!graph_[member.node].kind.is(OpClass::kReduction) || storage_.target().is_gpu())
-      return kNone;
+    const Node& node = graph_[member.node];
+    if (storage_.target().is_gpu()) return kNone;
     const Group own = GroupOfOne(member);
-    if (own.kind != Group::Kind::kRows) return kNone;
+    const bool is_pointwise = own.kind == Group::Kind::kPointwise && node.type.rank() > 0;
+    const bool reduces = own.kind == Group::Kind::kRows && node.kind.is(OpClass::kReduction);
+    if (!is_pointwise && !reduces) return kNone;
     const auto is_sibling = [&](const Member& other) {
       const auto is_shared = [&](const Access& access) {
-        return access.is_one_to_one && std::ranges::any_of(other.accesses, [&](const Access& a) {
-                 return a.node == access.node && a.index == access.index;
-               });
+        return std::ranges::any_of(other.accesses, [&](const Access& a) {
+          return a.node == access.node && (reduces ? access.is_one_to_one && a.index == access.index
+                                                   : MoveInStep(a, access));
+        });
       };
       return other.row_axes == member.row_axes &&
              Domain(graph_, other.node) == Domain(graph_, member.node) &&
-             std::ranges::any_of(member.accesses, is_shared);
+             std::ranges::any_of(member.accesses, is_shared) &&
+             (reduces || LoopAlike(member, other));
     };
     const auto last = static_cast<GroupId>(groups_.size() - 1);
     for (GroupId id = last; id >= 0 && last - id < kMostSiblingsBack; --id) {
@@ -214,6 +218,16 @@ class Fuser {
       return MustWait(id, needs) ? kNone : id;
     }
     return kNone;
+  }
+
+  bool MoveInStep(const Access& a, const Access& b) const {
+    const auto moves = [](const Expr& e) { return ContainsKind(e, symint::AtomKind::kIndex); };
+    return moves(Address(a)) && !moves(Address(a) - Address(b));
+  }
+
+  bool LoopAlike(const Member& a, const Member& b) const {
+    return InnermostAxis(graph_, layouts_, a.node) == InnermostAxis(graph_, layouts_, b.node) &&
+           !NeedsOwnLoops(graph_, layouts_, a) && !NeedsOwnLoops(graph_, layouts_, b);
   }
 
   // Gives the member its row axes too.

@@ -275,16 +275,18 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
   return Tidied(std::move(kernel));
 }
 
-Kernel KernelBuilder::CatPiece(NodeId cat, const Piece& piece) const {
-  const ir::Type& whole = graph_[cat].type;
-  const Dims& dims = graph_[piece.node].type.dims;
+Kernel KernelBuilder::CatPieces(NodeId cat, std::span<const Piece> pieces) const {
+  const Dims& dims = graph_[pieces[0].node].type.dims;
   Kernel kernel = {.rows = LoopsOver(dims, 0)};
-  Dims at = ir::Axes(dims);
-  const ValueId value = PlainLowering(kernel).Read(piece.node, at);
-  Expr& joined = at[graph_[cat].attrs.dim()];
-  joined = joined + piece.offset;
-  kernel.stages[0].statements = {
-      Store(value, whole.dtype, cat, storage_.layouts().Address(cat, at))};
+  Lowering lowering = PlainLowering(kernel);
+  for (const Piece& piece : pieces) {
+    Dims at = ir::Axes(dims);
+    const ValueId value = lowering.Read(piece.node, at);
+    Expr& joined = at[graph_[cat].attrs.dim()];
+    joined = joined + piece.offset;
+    kernel.stages[0].statements.push_back(
+        Store(value, graph_[cat].type.dtype, cat, storage_.layouts().Address(cat, at)));
+  }
   return Tidied(std::move(kernel));
 }
 

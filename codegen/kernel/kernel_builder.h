@@ -3,6 +3,7 @@
 // Writes out the loops of a group. A node's buffer has the node's id.
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -24,7 +25,8 @@ class KernelBuilder {
   // For a pointwise group, a group of rows, or a full reduction.
   Kernel Loops(const Group& group);
   Kernel Epilogue(const Group& group) const;
-  Kernel CatPiece(ir::NodeId cat, const Piece& piece) const;
+  // The pieces must have the same sizes.
+  Kernel CatPieces(ir::NodeId cat, std::span<const Piece> pieces) const;
   // A pad that is a frame, in parts: its operand, and both ends of one of its dimensions.
   Kernel Interior(ir::NodeId id) const;
   Kernel Border(ir::NodeId id, size_t number) const;

@@ -95,6 +95,10 @@ class Transfer {
     if (least > 0 && ir::ByteSize(access_.dtype) >= least) {
       if (stored_ != nullptr)
         return Result(builder_.CreateMaskedStore(stored_, pointer, align_, mask_));
+      // Beside its piece of a cat, a load points far outside its buffer. Though it reads nothing,
+      // it takes hundreds of cycles if that page is not mapped.
+      if (access_.is_conditional)
+        pointer = builder_.CreateSelect(Any(builder_, mask_), pointer, access_.buffer);
       return {builder_.CreateMaskedLoad(vector_, pointer, align_, mask_,
                                         llvm::Constant::getNullValue(vector_))};
     }

@@ -15,7 +15,8 @@ struct MemoryAccess {
   ir::DType dtype;
   Offsets offsets;  // in elements
   int lanes;
-  llvm::Value* live;  // a scalar or a vector of conditions, or null for all lanes
+  llvm::Value* live;            // a scalar or a vector of conditions, or null for all lanes
+  bool is_conditional = false;  // so that perhaps no lane is live
 };
 
 // A scalar where the offsets are uniform. Lanes that are not live get zero.

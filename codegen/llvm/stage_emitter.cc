@@ -130,7 +130,7 @@ llvm::Value* StageEmitter::EmitValue(const Value& value, Position& at) {
 llvm::Value* StageEmitter::EmitLoadAs(DType dtype, const Value& value, Position& at) {
   const Offsets offsets = at.index.Evaluate(value.expr);
   return Read(value, {context_.Buffer(value.source), dtype, offsets, at.lanes,
-                      Live(value.predicate, !offsets.is_uniform(), at)});
+                      Live(value.predicate, !offsets.is_uniform(), at), value.predicate != kNone});
 }
 
 // Null for a float16 that is computed.

@@ -192,15 +192,23 @@ void Scheduler::AddCat(const Group& group) {
   const Node& cat = graph_[id];
   const bool appends = symint::Product(std::span(cat.type.dims).first(cat.attrs.dim())) == 1 &&
                        !storage_.layouts().HasChannelsLast(id);
+  const std::vector<Piece> pieces = PiecesOf(graph_, storage_, id);
+  std::span<const Piece> rest = pieces;
+  if (appends && graph_[rest[0].node].kind == prim::input &&
+      last_readers_[rest[0].node] == &group) {
+    AddCopy(rest[0].node, id, /*is_dead=*/true);
+    rest = rest.subspan(1);
+  }
+  // On a CPU, pieces of one size share a kernel, and so their loads. A GPU's share a launch anyway.
+  const size_t most = target_.is_gpu() ? 1 : 4;
   std::vector<Kernel> kernels;
-  bool is_first = true;
-  for (const Piece& piece : PiecesOf(graph_, storage_, id)) {
-    if (std::exchange(is_first, false) && appends && graph_[piece.node].kind == prim::input &&
-        last_readers_[piece.node] == &group) {
-      AddCopy(piece.node, id, /*is_dead=*/true);
-    } else {
-      kernels.push_back(kernels_.CatPiece(id, piece));
-    }
+  while (!rest.empty()) {
+    size_t count = 1;
+    while (count < std::min(most, rest.size()) &&
+           graph_[rest[count].node].type == graph_[rest[0].node].type)
+      ++count;
+    kernels.push_back(kernels_.CatPieces(id, rest.first(count)));
+    rest = rest.subspan(count);
   }
   AddKernels(group, std::move(kernels));
 }

@@ -15,11 +15,13 @@ using numerics::Function;
 
 SymInt HalfLength(const SymInt& n) { return (n / ConstantSize(2)) + ConstantSize(1); }
 
-// Cuts or pads the dimension before the parts.
+// Cuts or pads the dimension before the parts. The two are joined for that, to fill the lanes.
 Tensor WithLength(const Tensor& parts, const SymInt& n) {
-  const SymInt zero = ConstantSize(0);
-  const Tensor padded = constant_pad_nd(parts, {zero, zero, zero, (n - parts.size(-2)).max(zero)});
-  return Shortened(padded, static_cast<int32_t>(parts.dim() - 2), n);
+  const SymInt zero = ConstantSize(0), each = parts.size(-1);
+  const Tensor padded =
+      constant_pad_nd(flatten(parts, -2, -1), {zero, (n - parts.size(-2)).max(zero) * each});
+  return unflatten(Shortened(padded, static_cast<int32_t>(parts.dim() - 2), n * each), -1,
+                   {n, each});
 }
 
 // The three below take and give [..., length, parts], and do not normalise.

@@ -214,10 +214,14 @@ void RunBatches(const MatmulTiles& tiles, const MatmulProblem& problem, int thre
 // operands: where b has few columns, or where only a has a packed copy.
 bool RunsTransposed(const MatmulTiles& tiles, const MatmulProblem& problem) {
   if (problem.b.prologue) return false;
-  // Small matrices that share their b would each read all of it, but can be joined if it is packed.
-  const bool joins_batches = problem.batches > 1 && problem.m < kMaxBlockRows &&
-                             problem.b.batch.is_constant() && problem.b.rows.is_plain();
-  if (!problem.a.is_plain() || !problem.b.is_plain()) return problem.a.is_plain() && !joins_batches;
+  // Small matrices that share the other operand would each read all of it, but can be joined if
+  // that is packed.
+  const auto joins_batches = [&](int64_t length, const MatrixView& shared, const Axis& depth) {
+    return problem.batches > 1 && length < kMaxBlockRows && shared.batch.is_constant() &&
+           depth.is_plain();
+  };
+  if (!problem.a.is_plain()) return joins_batches(problem.n, problem.a, problem.a.columns);
+  if (!problem.b.is_plain()) return !joins_batches(problem.m, problem.b, problem.b.rows);
   if (problem.m <= MatmulTiles::kMaxRows) return false;
   const auto cost = [&](int64_t rows, int64_t columns, const MatrixView& packed) {
     const int64_t half = tiles.width / 2;
