@@ -18,7 +18,7 @@ struct Target {
     bool float16_casts = false;   // and so is converting float16 to and from float32
     bool bfloat16_casts = false;  // and rounding float32 to bfloat16
     bool mask_registers = false;  // with a bit for each lane
-    bool gathers = false;         // that beat loading lane by lane, for elements of 4 or 8 bytes
+    bool gathers = false;         // that beat a loop over the lanes, for elements of 4 or 8 bytes
     int least_masked_bytes = 0;   // the narrowest element of a masked load or store; 0 for none
     bool int8_dots = false;       // one instruction adds four products of bytes to each lane
     bool bfloat16_dots = false;   // or two products of bfloat16
