@@ -6,8 +6,8 @@
 
 #include "aten/forms/attention.h"
 #include "aten/forms/backward.h"
-#include "aten/forms/lstm_layer.h"
 #include "aten/forms/recurrent.h"
+#include "aten/forms/recurrent_layer.h"
 #include "aten/table/rows.h"
 #include "lazy/ops/support/common.h"
 
@@ -76,23 +76,24 @@ void AddAttention(Rows& rows) {
            });
 }
 
-std::vector<Tensor> LstmForward(In x, In input_weight, In hidden_weight, In input_bias,
-                                In hidden_bias, In hidden, In cell, bool is_reversed,
-                                IntArrayRef batch_sizes, int64_t mode, Unused, Unused,
-                                bool has_biases, Unused, Unused, bool is_training) {
-  constexpr int64_t kLstmMode = 2;
-  if (mode != kLstmMode || !batch_sizes.empty())
-    Fail("only an LSTM on a padded batch is supported");
-  return lstm_layer({x, input_weight, hidden_weight, hidden, cell, is_reversed},
-                    has_biases ? input_bias + hidden_bias : Tensor(), is_training);
+std::vector<Tensor> RecurrentForward(In x, In input_weight, In hidden_weight, In input_bias,
+                                     In hidden_bias, In hidden, In cell, bool is_reversed,
+                                     IntArrayRef batch_sizes, int64_t mode, Unused, Unused,
+                                     bool has_biases, Unused, Unused, bool is_training) {
+  if (!batch_sizes.empty() || !has_biases) Fail("only a padded batch with biases is supported");
+  return recurrent_layer(
+      {StepsOfMode(mode), x, input_weight, hidden_weight, hidden, cell, is_reversed}, input_bias,
+      hidden_bias, is_training);
 }
 
-std::vector<Tensor> LstmBackward(In x, In input_weight, In hidden_weight, Unused, Unused, In hidden,
-                                 In cell, In output, Unused, Unused, In output_gradient,
-                                 In hidden_gradient, In cell_gradient, bool is_reversed, Unused,
-                                 Unused, Unused, Unused, Unused, Unused, Unused, Unused, In saved) {
-  return lstm_layer_backward({x, input_weight, hidden_weight, hidden, cell, is_reversed}, output,
-                             saved, output_gradient, hidden_gradient, cell_gradient);
+std::vector<Tensor> RecurrentBackward(In x, In input_weight, In hidden_weight, Unused, Unused,
+                                      In hidden, In cell, In output, Unused, Unused,
+                                      In output_gradient, In hidden_gradient, In cell_gradient,
+                                      bool is_reversed, int64_t mode, Unused, Unused, Unused,
+                                      Unused, Unused, Unused, Unused, In saved) {
+  return recurrent_layer_backward(
+      {StepsOfMode(mode), x, input_weight, hidden_weight, hidden, cell, is_reversed}, output, saved,
+      output_gradient, hidden_gradient, cell_gradient);
 }
 
 void AddCells(Rows& rows) {
@@ -101,8 +102,8 @@ void AddCells(Rows& rows) {
            [](In gradient, In cell_gradient, In cell, Unused, In workspace, bool has_bias) {
              return fused_lstm_cell_backward(gradient, cell_gradient, cell, workspace, has_bias);
            });
-  rows.Add("mkldnn_rnn_layer", LstmForward);
-  rows.Add("mkldnn_rnn_layer_backward", LstmBackward);
+  rows.Add("mkldnn_rnn_layer", RecurrentForward);
+  rows.Add("mkldnn_rnn_layer_backward", RecurrentBackward);
   rows.Add("_thnn_fused_gru_cell", fused_gru_cell);
   rows.Add("_thnn_fused_gru_cell_backward", fused_gru_cell_backward);
 }

@@ -14,7 +14,7 @@ import measure
 import numpy as np
 import torch
 from measure import Figures, empty_caches
-from report import BINARIES, header, required, row
+from report import BINARIES, header, memory_speed, required, row
 
 PROGRAM = BINARIES / "examples/llama/llama"
 KINDS = ["BF16", "Q8_0", "Q4_0"]
@@ -27,23 +27,13 @@ def _our_speeds(path: Path) -> Figures:
     return figures
 
 
-def _memory_speed() -> float:
-    command = [
-        str(BINARIES / "bench/bench"),
-        "--benchmark_filter=limit/read",
-        "--benchmark_format=json",
-    ]
-    output = subprocess.run(command, check=True, capture_output=True).stdout
-    return 1e9 * float(json.loads(output)["benchmarks"][0]["GB/s"])
-
-
 def _side_by_side(path: Path, rounds: int) -> tuple[Figures, Figures, float]:
     """The best of Tenuto, of llama.cpp and of memory. They take turns, as a shared host drifts."""
     ours, peer, memory = [], [], []
     for _ in range(rounds):
-        memory.append(_memory_speed())
+        memory.append(memory_speed())
         ours.append(_our_speeds(path))
-        memory.append(_memory_speed())
+        memory.append(memory_speed())
         peer.append(required(measure.llama_cpp_speeds, str(path)))
 
     def best(runs: list[Figures]) -> Figures:

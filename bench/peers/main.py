@@ -37,7 +37,7 @@ import resources
 from fine_tuning import TASKS
 from measure import Figures, empty_caches, in_fresh_process
 from models import MODELS
-from report import BINARIES, header, required, row
+from report import BINARIES, header, memory_speed, required, row
 from workloads import WORKLOADS
 from workloads_wide import WORKLOADS as WIDE_WORKLOADS
 
@@ -92,6 +92,25 @@ def workloads_wide(options: Any) -> None:
 
 def workloads(options: Any) -> None:
     options.speedups |= compare_workloads(WORKLOADS, options.engines, options)
+
+
+def bandwidth(options: Any) -> None:
+    """A decoding step beside the memory's own speed. They take turns, as a shared host drifts."""
+    name, engines, rounds = "decode_step", ["ort", "tenuto"], 4
+    spec = WORKLOADS[name]
+    weights, stream = spec.weights(), spec.stream(options.sizes)
+    moved = statistics.mean(
+        sum(x.nbytes for x in (*weights, *args, *spec.fn(weights, *args))) for args in stream
+    )
+    speeds: dict[str, list[float]] = {key: [] for key in ("memory", *engines)}
+    for engine in engines * rounds:
+        speeds["memory"].append(memory_speed())
+        steady = required(measure.workload, engine, name, options.sizes)["steady"]
+        speeds[engine].append(1e6 * moved / steady)
+    header(f"{name}, {moved / 1e6:.0f} MB a call", "best, GB/s", "median", "best / memory's best")
+    for key, runs in speeds.items():
+        figures = (f"{speed / 1e9:.1f}" for speed in (max(runs), statistics.median(runs)))
+        row(key, *figures, f"{max(runs) / max(speeds['memory']):.2f}")
 
 
 def models(options: Any) -> None:
@@ -229,6 +248,7 @@ SUITES = {
     for s in (
         workloads,
         workloads_wide,
+        bandwidth,
         language_models.llama,
         language_models.llama_quality,
         cold,

@@ -283,3 +283,13 @@ both(
     lambda: [trained(1024, 256), trained(1024, 256)],
     lambda a, b: (F.normalize(a) @ F.normalize(b).t() * 14).log_softmax(0).diagonal().mean(),
 )
+case(
+    "power spectrogram",
+    lambda: [normal(4, 480000), torch.hann_window(400)],
+    lambda x, window: x.stft(400, 160, window=window, return_complex=True).abs().square(),
+)
+case(
+    "long convolution by spectra",
+    lambda: [normal(4, 128, 1024), normal(128, 1024)],
+    lambda x, k: torch.fft.irfft(torch.fft.rfft(x, 2048) * torch.fft.rfft(k, 2048))[..., :1024],
+)

@@ -20,7 +20,9 @@ struct ReplayedLoop {
   };
 
   // It may write to the carried tensors, or replace them.
-  void (*step)(const SymInt& time, const SymInt& first_time, std::span<Tensor> tensors);
+  using Step = void (*)(const SymInt& time, const SymInt& first_time, std::span<Tensor> tensors);
+
+  Step step;
   std::vector<std::vector<Axis>> shapes;  // the same whenever `step` is
   size_t carried;                         // the first so many tensors
 

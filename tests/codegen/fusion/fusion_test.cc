@@ -54,6 +54,15 @@ TEST(FusionTest, ReductionsOfTheSameRowsShareAPass) {
   EXPECT_EQ(Launches(x.amax(0) + x.sum(1, true)), 2);
 }
 
+TEST(FusionTest, GatesOfOneTensorAndThePiecesOfTheirCatTakeAKernelEach) {
+  const Tensor gates = Data({3, 38}) / 8;
+  sync();
+  const SymInt width = gates.size(1) / 2;
+  const auto gate = [&](int64_t i) { return gates.narrow(1, width * i, width); };
+  const Tensor a = sigmoid(gate(0)), b = tanh(gate(1));
+  EXPECT_EQ(Launches(cat({a * b, a - b, a + b}, 1)), 2);
+}
+
 TEST(FusionTest, ASiblingThatNeedsALaterKernelWaitsForIt) {
   const Tensor x = Data({7, 7});
   EXPECT_EQ(Launches((x - x.sum(1).sum()).amax(1)), 4);

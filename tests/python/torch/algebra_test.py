@@ -90,6 +90,17 @@ def test_transforms_of_any_length(length, norm):
     assert_same(ours(tenuto.fft.irfft, x, length + 3, norm=norm), want, 1e-9)
 
 
+@pytest.mark.parametrize("length", [2, 9, 22, 49, 360, 1009, 4096, 40000])
+def test_a_signal_has_the_same_spectrum_in_any_batch(length):
+    x = torch.randn(19, length)
+    x[3, 0] = torch.nan
+    spectra = ours(tenuto.fft.rfft, x)
+    assert torch.equal(ours(tenuto.fft.rfft, x[4]), spectra[4])
+    want = torch.view_as_real(torch.fft.rfft(x[4:].double()))
+    assert (spectra[4:] - want).abs().max() < 1e-6 * want.abs().max()
+    assert_same(ours(tenuto.fft.irfft, spectra[4:], length), x[4:], 1e-5)
+
+
 def test_one_compilation_serves_every_length_and_order():
     def run(n):
         a = torch.randn(2, n, n) + n * torch.eye(n)

@@ -185,3 +185,11 @@ def test_a_large_3x3_convolution_keeps_infinities_where_they_fall():
     got = F.conv2d(x.to("tenuto"), weight.to("tenuto"), padding=1).cpu()
     wanted = F.conv2d(x.double(), weight.double(), padding=1).float()
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4, equal_nan=True)
+
+
+@pytest.mark.parametrize("side", [2, 15])
+def test_a_batch_of_images_shares_a_transposed_weight(side):
+    x, weight = torch.randn(5, 24, side, side), torch.randn(24, 18, 4, 4)
+    with runs_natively():
+        got = F.conv_transpose2d(x.to("tenuto"), weight.to("tenuto"), stride=2, padding=1).cpu()
+    assert_same(got, F.conv_transpose2d(x, weight, stride=2, padding=1), 1e-4)

@@ -1,6 +1,7 @@
 """Loops of any length, their memory, and Ctrl-C, on the device."""
 
 import copy
+import functools
 import subprocess
 import sys
 
@@ -18,46 +19,61 @@ def outcome(model, x, *states):
     """The results, and the gradients of the inputs and the weights."""
     device = next(model.parameters()).device
     leaves = [each.detach().to(device).requires_grad_() for each in (x, *states)]
-    results = tree_leaves(model(leaves[0], *([tuple(leaves[1:])] if states else [])))
+    given = [tuple(leaves[1:])] if len(states) == 2 else leaves[1:]
+    results = tree_leaves(model(leaves[0], *given))
     loss = sum(result.square().sum() for result in results)
     return [t.cpu() for t in [*results, *torch.autograd.grad(loss, [*leaves, *model.parameters()])]]
 
 
+KINDS = {
+    "lstm": nn.LSTM,
+    "projected": functools.partial(nn.LSTM, proj_size=3),
+    "gru": nn.GRU,
+    "tanh": nn.RNN,
+    "relu": functools.partial(nn.RNN, nonlinearity="relu"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "settings",
     [
         {},
         {"num_layers": 2, "bidirectional": True, "batch_first": True},
         {"bias": False, "dtype": torch.float64},
-        {"proj_size": 3},
     ],
     ids=str,
 )
 @pytest.mark.parametrize("length", [1, 6])
-def test_an_lstm_gives_eager_answers(settings, length):
-    theirs = nn.LSTM(4, 5, **settings)
+def test_a_recurrent_network_gives_eager_answers(kind, settings, length):
+    theirs = KINDS[kind](4, 5, **settings)
     ours = copy.deepcopy(theirs).to("tenuto")
     x = torch.randn(length, length, 4, dtype=settings.get("dtype"))
-    states = [torch.randn_like(state) for state in theirs(x)[1]]
+    states = [torch.randn_like(state) for state in tree_leaves(theirs(x)[1])]
     with runs_natively():
         assert_same(outcome(ours, x, *states), outcome(theirs, x, *states), 1e-5)
         with torch.no_grad():
             assert_same(ours(x[0].to("tenuto"))[0].cpu(), theirs(x[0])[0], 1e-5)
 
 
-def test_an_lstm_of_several_blocks():
-    theirs = nn.LSTM(4, 64, bidirectional=True)
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_a_layer_of_several_blocks(kind):
+    theirs = kind(4, 64, bidirectional=True)
     x = torch.randn(11, 500, 4)
     assert_same(outcome(copy.deepcopy(theirs).to("tenuto"), x), outcome(theirs, x), 1e-3)
 
 
-def test_an_lstm_has_a_second_derivative():
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_a_recurrent_network_has_a_second_derivative(kind):
     def second(model):
-        x = torch.ones(3, 2, 4, device=model.weight_hh_l0.device, requires_grad=True)
-        (first,) = torch.autograd.grad(model(x)[0].sum(), x, create_graph=True)
-        return torch.autograd.grad(first.square().sum(), model.weight_hh_l0)[0].cpu()
+        x = torch.arange(12.0, device=model.weight_hh_l0.device).view(3, 1, 4).requires_grad_()
+        # The second run starts from a state that depends on the same input and weights.
+        output, _ = model(x / 9, model(x / 7)[1])
+        firsts = torch.autograd.grad(output.sum(), [x, model.weight_hh_l0], create_graph=True)
+        total = sum(first.square().sum() for first in firsts)
+        return [each.cpu() for each in [*firsts, *torch.autograd.grad(total, model.weight_hh_l0)]]
 
-    theirs = nn.LSTM(4, 5)
+    theirs = kind(4, 5, bidirectional=True)
     assert_same(second(copy.deepcopy(theirs).to("tenuto")), second(theirs), 1e-5)
 
 
@@ -69,7 +85,7 @@ class PythonLoop(nn.Linear):
         return torch.stack(states)
 
 
-@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, PythonLoop])
+@pytest.mark.parametrize("kind", [nn.LSTM, KINDS["projected"], nn.GRU, PythonLoop])
 def test_training_at_new_lengths_compiles_nothing(kind):
     theirs = kind(4, 4)
     ours = copy.deepcopy(theirs).to("tenuto")

@@ -4,7 +4,15 @@ import torch
 
 from tenuto import _C
 from tenuto._torch import openmp
-from tenuto._torch.device import composites, lstm, native, on_cpu, optimizers, processes, runtime
+from tenuto._torch.device import (
+    composites,
+    native,
+    on_cpu,
+    optimizers,
+    processes,
+    recurrent,
+    runtime,
+)
 
 
 def register() -> None:
@@ -13,5 +21,5 @@ def register() -> None:
     # torch.manual_seed may have come before the import, but so may Tenuto's own.
     if runtime.initial_seed() == _C.DEFAULT_SEED:
         runtime.manual_seed(torch.initial_seed())
-    for part in (on_cpu, composites, lstm, optimizers, processes):
+    for part in (on_cpu, composites, recurrent, optimizers, processes):
         part.register()
