@@ -5,8 +5,13 @@
 #include <span>
 #include <utility>
 
+#include "numerics/matrix.h"
+
 namespace tenuto::numerics {
 namespace {
+
+// A pass spends about its radix in operations on each element.
+constexpr int64_t kLargestRadix = 31;
 
 // The compiler keeps this in vectors, as it does not a std::complex.
 template <typename T>
@@ -82,6 +87,55 @@ int64_t Pass(std::span<const std::complex<T>> roots, int64_t count, Signals<T> f
   return count * kRadix;
 }
 
+// The same for any odd radix. The sums of Butterfly are built up in the places of their results.
+template <typename T>
+int64_t OddPass(std::span<const std::complex<T>> roots, int64_t count, Signals<T> from,
+                Signals<T> to, int64_t radix) {
+  const int64_t shorter = std::ssize(roots) / count / radix, run = count * from.width;
+  from.width = to.width = run;
+  const auto across = [run](const auto& body) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+    for (int64_t q = 0; q < run; ++q) body(q);
+  };
+  for (int64_t p = 0; p < shorter; ++p) {
+    const auto term = [&](int64_t j, int64_t q) { return from.At(p + (j * shorter), q); };
+    across([&](int64_t q) { to.Set(radix * p, q, term(0, q)); });
+    for (int64_t k = 1; k <= radix / 2; ++k) {
+      const int64_t even = (radix * p) + k, odd = (radix * p) + radix - k;
+      across([&](int64_t q) {
+        to.Set(radix * p, q, to.At(radix * p, q) + (term(k, q) + term(radix - k, q)));
+        to.Set(even, q, term(0, q));
+        to.Set(odd, q, 0);
+      });
+      for (int64_t j = 1; j <= radix / 2; ++j) {
+        const std::complex<T> root = roots[j * k % radix * shorter * count];
+        across([&](int64_t q) {
+          const std::complex<T> a = term(j, q), b = term(radix - j, q);
+          to.Set(even, q, to.At(even, q) + ((a + b) * root.real()));
+          to.Set(odd, q, to.At(odd, q) + ((a - b) * root.imag()));
+        });
+      }
+      across([&](int64_t q) {
+        const std::complex<T> sum = to.At(even, q),
+                              turned(-to.At(odd, q).imag(), to.At(odd, q).real());
+        to.Set(even, q, Times(sum + turned, roots[k * p * count]));
+        to.Set(odd, q, Times(sum - turned, roots[(radix - k) * p * count]));
+      });
+    }
+  }
+  return count * radix;
+}
+
+// Or else the length itself.
+int64_t LeastSmallFactor(int64_t length) {
+  for (int64_t factor = 2; factor <= kLargestRadix; ++factor) {
+    if (length % factor == 0) return factor;
+  }
+  return length;
+}
+
 template <typename T>
 [[gnu::flatten]] void Passes(std::span<const std::complex<T>> roots, Signals<T>& x,
                              Signals<T>& spare) {
@@ -91,7 +145,7 @@ template <typename T>
             : length % 2 == 0 ? Pass<T, 2>(roots, count, x, spare)
             : length % 3 == 0 ? Pass<T, 3>(roots, count, x, spare)
             : length % 5 == 0 ? Pass<T, 5>(roots, count, x, spare)
-                              : Pass<T, 7>(roots, count, x, spare);
+                              : OddPass(roots, count, x, spare, LeastSmallFactor(length));
   }
 }
 
@@ -104,7 +158,7 @@ template <typename T>
 }  // namespace
 
 bool HasOnlySmallFactors(int64_t n) {
-  for (const int64_t factor : {2, 3, 5, 7}) {
+  for (int64_t factor = 2; factor <= kLargestRadix; ++factor) {
     while (n % factor == 0) n /= factor;
   }
   return n == 1;

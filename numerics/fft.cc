@@ -76,14 +76,14 @@ struct Workspace {
 
 // The tables for complex signals of one length. Where that has a large prime factor, Bluestein's
 // identity 2 j k = j^2 + k^2 - (k - j)^2 turns the transform into a convolution with a chirp, and a
-// convolution may be padded to a length that has none.
+// convolution may be padded to a power of two.
 template <typename T>
 class Plan {
  public:
   Plan(int64_t n, bool is_half_of_real) : n_(n) {
     if (is_half_of_real) half_turns_ = Roots<T>(2 * n).First(n + 1);
-    int64_t padded = HasOnlySmallFactors(n) ? n : 2 * n;
-    while (!HasOnlySmallFactors(padded)) padded += int64_t{1} << std::countr_zero<uint64_t>(padded);
+    const int64_t padded =
+        HasOnlySmallFactors(n) ? n : static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * n));
     roots_ = Roots<T>(padded).First(padded);
     if (padded == n) return;
     const Roots<T> turns(2 * n);
@@ -180,20 +180,20 @@ struct Stored {
 
   int64_t numbers() const { return length * parts; }
 
-  template <typename T>
-  void Read(const T* from, const Signals<T> to) const {
+  template <typename Number, typename T>
+  void Read(const Number* from, const Signals<T> to) const {
     ForEachElement(length, to.width, [&](int64_t k, int64_t j) {
-      const T* number = from + (j * numbers()) + (k * parts);
+      const Number* number = from + (j * numbers()) + (k * parts);
       to.Set(k, j, {number[0], parts == 2 ? number[1] : 0});
     });
   }
 
-  template <typename T>
-  void Write(const Signals<T> from, T* to) const {
+  template <typename Number, typename T>
+  void Write(const Signals<T> from, Number* to) const {
     ForEachElement(length, from.width, [&](int64_t k, int64_t j) {
-      T* number = to + (j * numbers()) + (k * parts);
-      number[0] = from.At(k, j).real();
-      if (parts == 2) number[1] = from.At(k, j).imag();
+      Number* number = to + (j * numbers()) + (k * parts);
+      number[0] = static_cast<Number>(from.At(k, j).real());
+      if (parts == 2) number[1] = static_cast<Number>(from.At(k, j).imag());
     });
   }
 };
@@ -212,12 +212,9 @@ void CompleteBySymmetry(const Signals<T>& spectra, int64_t n) {
   }
 }
 
-}  // namespace
-
-template <typename T>
-void Transform(Fourier kind, int64_t n, int64_t count, const T* input, T* output) {
+template <typename T, typename Number>
+void TransformIn(Fourier kind, int64_t n, int64_t count, const Number* input, Number* output) {
   using enum Fourier;
-  if (n > kLongest) throw Error("fft: the length " + std::to_string(n) + " is above 2^27");
   const bool is_real = kind == kFromReal || kind == kToReal, is_halved = is_real && n % 2 == 0;
   const bool is_inverse = kind == kInverse || kind == kToReal;
   const Stored signal = {is_halved ? n / 2 : n, is_real && !is_halved ? 1 : 2};
@@ -241,6 +238,16 @@ void Transform(Fourier kind, int64_t n, int64_t count, const T* input, T* output
     }
     to.Write(work.x, output + (first * to.numbers()));
   }
+}
+
+}  // namespace
+
+template <typename T>
+void Transform(Fourier kind, int64_t n, int64_t count, const T* input, T* output) {
+  if (n > kLongest) throw Error("fft: the length " + std::to_string(n) + " is above 2^27");
+  // In float32, odd radices and the convolution would round several times as much as eager does.
+  const auto run = std::has_single_bit<uint64_t>(n) ? TransformIn<T, T> : TransformIn<double, T>;
+  run(kind, n, count, input, output);
 }
 
 template void Transform(Fourier, int64_t, int64_t, const float*, float*);
