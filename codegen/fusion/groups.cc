@@ -313,6 +313,11 @@ class Fuser {
     if (milestones_ - milestones_before_[id] > kMostMilestonesEarly && !TakesNoMemory(member)) {
       return "it was recorded much later, and would take memory until then";
     }
+    const auto is_much_later = [&](GroupId need) {
+      return milestones_before_[need] - milestones_before_[id] > kMostMilestonesEarly;
+    };
+    if (std::ranges::any_of(needs, is_much_later))
+      return "the kernel would have to wait for a much later one, and hold its operands until then";
     if (MustWait(id, needs)) return "another kernel has to run between them";
     if (group.kind == Group::Kind::kMatmul) {
       return FitsEpilogue(member, id) ? "" : "only elementwise work can follow a matrix product";

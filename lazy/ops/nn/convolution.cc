@@ -102,10 +102,16 @@ bool CanSpread(const WindowAxes& axes) {
   });
 }
 
+// `sizes` are the result's spatial ones.
+Tensor Transpose(const Tensor& x, const Tensor& weight, const WindowAxes& axes, int64_t groups,
+                 const Sizes& sizes) {
+  return CanSpread(axes) ? Spread(x, weight, axes, groups)
+                         : SpreadWindows(x, weight, axes, groups, sizes);
+}
+
 Tensor InputGradient(const Tensor& g, const Tensor& weight, const Sizes& input_sizes,
                      const WindowAxes& axes, int64_t groups) {
-  if (CanSpread(axes)) return Spread(g, weight, axes, groups);
-  return SpreadWindows(g, weight, axes, groups, {input_sizes.begin() + 2, input_sizes.end()});
+  return Transpose(g, weight, axes, groups, {input_sizes.begin() + 2, input_sizes.end()});
 }
 
 // One product, whose depth runs over the batch and the positions.
@@ -163,8 +169,9 @@ Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const Wi
                     ConstantSize(extra - axis.stride - (2 * axis.padding)));
     x = RequireAtMost(x, ConstantSize(1), sizes[d], "the padding leaves no output");
   }
-  if (has_spare_windows || (!lazy::NeedsGradient(x) && !lazy::NeedsGradient(weight)))
-    return SpreadWindows(x, weight, axes, groups, sizes);
+  if (has_spare_windows) return SpreadWindows(x, weight, axes, groups, sizes);
+  if (!lazy::NeedsGradient(x) && !lazy::NeedsGradient(weight))
+    return Transpose(x, weight, axes, groups, sizes);
   // Its gradients are a convolution's, with the input and the output changing places.
   const auto rule = [=](const lazy::Derivation& op, const Tensor& g) -> lazy::Gradients {
     return {op.Wants(0)
@@ -172,7 +179,7 @@ Tensor TransposedConvolution(const Tensor& input, const Tensor& weight, const Wi
                 : Tensor(),
             op.Wants(1) ? WeightGradient(op.Value(0), g, op.Value(1), axes, groups) : Tensor()};
   };
-  return lazy::WithRule(SpreadWindows(Detached(x), Detached(weight), axes, groups, sizes),
+  return lazy::WithRule(Transpose(Detached(x), Detached(weight), axes, groups, sizes),
                         {&x, &weight}, rule);
 }
 

@@ -157,6 +157,29 @@ TEST(MemoryTest, AMaskIsComputedAgainFromWhatIsKeptAnyway) {
   EXPECT_LT(PeakOf(there_and_back), 12 + 4);
 }
 
+TEST(MemoryTest, ASmallKernelDoesNotWaitForEveryBatchThatReadsIt) {
+  const Tensor x = ones({12, 512, 2}), w = ones({2, 512}), v = ones({512}), bias = ones({512});
+  const auto accumulate = [&] {
+    bias.mul_(2);
+    Tensor total = zeros({512});
+    for (int64_t i = 0; i < 12; ++i) {
+      const Tensor y = matmul(x[i], w);  // 1 MiB
+      total = total + matmul(y, (y + bias).amax(0) * v);
+    }
+    sync();
+    EXPECT_EQ(total.amax().item<float>(), 12 * 512 * 2 * 4);
+  };
+  EXPECT_LT(PeakOf(accumulate), 5);
+}
+
+TEST(MemoryTest, ATransposedConvolutionOfStrideOneStoresNoWindows) {
+  const Tensor x = ones({64, 16, 16, 16}), w = ones({16, 16, 5, 5});  // 1 MiB, and so is the result
+  const auto spread = [&] {
+    EXPECT_EQ(conv_transpose2d(x, w, {}, 1, 2).amax().item<float>(), 400);
+  };
+  EXPECT_LT(PeakOf(spread), 4);
+}
+
 TEST(MemoryTest, ABatchThatCannotFitLeavesTheWeights) {
   const Tensor weight = "f32[1, 2]"_t, steps = "i64(0)"_t;
   weight.mul_(2);

@@ -11,6 +11,7 @@ import tenuto.torch
 import torch
 from checks import assert_same, runs_natively
 from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
@@ -75,6 +76,32 @@ def test_a_recurrent_network_has_a_second_derivative(kind):
 
     theirs = kind(4, 5, bidirectional=True)
     assert_same(second(copy.deepcopy(theirs).to("tenuto")), second(theirs), 1e-5)
+
+
+class OnPacked(nn.Module):
+    def __init__(self, network):
+        super().__init__()
+        self.network, self.lengths = network, []
+
+    def forward(self, x):
+        packed = pack_padded_sequence(x, self.lengths, batch_first=True, enforce_sorted=False)
+        output, ends = self.network(packed)
+        return pad_packed_sequence(output, padding_value=2, total_length=x.size(1))[0], ends
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru", "relu"])
+def test_packed_sequences_of_any_lengths_share_their_code(kind):
+    theirs = OnPacked(KINDS[kind](4, 5, num_layers=2, bidirectional=True))
+    ours = copy.deepcopy(theirs).to("tenuto")
+    for batches in ([[7, 2, 9], [6, 6, 3, 1]], [[1, 12, 5, 5, 8], [4, 4], [11, 3, 2]]):
+        tenuto.reset_metrics()
+        for lengths in batches:
+            ours.lengths = theirs.lengths = lengths
+            x = torch.randn(len(lengths), 13, 4)
+            x[lengths.index(min(lengths)), min(lengths)] = torch.nan  # in the padding
+            with runs_natively():
+                assert_same(outcome(ours, x), outcome(theirs, x), 1e-4)
+    assert tenuto.metrics().compiles == 0
 
 
 class PythonLoop(nn.Linear):

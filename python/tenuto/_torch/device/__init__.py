@@ -9,6 +9,7 @@ from tenuto._torch.device import (
     native,
     on_cpu,
     optimizers,
+    packing,
     processes,
     recurrent,
     runtime,
@@ -21,5 +22,5 @@ def register() -> None:
     # torch.manual_seed may have come before the import, but so may Tenuto's own.
     if runtime.initial_seed() == _C.DEFAULT_SEED:
         runtime.manual_seed(torch.initial_seed())
-    for part in (on_cpu, composites, recurrent, optimizers, processes):
+    for part in (on_cpu, composites, recurrent, optimizers, packing, processes):
         part.register()

@@ -1,6 +1,7 @@
 """A recurrent network as one op for each layer and direction, and not one for each step."""
 
 import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,28 +10,33 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch.autograd import forward_ad
 
-from tenuto._torch.device import native
+from tenuto._torch.device import native, packing
 
 aten = torch.ops.aten
-_BY_MODE = [aten.rnn_relu.input, aten.rnn_tanh.input, aten.lstm.input, aten.gru.input]  # oneDNN's
+_BY_MODE = [aten.rnn_relu, aten.rnn_tanh, aten.lstm, aten.gru]  # as oneDNN numbers them
 _LSTM_MODE = 2
+_MOST_PADDING = 8  # how many times its size a packed batch may grow to
+_SATURATING = 1e30
 
 
-def _by_steps(mode: int, x: Tensor, states: list[Tensor], *rest: Any) -> tuple[Tensor, ...]:
+def _by_steps(op: Any, *arguments: Any) -> tuple[Tensor, ...]:
     """PyTorch's own loop."""
-    given = states if mode == _LSTM_MODE else states[0]
-    return tuple(_BY_MODE[mode]._op_dk(DispatchKey.CompositeImplicitAutograd, x, given, *rest))
+    return tuple(op._op_dk(DispatchKey.CompositeImplicitAutograd, *arguments))
 
 
-def _suits(x: Tensor, states: list[Tensor], weights: list[Tensor]) -> bool:
+def _suits(
+    mode: int, x: Tensor, states: list[Tensor], weights: list[Tensor], options: Sequence[Any]
+) -> bool:
     """PyTorch's own loop takes the rest, and words any error."""
-    tensors = [x, *states, *weights]
+    has_biases, layers, _, _, is_bidirectional = options
+    count = layers * (1 + is_bidirectional)
     return (
         x.dtype in (torch.float32, torch.float64)
-        and all(each.dtype == x.dtype and each.device == x.device for each in tensors)
-        and x.dim() == 3
+        and all(each.dtype == x.dtype and each.device == x.device for each in [*states, *weights])
         and x.numel() > 0
+        and len(states) == 1 + (mode == _LSTM_MODE)
         and states[0].shape == states[-1].shape  # or else it has projections
+        and (len(weights), len(states[0])) == (count * (4 if has_biases else 2), count)
         and not torch.is_autocast_enabled(native.NAME)
         and not torch._C._are_functorch_transforms_active()
         and not torch._C._len_torch_dispatch_stack()
@@ -75,8 +81,9 @@ def _differentiable_gradients(
     # Each is a new view, or one that was computed from another would add to its gradient.
     inputs = [each.view_as(each) for each in inputs]
     x, hidden, cell, *own = inputs
-    states, settings = [hidden[None], cell[None]], (True, 1, 0.0, True, False, False)
-    output, *ends = _by_steps(mode, x.flip(0) if is_reversed else x, states, own, *settings)
+    states = [hidden[None], cell[None]] if mode == _LSTM_MODE else hidden[None]
+    op, settings = _BY_MODE[mode].input, (True, 1, 0.0, True, False, False)
+    output, *ends = _by_steps(op, x.flip(0) if is_reversed else x, states, own, *settings)
     results = [output.flip(0) if is_reversed else output, *(end[0] for end in ends)]
     wanted = [each for each in inputs if each.requires_grad]
     given = gradients[: len(results)]
@@ -84,43 +91,99 @@ def _differentiable_gradients(
     return [next(found) if each.requires_grad else None for each in inputs]
 
 
-def _network(
-    mode: int, x: Tensor, given: Any, weights: list[Tensor], *options: Any
+def _layer(
+    mode: int, is_reversed: bool, x: Tensor, starts: list[Tensor], own: list[Tensor]
+) -> list[Tensor]:
+    """The output, and then the last states."""
+    inputs = x, starts[0], starts[-1], *own
+    if torch.is_grad_enabled() and any(each.requires_grad for each in inputs):
+        results = _Layer.apply(mode, is_reversed, *inputs)
+    else:
+        results = _forward(mode, is_reversed, False, *inputs)
+    return list(results[: 1 + len(starts)])
+
+
+class _Ragged:
+    """Runs a layer on the rows of a packed batch, as a batch that is padded at the end."""
+
+    def __init__(self, batch_sizes: Tensor) -> None:
+        batch = int(batch_sizes[0])
+        sequences = torch.arange(batch, device="cpu")
+        times = torch.arange(len(batch_sizes), device="cpu")[:, None]
+        self._is_live = sequences < batch_sizes[:, None]
+        last_times = self._is_live.sum(0) - 1
+        self._ends = last_times * batch + sequences
+        # Of each row, going forwards and backwards.
+        self._places = [(t * batch + sequences)[self._is_live] for t in (times, last_times - times)]
+
+    def __call__(
+        self, mode: int, is_reversed: bool, x: Tensor, starts: list[Tensor], own: list[Tensor]
+    ) -> list[Tensor]:
+        # One more feature marks the padding. Its weights shut the gates there, so that an LSTM's
+        # cell stays exactly as it was, and no state grows.
+        places = self._places[is_reversed].to(x.device)
+        padded = x.new_zeros(self._is_live.numel(), x.size(1)).index_copy(0, places, x)
+        marked = torch.cat([padded, (~self._is_live).view(-1, 1).to(x)], 1)
+        signs = [-1, 1, 0, 0] if mode == _LSTM_MODE else [-1]
+        shutting = torch.tensor(signs, device="cpu").repeat_interleave(len(own[0]) // len(signs))
+        weight = torch.cat([own[0], shutting[:, None].to(x) * _SATURATING], 1)
+        steps = marked.unflatten(0, self._is_live.shape)
+        output, _, *cell = _layer(mode, False, steps, starts, [weight, *own[1:]])
+        return [packing.rows_at(output, places), packing.rows_at(output, self._ends), *cell]
+
+
+def _layers(
+    run: Callable[..., list[Tensor]],
+    x: Tensor,
+    states: list[Tensor],
+    weights: list[Tensor],
+    options: Sequence[Any],
 ) -> tuple[Tensor, ...]:
-    has_biases, layers, dropout, is_training, is_bidirectional, is_batch_first = options
-    states = given if mode == _LSTM_MODE else [given]
-    directions, each = 1 + is_bidirectional, 4 if has_biases else 2
-    count = layers * directions
-    if (
-        len(states) != 1 + (mode == _LSTM_MODE)
-        or not _suits(x, states, weights)
-        or (len(weights), len(states[0])) != (count * each, count)
-    ):
-        return _by_steps(mode, x, states, weights, *options)
-    saves = torch.is_grad_enabled() and any(t.requires_grad for t in [x, *states, *weights])
-    x, ends = x.transpose(0, 1) if is_batch_first else x, []
+    has_biases, layers, dropout, is_training, is_bidirectional = options
+    directions, each, ends = 1 + is_bidirectional, 4 if has_biases else 2, []
     for layer in range(layers):
         outputs = []
         for direction in range(directions):
             i = layer * directions + direction
             own = weights[i * each : (i + 1) * each]
             biases = own[2:] or [x.new_zeros(len(own[0]))] * 2
-            inputs = x, states[0][i], states[-1][i], *own[:2], *biases
-            if saves:
-                output, *end = _Layer.apply(mode, direction == 1, *inputs)
-            else:
-                output, *end = _forward(mode, direction == 1, False, *inputs)
+            output, *end = run(direction == 1, x, [state[i] for state in states], own[:2] + biases)
             outputs.append(output)
-            ends.append(end[: len(states)])
+            ends.append(end)
         # The op's gradient holds on to its output, which the caller may change.
-        x = torch.cat(outputs, 2)
+        x = torch.cat(outputs, -1)
         if layer + 1 < layers:
             x = F.dropout(x, dropout, is_training)
-    last_states = (torch.stack(states) for states in zip(*ends, strict=True))
-    return x.transpose(0, 1) if is_batch_first else x, *last_states
+    return x, *(torch.stack(states) for states in zip(*ends, strict=True))
+
+
+def _padded(mode: int, x: Tensor, given: Any, weights: list[Tensor], *rest: Any) -> Any:
+    *options, is_batch_first = rest
+    states = given if mode == _LSTM_MODE else [given]
+    if x.dim() != 3 or not _suits(mode, x, states, weights, options):
+        return _by_steps(_BY_MODE[mode].input, x, given, weights, *rest)
+    x = x.transpose(0, 1) if is_batch_first else x
+    output, *ends = _layers(functools.partial(_layer, mode), x, states, weights, options)
+    return output.transpose(0, 1) if is_batch_first else output, *ends
+
+
+def _packed(
+    mode: int, x: Tensor, batch_sizes: Tensor, given: Any, weights: list[Tensor], *options: Any
+) -> Any:
+    states = given if mode == _LSTM_MODE else [given]
+    if (
+        x.dim() != 2
+        or not _suits(mode, x, states, weights, options)
+        or not batch_sizes.is_cpu
+        or batch_sizes.sum() != len(x)
+        or len(batch_sizes) * batch_sizes[0] > _MOST_PADDING * len(x)
+    ):
+        return _by_steps(_BY_MODE[mode].data, x, batch_sizes, given, weights, *options)
+    return _layers(functools.partial(_Ragged(batch_sizes), mode), x, states, weights, options)
 
 
 def register() -> None:
-    for mode, op in enumerate(_BY_MODE):
-        native.implement(op, functools.partial(_network, mode))
-        native.implement(op, functools.partial(_network, mode), above_autograd=True)
+    for mode, packet in enumerate(_BY_MODE):
+        for op, network in (packet.input, _padded), (packet.data, _packed):
+            native.implement(op, functools.partial(network, mode))
+            native.implement(op, functools.partial(network, mode), above_autograd=True)
