@@ -53,9 +53,11 @@ cc_library(
     srcs = [
         "executor.cc",
         "frame_memory.cc",
-        "frame_memory.h",
     ],
-    hdrs = ["interrupts.h"],
+    hdrs = [
+        "frame_memory.h",
+        "interrupts.h",
+    ],
     deps = [
         ":device",
         "//runtime/debug:profiler",

@@ -1,6 +1,8 @@
 #include "runtime/buffer_lives.h"
 
+#include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -56,6 +58,7 @@ BufferLives LivesOf(const Program& program) {
   lives.reserve(program.segments.size());
   std::vector<bool> is_unborn(program.buffers.size());
   std::vector<StepLives*> last(program.buffers.size());
+  std::vector<std::pair<BufferId, StepLives*>> unused;
   for (const Segment& segment : program.segments) {
     std::vector<StepLives>& steps = lives.emplace_back(segment.steps.size());
     for (const BufferId id : segment.new_buffers) is_unborn[id] = true;
@@ -68,11 +71,16 @@ BufferLives LivesOf(const Program& program) {
         last[id] = &steps[i];
       }
     }
-    // What no step uses is empty, but an output needs a buffer all the same.
     for (const BufferId id : segment.new_buffers) {
-      if (is_unborn[id] && !steps.empty()) steps.back().born.push_back(id);
+      if (is_unborn[id] && !steps.empty()) unused.emplace_back(id, &steps.back());
       is_unborn[id] = false;
     }
+  }
+  // What its own segment does not use is empty, but an output or a later step needs a buffer all
+  // the same. Any other must not get one, as a live buffer may have its allocation by then.
+  for (const auto& [id, step] : unused) {
+    if (last[id] != nullptr || std::ranges::count(program.outputs, id) > 0)
+      step->born.push_back(id);
   }
   for (const BufferId output : program.outputs) last[output] = nullptr;
   for (BufferId id = 0; id < std::ssize(last); ++id) {

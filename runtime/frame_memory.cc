@@ -1,6 +1,7 @@
 #include "runtime/frame_memory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -10,6 +11,8 @@
 
 namespace tenuto::runtime {
 namespace {
+
+constinit std::atomic<bool> is_always_stepwise = false;
 
 // A segment above this is stepwise. On a GPU, freeing memory also breaks a graph of launches in
 // two.
@@ -83,6 +86,8 @@ void RequireRoom(const Executable& executable, const Frame& frame) {
 
 }  // namespace
 
+void AlwaysGoStepwise(bool always) { is_always_stepwise = always; }
+
 void BeginSegmentMemory(const Executable& executable, Frame& frame) {
   const Segment& segment = frame.program->segments[frame.segment];
   const int64_t most = MostAtOnce(executable.device());
@@ -93,7 +98,7 @@ void BeginSegmentMemory(const Executable& executable, Frame& frame) {
     bytes += more;
     total += std::min(more, most);
   }
-  frame.is_stepwise = total >= most && segment.steps.size() > 1;
+  frame.is_stepwise = (total >= most || is_always_stepwise) && segment.steps.size() > 1;
   if (frame.is_stepwise) {
     if (std::ranges::any_of(frame.arguments->inputs, &Arguments::Input::is_donated)) {
       RequireRoom(executable, frame);

@@ -16,4 +16,7 @@ void BeginSegmentMemory(const Executable& executable, Frame& frame);
 void AllocateBorn(const Executable& executable, const StepLives& step, Frame& frame);
 void FreeDead(const Executable& executable, const StepLives& step, Frame& frame);
 
+// For tests, whose segments are seldom large: makes them stepwise whatever their size.
+void AlwaysGoStepwise(bool always);
+
 }  // namespace tenuto::runtime

@@ -20,6 +20,7 @@
 #include "lazy/debug/inspect.h"
 #include "lazy/eval/function.h"
 #include "runtime/cpu/size_watcher.h"
+#include "runtime/frame_memory.h"
 #include "tests/fuzz/memory_budget.h"
 #include "tests/fuzz/outcome.h"
 #include "tests/support/engines.h"
@@ -155,7 +156,11 @@ Fault RunOnActiveIsa(const Program& program, const std::vector<Outcome>& expecte
     if (!is_new && has_compiled) return where + kCompiledAgain;
   }
   set_num_threads(3);
-  if (Fault fault = Rerun(program, general, "on threads")) return fault;
+  {
+    runtime::AlwaysGoStepwise(true);
+    const absl::Cleanup restore = [] { runtime::AlwaysGoStepwise(false); };
+    if (Fault fault = Rerun(program, general, "on threads, step by step")) return fault;
+  }
   if (variants.stored) {
     lazy::ClearGraphCache();
     if (Fault fault = Rerun(program, general, "from the disk cache")) return fault;

@@ -180,6 +180,21 @@ TEST(MemoryTest, ATransposedConvolutionOfStrideOneStoresNoWindows) {
   EXPECT_LT(PeakOf(spread), 4);
 }
 
+// The count of repeat_interleave is an empty buffer that no step uses.
+TEST(MemoryTest, AnUnusedBufferTakesNoOthersPlaceInALargeSegment) {
+  constexpr int64_t kLength = 200'000;
+  const Tensor x = arange(kLength);
+  sync();
+  const auto joined = [&] {
+    const Tensor odd = repeat_interleave(x, arange(x.size(0)) % 2, 0);
+    return cat({x, odd, x, odd.flip(0), x, odd * 1});
+  };
+  const int64_t all = kLength * (kLength - 1) / 2, odd = kLength * kLength / 4;
+  const Tensor result = joined();
+  sync();
+  EXPECT_EQ(result.sum().item<int64_t>(), 3 * (all + odd));
+}
+
 TEST(MemoryTest, ABatchThatCannotFitLeavesTheWeights) {
   const Tensor weight = "f32[1, 2]"_t, steps = "i64(0)"_t;
   weight.mul_(2);
