@@ -47,8 +47,8 @@ def _suits(
 def _forward(
     mode: int, is_reversed: bool, saves: bool, x: Tensor, hidden: Tensor, cell: Tensor, *own: Tensor
 ) -> tuple[Tensor, ...]:
-    settings = is_reversed, [], mode, own[1].size(1), 1, True, False, False, saves
-    return tuple(aten.mkldnn_rnn_layer(x, *own, hidden, cell, *settings))
+    settings = mode, own[1].size(1), 1, True, False, False, saves
+    return tuple(aten.mkldnn_rnn_layer(x, *own, hidden, cell, is_reversed, [], *settings))
 
 
 class _Layer(torch.autograd.Function):  # type: ignore[misc]
@@ -67,9 +67,9 @@ class _Layer(torch.autograd.Function):  # type: ignore[misc]
         (x, hidden, cell, *own), (mode, is_reversed) = inputs, ctx.settings
         if torch.is_grad_enabled():
             return None, None, *_differentiable_gradients(mode, is_reversed, inputs, gradients)
-        settings = is_reversed, mode, own[1].size(1), 1, True, True, False, [], False
+        settings = is_reversed, mode, own[1].size(1), 1, True, True, False
         of_x, *of_own, of_hidden, of_cell = aten.mkldnn_rnn_layer_backward(
-            x, *own, hidden, cell, output, hidden, cell, *gradients, *settings, saved
+            x, *own, hidden, cell, output, hidden, cell, *gradients, *settings, [], False, saved
         )
         return None, None, of_x, of_hidden, of_cell, *of_own
 
