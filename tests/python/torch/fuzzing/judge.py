@@ -60,10 +60,8 @@ def _refusal_fault(statement, eager, ours, eagers):
     if (ours is None) == (eagers is None) or _has_empty_operand(statement, eager):
         return None
     # No element is reached by the stride of a size of 1, so Tenuto does not keep eager's.
-    named = re.search(r"stride\((\d+)\)", str(ours or eagers))
-    dim = int(named[1]) if named else -1
-    is_lone = any(eager.scope[name].shape[dim:][:1] == (1,) for name in statement.operands)
-    if is_lone and "stride" in str(ours or eagers):
+    has_lone_column = any(eager.scope[name].shape[-1:] == (1,) for name in statement.operands)
+    if has_lone_column and "stride" in str(ours or eagers):
         return None
     # docs/ops.md: a new tensor is contiguous, where eager's has strides that `view(dtype)` refuses.
     views_new_tensor = re.search(r"\.(clone|nan_to_num)\(\)|whole\(", statement.code)
