@@ -84,10 +84,6 @@ class Item {
     Matrix<T> a(operand.rows, operand.columns);
     const Stored* next =
         reinterpret_cast<const Stored*>(operand.data) + (index_ * a.rows * a.columns * kParts<T>);
-    if (a.columns == 1) {
-      std::copy_n(next, a.rows * kParts<T>, reinterpret_cast<double*>(a.data));
-      return a;
-    }
     for (int64_t i = 0; i < a.rows; ++i) {
       for (int64_t j = 0; j < a.columns; ++j) {
         for (int p = 0; p < kParts<T>; ++p) reinterpret_cast<double*>(&a(i, j))[p] = *next++;
@@ -99,10 +95,6 @@ class Item {
   template <typename Stored, typename T>
   void WriteAs(View<T> a) const {
     Stored* next = reinterpret_cast<Stored*>(call_.result) + (index_ * call_.length) + written_;
-    if (a.columns == 1) {
-      std::copy_n(reinterpret_cast<const double*>(a.data), a.rows * kParts<T>, next);
-      return;
-    }
     for (int64_t i = 0; i < a.rows; ++i) {
       for (int64_t j = 0; j < a.columns; ++j) {
         for (int p = 0; p < kParts<T>; ++p) *next++ = reinterpret_cast<double*>(&a(i, j))[p];
