@@ -7,25 +7,35 @@ exports_files(["functions.h"])
 cc_library(
     name = "numerics",
     srcs = [
+        "butterflies.cc",
+        "butterflies.h",
         "call.cc",
+        "eigenvalues.cc",
+        "eigenvalues.h",
         "elimination.cc",
         "elimination.h",
         "exponential.cc",
         "exponential.h",
+        "fft.cc",
+        "fft.h",
+        "product.cc",
         "reflectors.cc",
         "reflectors.h",
+        "rotations.cc",
+        "rotations.h",
         "svd.cc",
         "svd.h",
+        "tasks.cc",
     ],
     hdrs = [
         "call.h",
         "functions.h",
+        "matrix.h",
+        "product.h",
+        "tasks.h",
     ],
-    implementation_deps = [
-        ":fft",
-        ":over_eigen",
-        "//include:base",
-    ],
+    copts = ["-O3"],  # for plain loops to become vectors
+    implementation_deps = ["//include:base"],
     visibility = [
         "//ir/interpreter:__pkg__",
         "//lazy/ops:__pkg__",
@@ -33,38 +43,15 @@ cc_library(
         "//runtime/cuda:__subpackages__",
         "//tests:__subpackages__",
     ],
-)
-
-cc_library(
-    name = "fft",
-    srcs = [
-        "butterflies.cc",
-        "butterflies.h",
-        "fft.cc",
-    ],
-    hdrs = ["fft.h"],
-    copts = ["-O3"],  # for its loops to become vectors
-    implementation_deps = [
-        ":over_eigen",
-        "//include:base",
+    deps = [
+        ":vector_loops",
+        "@tenuto_deps//:absl",
     ],
 )
 
-# Each of Eigen's solvers takes many seconds to compile, so only these files include it.
 cc_library(
-    name = "over_eigen",
-    srcs = [
-        "eigenvalues.cc",
-        "matrix.cc",
-    ],
-    hdrs = [
-        "eigenvalues.h",
-        "matrix.h",
-    ],
-    implementation_deps = [
-        "//include:base",
-        "@tenuto_deps//:eigen",
-    ],
-    # The sizes of the caches would otherwise set the order of a product's sums.
-    local_defines = ["EIGEN_NO_CPUID"],
+    name = "vector_loops",
+    srcs = ["vector_loops.cc"],
+    hdrs = ["vector_loops.h"],
+    copts = ["-ffp-contract=fast"],
 )

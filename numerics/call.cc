@@ -10,7 +10,6 @@
 #include <new>
 #include <numeric>
 #include <span>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -26,12 +25,22 @@
 namespace tenuto::numerics {
 namespace {
 
-template <typename T>
-constexpr int64_t kParts = std::is_same_v<T, double> ? 1 : 2;  // a complex number has two
-
 // The ops have checked their arguments, but a graph may also come from a file.
 void Demand(bool holds) {
   if (!holds) throw Error("call: the operands or the length do not suit the function");
+}
+
+// Visits each real number, with its place in row-major order.
+template <typename T>
+void ForEachNumber(View<T> a, const auto& visit) {
+  constexpr int64_t kRowsPerTask = 64, kCost = 16;
+  ForEachPart(a.rows, kRowsPerTask, kCost * a.rows * a.columns, [&](int64_t top, int64_t rows) {
+    VisitInStrips(rows, a.columns, [&](int64_t i, int64_t j) {
+      double* const parts = reinterpret_cast<double*>(&a(top + i, j));
+      for (int p = 0; p < kParts<T>; ++p)
+        visit(parts[p], ((((top + i) * a.columns) + j) * kParts<T>)+p);
+    });
+  });
 }
 
 // The operands and the results of one matrix of the batch.
@@ -82,24 +91,17 @@ class Item {
   template <typename Stored, typename T>
   Matrix<T> ReadAs(const Call::Operand& operand) const {
     Matrix<T> a(operand.rows, operand.columns);
-    const Stored* next =
+    const Stored* const first =
         reinterpret_cast<const Stored*>(operand.data) + (index_ * a.rows * a.columns * kParts<T>);
-    for (int64_t i = 0; i < a.rows; ++i) {
-      for (int64_t j = 0; j < a.columns; ++j) {
-        for (int p = 0; p < kParts<T>; ++p) reinterpret_cast<double*>(&a(i, j))[p] = *next++;
-      }
-    }
+    ForEachNumber<T>(a, [&](double& number, int64_t place) { number = first[place]; });
     return a;
   }
 
   template <typename Stored, typename T>
   void WriteAs(View<T> a) const {
-    Stored* next = reinterpret_cast<Stored*>(call_.result) + (index_ * call_.length) + written_;
-    for (int64_t i = 0; i < a.rows; ++i) {
-      for (int64_t j = 0; j < a.columns; ++j) {
-        for (int p = 0; p < kParts<T>; ++p) *next++ = reinterpret_cast<double*>(&a(i, j))[p];
-      }
-    }
+    Stored* const first =
+        reinterpret_cast<Stored*>(call_.result) + (index_ * call_.length) + written_;
+    ForEachNumber(a, [&](double number, int64_t place) { first[place] = number; });
   }
 
   const Call& call_;
@@ -244,6 +246,7 @@ double WorkPerMatrix(const Call& call) {
 void Run(const Call& call, int64_t begin, int64_t end) {
   const auto run = call.operands[0].parts == 1 ? RunFunction<double> : RunFunction<Complex>;
   if (begin >= end || call.length == 0) return;
+  const SharedTasks sharing(call.runner);
   try {
     if (IsFourier(call.function))
       return (call.is_float32 ? RunFourier<float> : RunFourier<double>)(call, begin, end);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "numerics/functions.h"
+#include "numerics/tasks.h"
 
 namespace tenuto::numerics {
 
@@ -23,6 +24,7 @@ struct Call {
   std::vector<Operand> operands;
   std::byte* result;
   int64_t length;  // of the results for one matrix
+  const TaskRunner* runner = nullptr;
 };
 
 // Roughly, in simple operations.

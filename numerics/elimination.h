@@ -1,7 +1,6 @@
 #pragma once
 
-// Gaussian elimination, in place and with LAPACK's choice of pivots. Eigen's own takes only square
-// matrices, picks other complex pivots, and does not say where it failed.
+// Gaussian elimination, in place and with LAPACK's choice of pivots.
 
 #include <cstdint>
 #include <span>

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "numerics/product.h"
+
 namespace tenuto::numerics {
 namespace {
 

@@ -2,14 +2,25 @@
 
 // Column-major matrices of double or Complex, for the factorisations to work in.
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
+
+#include "numerics/vector_loops.h"
 
 namespace tenuto::numerics {
 
 using Complex = std::complex<double>;
+
+// A direction is found from numbers below 1 / kLift after multiplying them by it. Near the
+// subnormals it would have too few digits, and the factors would not be orthogonal.
+inline constexpr double kLift = 0x1p600;
+
+template <typename T>
+inline constexpr int64_t kParts = std::is_same_v<T, double> ? 1 : 2;  // a complex number has two
 
 inline double Conj(double x) { return x; }
 inline Complex Conj(Complex z) { return std::conj(z); }
@@ -63,10 +74,16 @@ class Matrix : public View<T> {
   std::vector<T> elements_;
 };
 
-template <typename From, typename To>
-void Assign(View<To> to, View<From> from) {
-  for (int64_t j = 0; j < from.columns; ++j) {
-    for (int64_t i = 0; i < from.rows; ++i) to(i, j) = from(i, j);
+// Calls `visit(row, column)` a few columns at a time. That keeps a transposition in the cache, even
+// where a stride is a power of two.
+void VisitInStrips(int64_t rows, int64_t columns, const auto& visit) {
+  constexpr int64_t kSide = 8, kHeight = 64;
+  for (int64_t top = 0; top < rows; top += kHeight) {
+    for (int64_t left = 0; left < columns; left += kSide) {
+      for (int64_t i = top; i < std::min(rows, top + kHeight); ++i) {
+        for (int64_t j = left; j < std::min(columns, left + kSide); ++j) visit(i, j);
+      }
+    }
   }
 }
 
@@ -74,9 +91,7 @@ void Assign(View<To> to, View<From> from) {
 template <typename T>
 Matrix<T> Adjoint(View<T> a) {
   Matrix<T> adjoint(a.columns, a.rows);
-  for (int64_t j = 0; j < a.columns; ++j) {
-    for (int64_t i = 0; i < a.rows; ++i) adjoint(j, i) = Conj(a(i, j));
-  }
+  VisitInStrips(a.rows, a.columns, [&](int64_t i, int64_t j) { adjoint(j, i) = Conj(a(i, j)); });
   return adjoint;
 }
 
@@ -94,21 +109,38 @@ double LargestPart(View<T> a) {
   return largest;
 }
 
+// Divides a finite matrix by the power of two that brings that largest part near 1, and gives it.
+// No digit changes.
+template <typename T>
+double ScaleNearOne(Matrix<T>& a, double largest) {
+  const double scale = std::ldexp(1.0, std::ilogb(largest));
+  for (T& element : a) element /= scale;
+  return scale;
+}
+
 // y -= factor * x, over `count` elements.
 template <typename T>
 void SubtractMultiple(T* __restrict y, T factor, const T* __restrict x, int64_t count) {
+  if constexpr (kParts<T> == 1) {
+    if (count >= VectorLoops::kWidest) return BestLoops().subtract_multiple(y, factor, x, count);
+  }
   for (int64_t i = 0; i < count; ++i) y[i] -= Times(factor, x[i]);
 }
 
-// c += factor * a * b.
-void AddProduct(View<double> c, double factor, View<double> a, View<double> b);
-void AddProduct(View<Complex> c, double factor, View<Complex> a, View<Complex> b);
-
+// The sum of conj(x) y.
 template <typename T>
-Matrix<T> Product(View<T> a, View<T> b) {
-  Matrix<T> product(a.rows, b.columns);
-  AddProduct(product, 1, a, b);
-  return product;
+T Dot(const T* x, const T* y, int64_t count) {
+  if constexpr (kParts<T> == 1) {
+    if (count >= VectorLoops::kWidest) return BestLoops().dot(x, y, count);
+  }
+  // Four sums side by side round less than one, and do not wait for each other.
+  T sums[4] = {};
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += Times(Conj(x[i + lane]), y[i + lane]);
+  }
+  for (; i < count; ++i) sums[0] += Times(Conj(x[i]), y[i]);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 }  // namespace tenuto::numerics

@@ -7,23 +7,13 @@
 #include <span>
 #include <vector>
 
+#include "numerics/product.h"
+
 namespace tenuto::numerics {
 namespace {
 
 // How many reflectors are applied together, as matrix products.
 constexpr int64_t kPanel = 32;
-
-// The sum of conj(x) y. Four sums side by side round less than one, and do not wait for each other.
-template <typename T>
-T Dot(const T* x, const T* y, int64_t count) {
-  T sums[4] = {};
-  int64_t i = 0;
-  for (; i + 4 <= count; i += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += Times(Conj(x[i + lane]), y[i + lane]);
-  }
-  for (; i < count; ++i) sums[0] += Times(Conj(x[i]), y[i]);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
 
 template <typename T>
 double Norm(T* x, int64_t count) {
@@ -63,7 +53,7 @@ void ApplyPanel(View<T> reflectors, std::span<const T> factors, bool is_adjoint,
     t(k, k) = factors[k];
   }
   if (is_adjoint) t = Adjoint(t);
-  AddProduct(c, -1, v, Product(t, Product(v_adjoint, c)));
+  AddProduct<T>(c, -1, v, Product(t, Product(v_adjoint, c)));
 }
 
 }  // namespace
@@ -75,6 +65,12 @@ T MakeReflector(T* x, int64_t count) {
   if (rest == 0 && std::imag(first) == 0) return 0;
   // The sign opposite to the first element's keeps `first - image` from cancelling.
   const double image = -std::copysign(std::hypot(std::abs(first), rest), std::real(first));
+  if (std::abs(image) < 1 / kLift) {
+    for (int64_t i = 0; i < count; ++i) x[i] *= kLift;
+    const T factor = MakeReflector(x, count);
+    x[0] /= kLift;
+    return factor;
+  }
   for (int64_t i = 1; i < count; ++i) x[i] /= first - image;
   x[0] = image;
   return (image - first) / image;

@@ -1,6 +1,5 @@
 // Golub and Kahan's method: reflectors bring the matrix to a real bidiagonal one, and rotations
-// then wear away its superdiagonal. Eigen's SVD would take longer to compile than all of this
-// folder.
+// then wear away its superdiagonal.
 
 #include "numerics/svd.h"
 
@@ -14,68 +13,20 @@
 #include <vector>
 
 #include "numerics/reflectors.h"
+#include "numerics/rotations.h"
 
 namespace tenuto::numerics {
 namespace {
 
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon() / 2;
-// Beside a largest element of about 1. The square of anything larger is a normal number.
-constexpr double kNegligible = 1e-150;
-// A value usually takes two.
-constexpr int64_t kMostSweepsPerValue = 60;
-
-// It takes (x, y) to (length, 0).
-struct Rotation {
-  Rotation(double x, double y) : length(std::sqrt((x * x) + (y * y))) {
-    if (length < kNegligible) length = std::hypot(x, y);
-    if (length == 0) return;
-    cosine = x / length;
-    sine = y / length;
-  }
-
-  void Apply(double& x, double& y) const {
-    const double turned = (cosine * x) + (sine * y);
-    y = (cosine * y) - (sine * x);
-    x = turned;
-  }
-  void ApplyToColumns(View<double> a, int64_t first, int64_t second) const {
-    double* __restrict const x = a.Column(first);
-    double* __restrict const y = a.Column(second);
-    for (int64_t i = 0; i < a.rows; ++i) Apply(x[i], y[i]);
-  }
-
-  double length, cosine = 1, sine = 0;
-};
-
-// The matrix u B v^T, where B has `diagonal`, and `above` beside it. Without vectors, u and v have
-// no rows.
+// The matrix u B v^T, where B has `diagonal`, and `above` beside it.
 struct Bidiagonal {
   Bidiagonal(int64_t n, bool has_vectors)
-      : diagonal(n),
-        above(n),
-        u(Matrix<double>::Identity(has_vectors ? n : 0, n)),
-        v(Matrix<double>::Identity(has_vectors ? n : 0, n)) {}
+      : diagonal(n), above(n), u(has_vectors ? n : 0), v(has_vectors ? n : 0) {}
 
   bool Diagonalize() {
-    int64_t sweeps = kMostSweepsPerValue * std::ssize(diagonal);
-    for (int64_t last = std::ssize(diagonal) - 1; last > 0;) {
-      int64_t first = last;
-      while (first > 0 && !SplitsAfter(first - 1)) --first;
-      if (first == last) {
-        --last;
-      } else if (sweeps-- == 0) {
-        return false;
-      } else if (!SplitAtZero(first, last)) {
-        Sweep(first, last);
-      }
-    }
-    return true;
-  }
-
-  bool SplitsAfter(int64_t i) {
-    const double beside = std::abs(diagonal[i]) + std::abs(diagonal[i + 1]);
-    if (std::abs(above[i]) <= std::max(kEpsilon * beside, kNegligible)) above[i] = 0;
-    return above[i] == 0;
+    return SweepUntilDiagonal(diagonal, above, [&](int64_t first, int64_t last) {
+      if (!SplitAtZero(first, last)) Sweep(first, last);
+    });
   }
 
   // A sweep would not get past a zero on the diagonal. Rotations clear the rest of its row instead,
@@ -95,7 +46,7 @@ struct Bidiagonal {
     for (int64_t i = zero + step;; i += step) {
       const Rotation rotation(diagonal[i], stray);
       diagonal[i] = rotation.length;
-      rotation.ApplyToColumns(clears_row ? u : v, i, zero);
+      (clears_row ? u : v).Rotate(rotation, i, zero);
       if (i == end) return true;
       stray = 0;
       rotation.Apply(above[clears_row ? i : i - 1], stray);
@@ -121,12 +72,12 @@ struct Bidiagonal {
       right.Apply(diagonal[i], above[i]);
       stray = 0;
       right.Apply(stray, diagonal[i + 1]);
-      right.ApplyToColumns(v, i, i + 1);
+      v.Rotate(right, i, i + 1);
 
       const Rotation left(diagonal[i], stray);
       diagonal[i] = left.length;
       left.Apply(above[i], diagonal[i + 1]);
-      left.ApplyToColumns(u, i, i + 1);
+      u.Rotate(left, i, i + 1);
       kept = above[i];
       stray = 0;
       if (i + 1 < last) left.Apply(stray, above[i + 1]);
@@ -134,7 +85,7 @@ struct Bidiagonal {
   }
 
   std::vector<double> diagonal, above;
-  Matrix<double> u, v;
+  RotatedIdentity u, v;
 };
 
 // Of a finite matrix with at least as many rows as columns, and elements of at most about 1.
@@ -164,14 +115,25 @@ void FactorTall(Matrix<T> a, Svd<T>& svd) {
   for (int64_t j = 0; j < n; ++j) {
     const double value = b.diagonal[order[j]];
     svd.values[j] = std::abs(value);
-    for (int64_t i = 0; i < b.u.rows; ++i) {
-      svd.u(i, j) = b.u(i, order[j]);
-      svd.v(i, j) = value < 0 ? -b.v(i, order[j]) : b.v(i, order[j]);
-    }
+    if (!has_vectors) continue;
+    b.u.CopyColumn(order[j], 1, svd.u.Column(j));
+    b.v.CopyColumn(order[j], value < 0 ? -1 : 1, svd.v.Column(j));
   }
   if (!has_vectors) return;
-  ApplyReflectors<T>(a, column_factors, false, svd.u);
+  ApplyReflectors<T>(a, column_factors, false,
+                     svd.u.Block(0, 0, a.rows, std::min(a.rows, svd.u.columns)));
   ApplyReflectors<T>(row_reflectors, row_factors, false, svd.v.From(1, 0));
+}
+
+// A QR factorisation is mostly matrix products, and leaves only a square for the slower method.
+template <typename T>
+void FactorVeryTall(Matrix<T> a, Svd<T>& svd) {
+  std::vector<T> factors(a.columns);
+  FactorQr<T>(a, factors);
+  Matrix<T> triangle(a.columns, a.columns);
+  for (int64_t j = 0; j < a.columns; ++j) std::copy_n(a.Column(j), j + 1, triangle.Column(j));
+  FactorTall(std::move(triangle), svd);
+  ApplyReflectors<T>(a, factors, false, svd.u);
 }
 
 }  // namespace
@@ -194,10 +156,10 @@ Svd<T> FactorSvd(Matrix<T> a, SingularVectors wanted) {
     for (Matrix<T>* vectors : {&svd.u, &svd.v}) std::ranges::fill(*vectors, kNan);
     svd.has_converged = !std::isnan(largest);
   } else if (largest > 0) {
-    // A power of two changes no digit.
-    const double scale = std::ldexp(1.0, std::ilogb(largest));
-    for (T& element : a) element /= scale;
-    FactorTall(std::move(a), svd);
+    constexpr int64_t kFewestForQr = 48;
+    const double scale = ScaleNearOne(a, largest);
+    const auto factor = n >= kFewestForQr && a.rows >= 2 * n ? FactorVeryTall<T> : FactorTall<T>;
+    factor(std::move(a), svd);
     for (double& value : svd.values) value *= scale;
   }
   return svd;

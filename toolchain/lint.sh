@@ -54,7 +54,6 @@ tidy() {
   local kind file status=0
   local -A sources=()
   source toolchain/install.sh
-  flags+=(-isystem "$(environment toolchain/eigen.yml)/include/eigen3")
   flags+=(-isystem "$(environment toolchain/cuda.yml)/targets/x86_64-linux/include")
   # Last, since that environment has another Abseil.
   flags+=(-idirafter "$(environment toolchain/torch.yml)/include")

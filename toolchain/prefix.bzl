@@ -64,10 +64,6 @@ def _prefix_repository(ctx):
             linkopts = linkopts,
             static = static if name == "llvm" else linkopts,
         )
-    eigen = environment(ctx, "eigen.yml") + "/include/eigen3/"
-    for folder in ["Eigen", "unsupported"]:
-        ctx.symlink(eigen + folder, "eigen/" + folder)
-    build += _LIBRARY.format(name = "eigen", linkopts = [], static = [])
     cuda = environment(ctx, "cuda.yml")
     headers = ctx.path(cuda + "/targets/x86_64-linux/include")
     for header in headers.readdir():

@@ -138,6 +138,11 @@ void Run(const CpuExecutable& /*code*/, const CallStep& step, Frame& frame) {
   }
   const int64_t batches = frame.Size(step.batches);
   if (batches == 0) return;
+  const auto in_parallel = [&](int64_t count, numerics::Task task) {
+    ParallelFor(count, frame.threads, [&](int64_t number, int) { task(number); });
+  };
+  const numerics::TaskRunner runner = in_parallel;
+  call.runner = &runner;
   const int64_t tasks = TasksFor(numerics::WorkPerMatrix(call) * static_cast<double>(batches),
                                  batches, frame.threads);
   const int64_t share = CeilDivide(batches, tasks);
