@@ -67,7 +67,8 @@ struct MatrixOperand {
 
 struct MatmulStep {
   enum class Form : uint8_t {
-    kPanels,  // lanes run along the columns of b, and only b may be computed
+    kPanels,  // lanes run along the columns of b, and only b may be computed. An element
+              // of bfloat16 is a pair along the depth, so k counts pairs.
     kDots,    // lanes run along the depth, and b is given transposed, as [n, k]
   };
 

@@ -86,6 +86,13 @@ ValueId Lowering::Read(NodeId id, const Dims& wanted, Context context) {
   return value;
 }
 
+ValueId Lowering::ReadOrZero(NodeId id, const Dims& at, const Expr& margin) {
+  const ValueId inside = InBounds(margin);
+  const ValueId zero = Add({.op = Op::kConstant, .dtype = graph_[id].type.dtype});
+  if (Is(inside, false)) return zero;
+  return Select(inside, Read(id, at, {And(kNone, inside), false}), zero);
+}
+
 ValueId Lowering::Compute(NodeId id, const Dims& at, Context context) {
   const Node& node = graph_[id];
   const DType dtype = node.type.dtype;

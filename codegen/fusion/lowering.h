@@ -37,6 +37,8 @@ class Lowering {
   ValueId Compute(ir::NodeId id, const ir::Dims& at) { return Compute(id, at, {}); }
   // Through the loader if the node is stored.
   ValueId Read(ir::NodeId id, const ir::Dims& at) { return Read(id, at, {}); }
+  // The same where `margin` >= 0, and otherwise 0.
+  ValueId ReadOrZero(ir::NodeId id, const ir::Dims& at, const Expr& margin);
 
   // Where a gather reads or a scatter writes, and the predicate that makes it safe.
   struct IndexedAccess {

@@ -17,6 +17,7 @@ namespace tenuto::codegen {
 enum class ProductForm : uint8_t {
   kStored,          // both operands are in memory, in the product's dtype
   kComputedPanels,  // b has a prologue, and its source lies along its columns
+  kPairs,           // as that, but both are bfloat16, and are taken two steps of depth at a time
   kDots,            // either may have a prologue, and b lies along the depth
 };
 
@@ -32,6 +33,10 @@ class NarrowOperands {
   // The operand without its view, and without a cast that widens it.
   ir::NodeId BelowWidening(ir::NodeId operand) const;
   bool IsNarrow(ir::NodeId operand) const;
+  // Whether its columns, and not its rows, are contiguous in memory.
+  bool IsTransposed(ir::NodeId operand) const {
+    return DirectionOf(operand) == Direction::kAlongRows;
+  }
 
   // The dtype that the operand is widened from, or else its own.
   ir::DType NarrowType(ir::NodeId operand) const;

@@ -113,6 +113,15 @@ bool DividesUnlessStored(const Node& view, const Node& operand) {
          !DividesVariable(symint::Linearize(view.index, operand.type.dims), last.variable);
 }
 
+// Whether a view has to divide in every lane even to find an address in memory.
+bool AlwaysDivides(const Node& view, const Node& operand) {
+  if (view.type.rank() == 0) return false;
+  const Loop last = {ir::Axes(view.type.dims).back(), view.type.dims.back()};
+  const Expr address = symint::Linearize(view.index, operand.type.dims);
+  return !last.variable.is_constant() && DividesVariable(address, last.variable) &&
+         !FindSplit(address, last);
+}
+
 // Whether a CPU's lanes would be slow to compute the operand where it is read.
 bool WastesLanes(const Node& reader, const Node& operand) {
   if (operand.kind == aten::constant_pad_nd) return DividesUnlessStored(reader, operand);
@@ -141,6 +150,7 @@ StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
   for (const NodeId output : graph.outputs) Store(output);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
+    if (ir::Rearranges(graph, node)) Store(id);
     if (node.type.is_size || IsInlinable(node.kind)) continue;
     Store(id);
     if (node.kind == aten::matmul) {
@@ -174,6 +184,10 @@ StoragePlan::StoragePlan(const ir::Graph& graph, const Target& target)
 void StoragePlan::StoreOperandsOfMatmul(NodeId id) {
   const Node& matmul = graph_[id];
   forms_[id] = narrow_.FormOf(matmul);
+  if (forms_[id] == ProductForm::kComputedPanels && target_.features.bfloat16_dots &&
+      std::ranges::all_of(matmul.operands, [&](NodeId x) { return NarrowType(x) == kBFloat16; })) {
+    forms_[id] = ProductForm::kPairs;
+  }
   // The rows and columns of only one operand may be split, and the other is then copied. A copy of
   // overlapping windows would be many times their source.
   Splitting most = Splitting::kAll;
@@ -280,7 +294,11 @@ void StoragePlan::ChooseByUse() {
       for (const NodeId operand : node.operands) is_in_weight_[operand] = true;
     } else if (node.kind == prim::view) {
       const bool is_tangled = depth > 0 && use.division_depth + depth > kMaxDivisionDepth;
-      if (is_tangled || (is_crowded && graph_[node.operands[0]].kind == prim::view)) Store(id);
+      const bool divides_again = depth > 0 && use.repeats && !target_.is_gpu() &&
+                                 AlwaysDivides(node, graph_[node.operands[0]]);
+      if (is_tangled || divides_again ||
+          (is_crowded && graph_[node.operands[0]].kind == prim::view))
+        Store(id);
     } else if (!is_piece) {
       const bool is_repeated = use.paths.size() > 1 || use.repeats;
       // Eager fails on a bad element whether or not it is used later.

@@ -36,9 +36,11 @@ class StoragePlan {
   // Whether an operand of a matmul is read through its prologue. If not, it has strides.
   bool HasPrologue(ir::NodeId matmul, size_t operand) const {
     return target_.is_gpu() || forms_[matmul] == ProductForm::kDots ||
+           forms_[matmul] == ProductForm::kPairs ||
            (forms_[matmul] == ProductForm::kComputedPanels && operand == 1);
   }
   ir::DType NarrowType(ir::NodeId operand) const { return narrow_.NarrowType(operand); }
+  bool IsTransposed(ir::NodeId operand) const { return narrow_.IsTransposed(operand); }
   // Whether that operand of a matmul is a weight that its product computes, with nothing stored.
   bool IsComputed(ir::NodeId operand) const { return is_in_weight_[operand]; }
   // On a GPU: the cast to a half type that is all that reads a matmul, and is stored. Else -1.

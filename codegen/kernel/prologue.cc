@@ -62,22 +62,29 @@ void SplitAtPeriods(Stage& stage) {
   }
 }
 
+// The operand's own index for one in [batches, rows, columns].
+ir::Dims OperandIndex(std::span<const Expr> dims, const ir::Dims& index, bool is_transposed) {
+  const std::vector<Expr> in_batch = symint::Delinearize(index[0], dims.first(dims.size() - 2));
+  ir::Dims at(in_batch.begin(), in_batch.end());
+  at.insert(at.end(), {index[is_transposed ? 2 : 1], index[is_transposed ? 1 : 2]});
+  return at;
+}
+
 }  // namespace
+
+Prologue::Prologue(std::span<const Expr> dims, bool is_transposed)
+    : dims_({symint::Product(dims.first(dims.size() - 2)), dims.end()[-2], dims.back()}),
+      kernel_({.role = Kernel::Role::kPrologue, .stages = {{}}}) {
+  if (is_transposed) std::swap(dims_[1], dims_[2]);
+}
 
 Prologue::Prologue(const ir::Graph& graph, const StoragePlan& storage, ir::NodeId operand,
                    DType dtype, bool is_transposed)
-    : kernel_({.role = Kernel::Role::kPrologue, .stages = {{}}}) {
-  const std::span<const Expr> dims = graph[operand].type.dims, batch = dims.first(dims.size() - 2);
-  dims_ = {symint::Product(batch), dims[batch.size()], dims.back()};
-  if (is_transposed) std::swap(dims_[1], dims_[2]);
-  const ir::Dims axes = ir::Axes(dims_);
-  const std::vector<Expr> in_batch = symint::Delinearize(axes[0], batch);
-  ir::Dims at(in_batch.begin(), in_batch.end());
-  at.insert(at.end(), {axes[is_transposed ? 2 : 1], axes[is_transposed ? 1 : 2]});
-
+    : Prologue(graph[operand].type.dims, is_transposed) {
   Stage& stage = kernel_.stages[0];
   Lowering lowering(graph, storage, stage, kernel_.faults, &Lowering::Load);
-  ValueId value = lowering.Read(operand, at);
+  ValueId value = lowering.Read(
+      operand, OperandIndex(graph[operand].type.dims, ir::Axes(dims_), is_transposed));
   if (const Value& wide = stage.values[value]; wide.dtype != dtype) {
     const bool is_widened = wide.kind == aten::to && stage.values[wide.operands[0]].dtype == dtype;
     value = is_widened ? wide.operands[0]
@@ -88,6 +95,37 @@ Prologue::Prologue(const ir::Graph& graph, const StoragePlan& storage, ir::NodeI
   }
   stage.statements = {{.value = value, .dtype = dtype, .buffer = kGivenBlock}};
   Tidy(kernel_);
+}
+
+Prologue Prologue::OfPairs(const ir::Graph& graph, const StoragePlan& storage, ir::NodeId operand,
+                           bool is_transposed, int paired_dim) {
+  const std::span<const Expr> dims = graph[operand].type.dims;
+  Prologue pairs(dims, is_transposed);
+  const Expr depth = pairs.dims_[paired_dim];
+  pairs.dims_[paired_dim] = FloorDiv(depth + 1, 2);
+  Stage& stage = pairs.kernel_.stages[0];
+  Lowering lowering(graph, storage, stage, pairs.kernel_.faults, &Lowering::Load);
+  const auto compute = [&](ir::OpKind kind, decltype(Value::operands) operands) {
+    return lowering.Add({Value::Op::kCompute, kInt32, kind, std::move(operands)});
+  };
+  const auto constant = [&](ir::Bits bits) {
+    return lowering.Add({.op = Value::Op::kConstant, .dtype = kInt32, .bits = bits});
+  };
+  // The operand is float32, in whose upper half a bfloat16 lies.
+  ir::Dims index = ir::Axes(pairs.dims_);
+  Expr& step = index[paired_dim];
+  step = 2 * step;
+  const ValueId first = lowering.Read(operand, OperandIndex(dims, index, is_transposed));
+  step = step + 1;
+  const ValueId second =
+      lowering.ReadOrZero(operand, OperandIndex(dims, index, is_transposed), depth - 1 - step);
+  const ValueId shifted =
+      compute(aten::bitwise_right_shift, {compute(prim::reinterpret, {first}), constant(16)});
+  const ValueId low = compute(aten::bitwise_and, {shifted, constant(0xFFFF)});
+  const ValueId pair = compute(aten::bitwise_or, {low, compute(prim::reinterpret, {second})});
+  stage.statements = {{.value = pair, .dtype = kInt32, .buffer = kGivenBlock}};
+  Tidy(pairs.kernel_);
+  return pairs;
 }
 
 std::optional<StridedAccess> Prologue::InPlace() const {
@@ -135,7 +173,7 @@ Kernel Prologue::ForAnyBlock() && {
   return std::move(kernel_);
 }
 
-Kernel Prologue::ToBuffer(StorageId buffer) && {
+Kernel Prologue::ToBuffer(StorageId buffer) {
   const Expr batch = ir::Axes(dims_)[0];
   const auto varies = [&](const Value& value) { return Contains(value.expr, batch); };
   if (!batch.is_constant() && std::ranges::none_of(stage().values, varies)) dims_[0] = 1;
@@ -144,7 +182,7 @@ Kernel Prologue::ToBuffer(StorageId buffer) && {
   kernel_.stages[0].statements[0].buffer = buffer;
   kernel_.stages[0].statements[0].address = symint::Linearize(ir::Axes(dims_), dims_);
   Tidy(kernel_);
-  return std::move(kernel_);
+  return kernel_;
 }
 
 std::optional<Kernel> AsRowProduct(const Kernel& prologue) {

@@ -8,6 +8,7 @@
 //       for i33 < 32 (lanes):   block[i0*stride + 32*i32 + i33] = scale[.. i32] * byte[.. i33]
 
 #include <optional>
+#include <span>
 
 #include "codegen/fusion/storage_plan.h"
 #include "codegen/fusion/strided_access.h"
@@ -22,6 +23,10 @@ class Prologue {
   // of its blocks are the operand's columns.
   Prologue(const ir::Graph& graph, const StoragePlan& storage, ir::NodeId operand, DType dtype,
            bool is_transposed);
+  // It writes an int32 for each two neighbours along the rows (1) or the columns (2) of its blocks.
+  // They are bfloat16, and the first has the low bits. An odd one out is paired with 0.
+  static Prologue OfPairs(const ir::Graph& graph, const StoragePlan& storage, ir::NodeId operand,
+                          bool is_transposed, int paired_dim);
 
   // Where the elements already lie, if the kernel would only copy contiguous rows.
   std::optional<StridedAccess> InPlace() const;
@@ -29,12 +34,17 @@ class Prologue {
   Kernel ForWholeRows() &&;
   Kernel ForAnyBlock() &&;
   // An ordinary kernel that writes it all. A matrix that the whole batch shares is written once.
-  Kernel ToBuffer(StorageId buffer) &&;
+  Kernel ToBuffer(StorageId buffer);
 
   // In terms of the axes of [batches, rows, columns].
   const Stage& stage() const { return kernel_.stages[0]; }
 
+  // Those three. After ToBuffer they are the buffer's.
+  const ir::Dims& dims() const { return dims_; }
+
  private:
+  Prologue(std::span<const Expr> operand_dims, bool is_transposed);
+
   void MoveToBlock(const Expr& column, const Expr& first_column);
 
   ir::Dims dims_;  // batches, rows and columns

@@ -213,6 +213,34 @@ class CpuScheduler final : public Scheduler {
     }
   }
 
+  // Adds a step that writes all of a's pairs, in the order in which its elements lie.
+  StridedAccess StorePairs(NodeId a) {
+    const bool is_transposed = storage_.IsTransposed(a);
+    Prologue pairs = Prologue::OfPairs(graph_, storage_, a, is_transposed, is_transposed ? 1 : 2);
+    const Expr batches = pairs.dims()[0];
+    StridedAccess access = {.buffer = next_temporary_++};
+    Kernel kernel = pairs.ToBuffer(access.buffer);
+    const ir::Dims& dims = pairs.dims();
+    program_.Declare(access.buffer, kInt32, symint::Product(dims), /*is_per_thread=*/false);
+    OrderLoops(kernel);
+    AddLoops(std::move(kernel), symint::Product(dims));
+    access.axes[StridedAccess::kBatch] = {{batches, dims[0] == 1 ? 0 : dims[1] * dims[2]}};
+    access.axes[is_transposed ? StridedAccess::kColumns : StridedAccess::kRows] = {
+        {dims[1], dims[2]}};
+    access.axes[is_transposed ? StridedAccess::kRows : StridedAccess::kColumns] = {{dims[2], 1}};
+    return access;
+  }
+
+  void AddPairs(const StridedAccess& a, NodeId b, runtime::MatmulStep& step) {
+    List(" in pairs of bf16");
+    Prologue pairs = Prologue::OfPairs(graph_, storage_, b, /*is_transposed=*/false, 1);
+    step.dtype = kBFloat16;
+    step.k = program_.Size(pairs.dims()[1]);
+    step.a = Operand(a);
+    List(", computed\n");
+    step.b.prologue = Call(std::move(pairs).ForAnyBlock());
+  }
+
   void Transpose(runtime::MatmulStep& step) {
     List("  computed transposed, for its channels to be last\n");
     std::swap(step.m, step.n);
@@ -226,11 +254,14 @@ class CpuScheduler final : public Scheduler {
     const Node& node = graph_[group.members[0].node];
     const std::span<const Expr> dims = node.type.dims;
     const Expr& k = graph_[node.operands[0]].type.dims.back();
+    std::optional<StridedAccess> pairs;
+    if (storage_.FormOf(group.members[0].node) == ProductForm::kPairs)
+      pairs = StorePairs(node.operands[0]);
     List("kernel ", kernel_count_++, ": matmul [", absl::StrJoin(dims, ", "), "] over ", k);
     runtime::MatmulStep step = {
         node.type.dtype, program_.Size(symint::Product(dims.first(dims.size() - 2))),
         program_.Size(dims[dims.size() - 2]), program_.Size(dims.back()), program_.Size(k)};
-    AddOperands(group.members[0].node, step);
+    pairs ? AddPairs(*pairs, node.operands[1], step) : AddOperands(group.members[0].node, step);
     if (storage_.layouts().HasChannelsLast(group.members[0].node)) Transpose(step);
     Kernel epilogue = kernels_.Epilogue(group);
     if (runs_alone) OfferDeadInputs(group, epilogue);

@@ -36,6 +36,13 @@ void Respell(Node& node) {
 
 bool Commutes(const Node& node) { return node.kind.has(kCommutes) && node.operands.size() == 2; }
 
+// A reinterpretation as the same dtype stands for a copy.
+const Node* CopiedView(const Graph& graph, const Node& node) {
+  if (node.kind != prim::reinterpret) return nullptr;
+  const Node& view = graph[node.operands[0]];
+  return view.type.dtype == node.type.dtype && view.kind == prim::view ? &view : nullptr;
+}
+
 }  // namespace
 
 bool Repeats(const Dims& dims, const Dims& index) {
@@ -58,10 +65,18 @@ Dims IndexAt(const Node& view, std::span<const Expr> at) {
 }
 
 bool CopiesPart(const Graph& graph, const Node& node) {
-  if (node.kind != prim::reinterpret) return false;
-  const Node& view = graph[node.operands[0]];
-  return view.type.dtype == node.type.dtype && view.kind == prim::view &&
-         !view.attrs.one_to_one() && !Repeats(view.type.dims, view.index);
+  const Node* const view = CopiedView(graph, node);
+  return view != nullptr && !view->attrs.one_to_one() && !Repeats(view->type.dims, view->index);
+}
+
+bool Rearranges(const Graph& graph, const Node& node) {
+  const Node* const view = CopiedView(graph, node);
+  return view != nullptr && view->attrs.one_to_one();
+}
+
+NodeId BelowViews(const Graph& graph, NodeId id) {
+  while (graph[id].kind == prim::view) id = graph[id].operands[0];
+  return id;
 }
 
 int TermCount(std::span<const Expr> index) {
@@ -100,7 +115,8 @@ NodeId GraphBuilder::Add(Node node) {
   const bool is_identity = ((node.kind == aten::to || node.kind == prim::reinterpret) &&
                             graph_[node.operands[0]].type.dtype == node.type.dtype) ||
                            (node.kind == aten::cat && node.operands.size() == 1);
-  if (is_identity && !CopiesPart(graph_, node)) return node.operands[0];
+  if (is_identity && !CopiesPart(graph_, node) && !Rearranges(graph_, node))
+    return node.operands[0];
   const NodeId first_new = graph_.size();
   const NodeId id = Intern(Fold(node).value_or(node));
   if (id >= first_new) origins_[id] = origin;

@@ -11,8 +11,8 @@
 
 namespace tenuto::ir {
 
-inline constexpr int kMostMilestonesUnused =
-    3;  // such as the products for queries, keys and values
+// Such as the products for queries, keys and values.
+inline constexpr int kMostMilestonesUnused = 3;
 
 // Builds a canonical graph. As each node arrives, it respells aliases, folds constants, joins
 // views, and reuses an equal node where there is one. It does not bring back a value that has lain
@@ -52,6 +52,11 @@ bool Repeats(const Dims& dims, const Dims& index);
 // Whether it is the user's copy of a slice, which is kept as a point at which the rest can be
 // freed.
 bool CopiesPart(const Graph& graph, const Node& node);
+// Whether it is a copy of a whole tensor in another order, which an op wants to have in memory.
+bool Rearranges(const Graph& graph, const Node& node);
+
+// The first node under any views.
+NodeId BelowViews(const Graph& graph, NodeId id);
 
 int TermCount(std::span<const Expr> index);
 // How deeply divisions of the axes nest. Written out, an index doubles in length with each level.

@@ -33,8 +33,7 @@ std::vector<Reads> ReadsOf(const Graph& graph) {
     milestones += node.kind.has(kMilestone) ? 1 : 0;
     if (node.kind == prim::view) continue;
     for (const NodeId operand : node.operands) {
-      NodeId source = operand;
-      while (graph[source].kind == prim::view) source = graph[source].operands[0];
+      const NodeId source = BelowViews(graph, operand);
       Reads& its = reads[source];
       const NodeId previous = std::max(its.last, source);
       if (milestones_before[id] - milestones_before[previous] > kMostMilestonesUnused)
@@ -43,9 +42,9 @@ std::vector<Reads> ReadsOf(const Graph& graph) {
       if (source != operand || !node.kind.is(OpClass::kElementwise)) its.last_not_cheap = id;
     }
   }
-  for (NodeId output : graph.outputs) {
-    while (graph[output].kind == prim::view) output = graph[output].operands[0];
-    reads[output].last = reads[output].last_not_cheap = graph.size();
+  for (const NodeId output : graph.outputs) {
+    Reads& its = reads[BelowViews(graph, output)];
+    its.last = its.last_not_cheap = graph.size();
   }
   return reads;
 }
@@ -59,8 +58,7 @@ std::vector<NodeId> Recipe(const Graph& graph, const std::vector<Reads>& reads, 
     for (const NodeId operand : graph[recipe[i]].operands) {
       const Node& node = graph[operand];
       const bool is_broadcast = node.kind == prim::view && Repeats(node.type.dims, node.index);
-      NodeId source = operand;
-      while (graph[source].kind == prim::view) source = graph[source].operands[0];
+      const NodeId source = BelowViews(graph, operand);
       if (node.type.rank() == 0 || is_broadcast || reads[source].last >= reader) continue;
       if (!IsCheap(node) || recipe.size() == kMostRecomputed) return {};
       if (std::ranges::count(recipe, operand) == 0) recipe.push_back(operand);

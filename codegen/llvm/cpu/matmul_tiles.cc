@@ -13,6 +13,7 @@
 #include "codegen/llvm/elementwise.h"
 #include "ir/dtype.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"
 #include "runtime/cpu/matmul/tiles.h"
 #include "runtime/host/caches.h"
@@ -35,10 +36,12 @@ constexpr int kAvx2Bytes = 32;
 // Writes the functions that runtime/cpu/matmul/tiles.h describes.
 class TileEmitter {
  public:
-  TileEmitter(llvm::Module& module, ir::DType dtype, const Target& target)
+  // With `has_pairs`, the bits of an element of a or b are two bfloat16.
+  TileEmitter(llvm::Module& module, ir::DType dtype, bool has_pairs, const Target& target)
       : module_(module),
         builder_(module.getContext()),
         has_fma_(target.features.fma),
+        has_pairs_(has_pairs),
         element_(MemoryType(module.getContext(), dtype)),
         alignment_(ir::ByteSize(dtype)),
         lanes_(target.vector_bytes / ir::ByteSize(dtype)),
@@ -312,6 +315,13 @@ class TileEmitter {
   Value* Opaque(Value* value) { return builder_.CreateFreeze(value); }
 
   Value* MulAdd(Value* a, Value* b, Value* sum) {
+    if (has_pairs_) {
+      function_->addFnAttr("target-features", "+avx512bf16");
+      auto* halves = llvm::FixedVectorType::get(builder_.getBFloatTy(), 2 * lanes_);
+      return builder_.CreateIntrinsic(
+          llvm::Intrinsic::x86_avx512bf16_dpbf16ps_512,
+          {sum, builder_.CreateBitCast(a, halves), builder_.CreateBitCast(b, halves)});
+    }
     if (!has_fma_) return builder_.CreateFAdd(builder_.CreateFMul(a, b), sum);
     return builder_.CreateFMA(a, b, sum);
   }
@@ -326,7 +336,7 @@ class TileEmitter {
 
   llvm::Module& module_;
   llvm::IRBuilder<> builder_;
-  const bool has_fma_;
+  const bool has_fma_, has_pairs_;
   llvm::Type* const element_;
   const llvm::Align alignment_;
   const int lanes_;
@@ -337,6 +347,8 @@ class TileEmitter {
 }  // namespace
 
 runtime::RoutineCode GeneratePanelTiles(ir::DType dtype, const Target& target) {
+  const bool has_pairs = dtype == kBFloat16 && target.features.bfloat16_dots;
+  if (has_pairs) dtype = kFloat32;
   if (!ir::IsIn(dtype, ir::kWideFloats))
     throw Error("matmul: there are no tiles for " + std::string(ir::Name(dtype)));
   // The sums take three quarters of the registers, and the rest hold b and one element of a.
@@ -352,7 +364,7 @@ runtime::RoutineCode GeneratePanelTiles(ir::DType dtype, const Target& target) {
   runtime::ParallelFor(2, runtime::NumThreads(), [&](int64_t half, int /*thread*/) {
     llvm::LLVMContext context;
     llvm::Module module("matmul_tiles", context);
-    TileEmitter emitter(module, dtype, target);
+    TileEmitter emitter(module, dtype, has_pairs, target);
     if (half == 0) {
       for (int rows = 1; rows <= MatmulTiles::kMaxRows; ++rows) {
         emitter.EmitTile(MatmulTiles::TileName(true, rows), rows, vectors);
