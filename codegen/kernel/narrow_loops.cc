@@ -28,10 +28,19 @@ bool IsPointwise(const Kernel& kernel) {
          std::ranges::none_of(kernel.stages[0].statements, reduces);
 }
 
+// Whether each lane has a reduction of its own, down one loop.
+bool ReducesInEachLane(const Kernel& kernel) {
+  const auto reduces = [](const Statement& s) { return s.op == Statement::Op::kReduce; };
+  return kernel.lanes_span_rows && kernel.stages.size() == 1 &&
+         kernel.stages[0].loops.size() == 1 &&
+         std::ranges::all_of(kernel.stages[0].statements, reduces);
+}
+
 // Writes all the iterations of all the stages as one stage with no loops.
 class Unroller {
  public:
-  Unroller(Expr row, int64_t narrow) : row_(std::move(row)), narrow_(narrow) {}
+  // `row` is the loop that will get the lanes. With none, the lanes stay where they are.
+  Unroller(std::optional<Expr> row, int64_t narrow) : row_(std::move(row)), narrow_(narrow) {}
 
   bool Add(const Stage& stage, const std::optional<Loop>& loop) {
     if (loop && !(loop->extent.is_constant() && loop->extent.constant() >= 1 &&
@@ -39,10 +48,12 @@ class Unroller {
       return false;
     }
     std::vector<Iteration> iterations(loop ? loop->extent.constant() : 1);
+    // Gathering from rows that lie far apart beats only a loop that leaves nearly all lanes idle.
+    const bool may_gather = !row_ || std::ssize(iterations) <= 2;
     for (int64_t i = 0; Iteration& iteration : iterations) {
       if (loop) iteration.substitution = {{loop->variable, i++}};
       for (const Value& value : stage.values) {
-        const ValueId copy = Copy(value, iteration);
+        const ValueId copy = Copy(value, iteration, may_gather);
         if (copy == kNone) return false;
         iteration.values.push_back(copy);
       }
@@ -61,7 +72,13 @@ class Unroller {
     std::vector<ValueId> values;
 
     Expr At(const Expr& e) const {
-      return Substitute(e, substitution, symint::Divisors::kPositive);
+      symint::Substitution renamed = substitution;
+      ForEachAtom(e, [&](const Expr& atom) {
+        if (!atom.is(symint::AtomKind::kIndex) || atom.id() < kFirstIndirectId) return;
+        renamed[atom] =
+            Expr::Index(kFirstIndirectId + values[atom.id() - kFirstIndirectId], atom.lhs());
+      });
+      return Substitute(e, renamed, symint::Divisors::kPositive);
     }
   };
 
@@ -82,13 +99,13 @@ class Unroller {
   }
 
   std::optional<int64_t> RowStride(const Expr& address) const {
-    const std::optional<Expr> stride = Coefficient(address, row_);
+    const std::optional<Expr> stride = row_ ? Coefficient(address, *row_) : std::nullopt;
     return stride && stride->is_constant() ? std::optional(stride->constant()) : std::nullopt;
   }
 
-  ValueId Copy(Value value, const Iteration& iteration) {
+  ValueId Copy(Value value, const Iteration& iteration, bool may_gather) {
     if (value.op == Op::kRowValue) return row_registers_.at(value.source);
-    if (value.op == Op::kIndirect || value.op == Op::kSearch) return kNone;
+    if (value.op == Op::kSearch) return kNone;
     if (value.predicate != kNone) value.predicate = iteration.values[value.predicate];
     for (ValueId& operand : value.operands) operand = iteration.values[operand];
     value.expr = iteration.At(value.expr);
@@ -98,7 +115,8 @@ class Unroller {
       return found != buffer->second.end() ? found->second : kNone;
     }
     const std::optional<int64_t> stride = RowStride(value.expr);
-    return stride && std::abs(*stride) <= narrow_ ? Number(std::move(value)) : kNone;
+    return may_gather || (stride && std::abs(*stride) <= narrow_) ? Number(std::move(value))
+                                                                  : kNone;
   }
 
   bool Copy(const Statement& statement, const std::vector<Iteration>& iterations) {
@@ -116,8 +134,8 @@ class Unroller {
       const Expr address = iterations[i].At(statement.address);
       stored_[statement.buffer][address] = values[i];
       if (!is_kept) continue;
-      if (RowStride(address) != std::ssize(values) ||
-          address != iterations[0].At(statement.address) + i) {
+      if (row_ && (RowStride(address) != std::ssize(values) ||
+                   address != iterations[0].At(statement.address) + i)) {
         return false;
       }
       result_.statements.push_back({.value = values[i],
@@ -128,17 +146,20 @@ class Unroller {
     return true;
   }
 
-  // In the order in which lanes are folded: each half onto the one before it.
+  // In the order that the loop had. Lanes are folded, each half onto the one before it, and one
+  // lane takes its terms in turn.
   ValueId Reduce(const Statement& statement, std::vector<ValueId> terms) {
     const DType wide = statement.accumulator;
     for (ValueId& term : terms) term = Cast(term, wide);
-    for (size_t half = narrow_ / 2; half > 0; half /= 2) {
+    for (size_t half = row_ ? narrow_ / 2 : 0; half > 0; half /= 2) {
       for (size_t i = half; i < terms.size(); ++i) {
         terms[i - half] = Compute(statement.combine, wide, {terms[i - half], terms[i]});
       }
       terms.resize(std::min(terms.size(), half));
     }
     ValueId total = terms[0];
+    for (size_t i = 1; i < terms.size(); ++i)
+      total = Compute(statement.combine, wide, {total, terms[i]});
     if (ir::IsFloat(wide) && statement.combine == aten::add) {
       total = Compute(aten::add, wide, {total, Constant(0, wide)});  // a sum is never -0
     } else if (ir::IsFloat(wide) && statement.combine != aten::mul) {
@@ -149,7 +170,7 @@ class Unroller {
     return Cast(total, statement.dtype);
   }
 
-  Expr row_;
+  std::optional<Expr> row_;
   int64_t narrow_;
   Stage result_;
   absl::flat_hash_map<Value, ValueId> numbering_;
@@ -166,6 +187,8 @@ std::optional<Expr> LaneExtent(const Kernel& kernel) {
     if (!extent->is_constant() && !TransposedLoads(kernel).empty())
       extent = Min(*extent, kernel.rows.end()[-2].extent);
   }
+  if (ReducesInEachLane(kernel) && kernel.rows.size() > 1)
+    extent = Max(kernel.rows.back().extent, kernel.stages[0].loops[0].extent);
   for (const Stage& stage : kernel.stages) {
     if (stage.is_serial || stage.loops.size() > 1) return std::nullopt;
     if (!kernel.lanes_span_rows && !stage.loops.empty()) extent = stage.loops[0].extent;
@@ -178,6 +201,12 @@ std::optional<Kernel> UnrollNarrowLoops(const Kernel& kernel, const Target& targ
   const int64_t narrow = target.tuning.narrow_extent;
   if (!LaneExtent(kernel)) return std::nullopt;
   Kernel unrolled = {.rows = kernel.rows, .faults = kernel.faults};
+  if (ReducesInEachLane(kernel)) {
+    Unroller in_lanes(std::nullopt, narrow);
+    if (!in_lanes.Add(kernel.stages[0], kernel.stages[0].loops[0])) return std::nullopt;
+    unrolled.stages = {in_lanes.Finish()};
+    return UnrollNarrowLoops(unrolled, target);
+  }
   if (IsPointwise(kernel)) unrolled.rows.pop_back();
   const Loop& lanes = unrolled.rows.back();
   if (lanes.extent.is_constant() && lanes.extent.constant() <= 2 * narrow) return std::nullopt;

@@ -11,7 +11,7 @@
 namespace tenuto::codegen {
 
 // The extent of the loop that has the lanes, if the kernel is of a kind that can be unrolled. For a
-// kernel that transposes, it is the shorter side.
+// kernel that transposes, it is the shorter side. Where each lane reduces, it is the longer loop.
 std::optional<Expr> LaneExtent(const Kernel& kernel);
 
 // Nothing, unless that extent is a small constant and the rows lie close together.

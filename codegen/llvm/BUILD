@@ -78,6 +78,7 @@ cc_library(
         ":elementwise",
         "//codegen/kernel",
         "//runtime:program",
+        "//runtime/host:caches",
     ],
 )
 

@@ -8,6 +8,7 @@
 
 #include "codegen/llvm/control_flow.h"
 #include "llvm/IR/IntrinsicsX86.h"
+#include "runtime/host/caches.h"
 
 namespace tenuto::codegen {
 namespace {
@@ -95,12 +96,7 @@ class Transfer {
     if (least > 0 && ir::ByteSize(access_.dtype) >= least) {
       if (stored_ != nullptr)
         return Result(builder_.CreateMaskedStore(stored_, pointer, align_, mask_));
-      // Beside its piece of a cat, a load points far outside its buffer. Though it reads nothing,
-      // it takes hundreds of cycles if that page is not mapped.
-      if (access_.is_conditional)
-        pointer = builder_.CreateSelect(Any(builder_, mask_), pointer, access_.buffer);
-      return {builder_.CreateMaskedLoad(vector_, pointer, align_, mask_,
-                                        llvm::Constant::getNullValue(vector_))};
+      return {MaskedLoad(pointer, mask_)};
     }
     return If(
         builder_, builder_.CreateAndReduce(mask_), [&] { return Plain(vector_, pointer); },
@@ -133,7 +129,15 @@ class Transfer {
     if (mask_ == nullptr) return Plain(vector_, pointer)[0];
     Value* wanted =
         builder_.CreateShuffleVector(mask_, llvm::Constant::getNullValue(mask_->getType()), takers);
-    return builder_.CreateMaskedLoad(vector_, pointer, align_, wanted,
+    return MaskedLoad(pointer, wanted);
+  }
+
+  // Beside its piece of a cat, a load points far outside its buffer. Though it reads nothing, it
+  // takes hundreds of cycles if that page is not mapped.
+  Value* MaskedLoad(Value* pointer, Value* mask) {
+    if (access_.is_conditional)
+      pointer = builder_.CreateSelect(Any(builder_, mask_), pointer, access_.buffer);
+    return builder_.CreateMaskedLoad(vector_, pointer, align_, mask,
                                      llvm::Constant::getNullValue(vector_));
   }
 
@@ -297,11 +301,11 @@ void EmitInterleavedStore(const Emitter& emitter, const MemoryAccess& access,
 }
 
 void EmitPrefetch(const Emitter& emitter, const MemoryAccess& access) {
-  constexpr int kLineBytes = 64;
   llvm::IRBuilder<>& builder = emitter.builder;
   Value* first = builder.CreateGEP(MemoryType(builder.getContext(), access.dtype), access.buffer,
                                    access.offsets.first);
-  for (int byte = 0; byte < access.lanes * ir::ByteSize(access.dtype); byte += kLineBytes) {
+  for (int byte = 0; byte < access.lanes * ir::ByteSize(access.dtype);
+       byte += runtime::kCacheLine) {
     Value *is_write = builder.getInt32(0), *locality = builder.getInt32(3),
           *is_data = builder.getInt32(1);
     builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {first->getType()},

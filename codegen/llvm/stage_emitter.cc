@@ -391,7 +391,15 @@ void StageEmitter::Write(const Statement& /*statement*/, const MemoryAccess& acc
 
 void StageEmitter::Update(const Statement& statement, const MemoryAccess& access,
                           llvm::Value* value) {
-  Write(statement, access, Combine(statement, EmitLoad(context_.emitter, access), value));
+  // One branch serves both the load and the store.
+  MemoryAccess inside = access;
+  const bool branches = access.live != nullptr && !IsVector(access.live);
+  if (branches) inside.live = nullptr;
+  const auto update = [&] {
+    Write(statement, inside, Combine(statement, EmitLoad(context_.emitter, inside), value));
+    return State();
+  };
+  branches ? If(builder_, access.live, update, [] { return State(); }) : update();
 }
 
 // Takes the first statements, if between them they store to every element that the lanes step over.
