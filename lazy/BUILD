@@ -26,6 +26,7 @@ cc_library(
         "//lazy/compile",
         "//lazy/debug:call_site",
         "//runtime",
+        "//runtime/host:caches",
         "//runtime/host:generator",
         "//runtime/host:strided_copy",
         "//runtime/host:thread_pool",

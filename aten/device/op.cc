@@ -97,7 +97,9 @@ Result Store(Value value, const Op::Call& call, const LayoutRule& rule) {
   Order order;
   if (call.format == Format::kAsInEager) order = rule.order_of(call.arguments, result.sizes);
   if (call.format == Format::kChannelsLast) order = ChannelsLast(result.sizes.size());
-  result.strides = DenseStrides(result.sizes, order);
+  result.strides = call.format == Format::kAsInEager
+                       ? ResultStrides(rule, call.arguments, result.sizes, order)
+                       : DenseStrides(result.sizes, order);
   if (pairs != nullptr && !order.empty()) order.push_back(std::ssize(order));
   result.storage = NewStorage(std::move(tensor), order);
   return result;

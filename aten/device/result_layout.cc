@@ -187,7 +187,7 @@ constexpr LayoutRule kPointwise = {
 constexpr LayoutRule kUsual = {"masked_fill pow.Scalar", RowMajor};
 constexpr LayoutRule kSpecial[] = {
     {"threshold_backward", LikeSecondThenFirst},
-    {"_to_copy flip sort native_dropout index_put index_fill scaled_dot_product_attention "
+    {"_to_copy clone flip sort native_dropout index_put index_fill scaled_dot_product_attention "
      "_scaled_dot_product_flash_attention_for_cpu",
      LikeFirst},
     {"cat roll pixel_shuffle pixel_unshuffle max_unpool2d constant_pad_nd native_batch_norm "
@@ -211,7 +211,8 @@ constexpr LayoutRule kSpecial[] = {
     {"convolution _convolution", Convolved},
     {"convolution_backward", AsForward<Convolved>},
     {"_cholesky_solve_helper _linalg_eigh _linalg_solve_ex _linalg_svd "
-     "cholesky_inverse geqrf linalg_cholesky_ex linalg_householder_product linalg_inv_ex "
+     "cholesky_inverse cholesky_solve geqrf linalg_cholesky_ex linalg_householder_product "
+     "linalg_inv_ex "
      "linalg_lu_factor_ex linalg_lu_solve linalg_qr linalg_solve_triangular ormqr triangular_solve",
      AsInLapack},
     {"_fft_c2c", Transformed<false>},
@@ -221,6 +222,18 @@ constexpr LayoutRule kSpecial[] = {
 };
 
 }  // namespace
+
+// A copy of a dense tensor has its very strides, even those that step over nothing.
+Integers ResultStrides(const LayoutRule& rule, Arguments arguments, IntegerSpan sizes,
+                       const Order& order) {
+  Integers strides = DenseStrides(sizes, order);
+  const auto* first = rule.order_of == LikeFirst ? std::get_if<Strided>(arguments.data()) : nullptr;
+  if (first == nullptr || !std::ranges::equal(first->sizes, sizes)) return strides;
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (sizes[dim] != 1 && first->strides[dim] != strides[dim]) return strides;
+  }
+  return {first->strides.begin(), first->strides.end()};
+}
 
 const LayoutRule& LayoutRuleFor(std::string_view name, bool is_pointwise) {
   const auto is_listed = [&](const LayoutRule& rule) {

@@ -17,6 +17,10 @@ struct LayoutRule {
   Order (*order_of)(std::span<const Argument> arguments, IntegerSpan result_sizes);
 };
 
+// The strides of a result that lies in that order.
+Integers ResultStrides(const LayoutRule& rule, std::span<const Argument> arguments,
+                       IntegerSpan sizes, const Order& order);
+
 const LayoutRule& LayoutRuleFor(std::string_view name, bool is_pointwise);
 
 Order ChannelsLast(size_t rank);

@@ -45,7 +45,7 @@ std::tuple<Tensor, Tensor> fused_gru_cell(const Tensor& from_input, const Tensor
                                           const Tensor& hidden_bias) {
   TENUTO_OP("fused_gru_cell");
   const Tensor x = Biased(from_input, input_bias), h = Biased(from_hidden, hidden_bias);
-  return {GruStep(x, h, state), cat({x, h, state}, 1)};
+  return {GruStep(x, h, state).next, cat({x, h, state}, 1)};
 }
 
 std::vector<Tensor> fused_gru_cell_backward(const Tensor& gradient, const Tensor& workspace,
@@ -56,7 +56,7 @@ std::vector<Tensor> fused_gru_cell_backward(const Tensor& gradient, const Tensor
   const Tensor x = Leaf(narrow(workspace, 1, ConstantSize(0), gates));
   const Tensor h = Leaf(narrow(workspace, 1, gates, gates));
   const Tensor state = Leaf(narrow(workspace, 1, gates + gates, width));
-  std::vector<Tensor> found = autograd::grad(GruStep(x, h, state), {x, h, state}, gradient);
+  std::vector<Tensor> found = autograd::grad(GruStep(x, h, state).next, {x, h, state}, gradient);
   for (const int i : {0, 1}) found.push_back(has_bias ? sum(found[i], 0) : Tensor());
   return found;
 }

@@ -66,16 +66,10 @@ void LstmBackward(const SymInt& time, const SymInt& first_time, std::span<Tensor
 // earlier state.
 template <bool kIsTraining>
 void GruForward(const SymInt& time, const SymInt& first_time, std::span<Tensor> x) {
-  const SymInt width = x[1].size(1);
-  const Tensor products[] = {select(x[4], 0, time - first_time), linear(x[1], x[5], x[6])};
-  const auto share = [&](int product, int gate) {
-    return GateColumns(products[product], width, gate);
-  };
-  const Tensor reset = sigmoid(share(0, 0) + share(1, 0)),
-               keep = sigmoid(share(0, 1) + share(1, 1));
-  const Tensor news = tanh(share(0, 2) + (reset * share(1, 2)));
-  if (kIsTraining) select(x[3], 0, time).copy_(cat({reset, keep, news, share(1, 2), x[1]}, 1));
-  x[1] = ((x[1] - news) * keep) + news;
+  const auto [reset, keep, news, recalled, next] =
+      GruStep(select(x[4], 0, time - first_time), linear(x[1], x[5], x[6]), x[1]);
+  if (kIsTraining) select(x[3], 0, time).copy_(cat({reset, keep, news, recalled, x[1]}, 1));
+  x[1] = next;
   select(x[0], 0, time).copy_(x[1]);
 }
 

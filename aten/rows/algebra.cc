@@ -99,9 +99,10 @@ void AddTriangles(Rows& rows) {
     const auto [factor, info] = FactorCholesky(a, is_upper);
     return std::tuple(factor, info);
   });
-  rows.AddBoth("_cholesky_solve_helper", [](Matrices b, Matrices factor, bool is_upper) {
-    return SolveCholesky(factor, is_upper, b);
-  });
+  rows.AddBoth("cholesky_solve _cholesky_solve_helper",
+               [](Matrices b, Matrices factor, bool is_upper) {
+                 return SolveCholesky(factor, is_upper, b);
+               });
   rows.Add("cholesky_inverse", [](Matrices factor, bool is_upper) {
     const SymInt n = RequireSquare(factor).rows();
     const Tensor inverse = SolveCholesky(factor, is_upper, Identity(factor, n, n)).Real();

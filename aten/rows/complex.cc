@@ -181,7 +181,8 @@ void AddComplex(Rows& rows) {
   AddViewsOfComplex(rows);
   rows.MarkLinear(
       "cat stack flip roll tril triu repeat neg zero index.Tensor index_select gather take "
-      "masked_select zeros_like new_zeros slice_backward select_backward sum sum.dim_IntList mean "
+      "masked_select zeros_like new_zeros slice_backward select_backward unfold_backward sum "
+      "sum.dim_IntList mean "
       "mean.dim cumsum",
       {0});
   rows.MarkLinear("fill.Scalar fill.Tensor", {0, 1});

@@ -146,10 +146,10 @@ void AddSpatial(Rows& rows) {
            [](In gradient, In x, In grid, int64_t mode, int64_t padding, bool aligns_corners,
               IntArrayRef is_wanted) {
              const auto sample = x.dim() == 4 ? grid_sampler_2d : grid_sampler_3d;
+             const bool wants_image = is_wanted[0] != 0;
              std::vector<Tensor> gradients = PullBack(gradient, {x, grid}, [&](const auto& leaves) {
-               return sample(leaves[0], leaves[1], mode, padding, aligns_corners);
+               return sample(wants_image ? leaves[0] : x, leaves[1], mode, padding, aligns_corners);
              });
-             if (is_wanted[0] == 0) gradients[0] = Tensor();
              // The nearest neighbour does not depend on the grid, but ATen gives zeros.
              if (!gradients[1].defined()) gradients[1] = zeros_like(grid);
              return gradients;

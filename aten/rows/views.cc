@@ -9,6 +9,7 @@
 
 #include "aten/forms/diagonals.h"
 #include "aten/table/rows.h"
+#include "lazy/ops/indexing.h"
 #include "lazy/ops/support/common.h"
 #include "lazy/tensor/padded_gradients.h"
 
@@ -117,6 +118,14 @@ void AddViews(Rows& rows) {
   rows.Add("diagonal", diagonal_copy);
   rows.Add("unfold",
            [](In x, int64_t dim, Size size, Size step) { return x.unfold(dim, size, step); });
+  rows.Add("unfold_backward",
+           [](In gradient, SymIntArrayRef sizes, int64_t dim, Size size, Size step) {
+             const Tensor whole = zeros(sizes, gradient.dtype());
+             const Tensor windows =
+                 RequireShape(gradient, SizesOf(whole.unfold(dim, size, step)), "the gradient");
+             if (sizes.empty()) return Cast(sum(windows), gradient.dtype());
+             return SumOfWindows(windows, SizesOf(whole), WrapDim(dim, whole.dim()), step);
+           });
   AddCopies(rows);
 }
 

@@ -89,8 +89,12 @@ class BackwardPass {
       const lazy::OpScope scope(BackwardOf(op->origin));
       visit(*op, gradient);
       if (op->is_leaf() || AddedInSlice(*op, gradient)) continue;
-      const lazy::Gradients gradients =
-          op->rule ? op->rule(*op, gradient) : lazy::Differentiate(*op, gradient);
+      lazy::Gradients gradients;
+      if (op->rule) {
+        gradients = op->rule(*op, gradient);
+      } else if (!AddedByScatter(*op, gradient)) {
+        gradients = lazy::Differentiate(*op, gradient);
+      }
       for (size_t i = 0; i < gradients.size(); ++i) {
         if (!op->Wants(i) || !gradients[i].defined()) continue;
         const Derivation::Operand& operand = op->operands[i];
@@ -119,6 +123,16 @@ class BackwardPass {
     total = Copy(total);
     const Tensor slice = RecordView(op.kind, total, arguments, op.attrs);
     lazy::Write(slice, slice + gradient);
+    return true;
+  }
+
+  // The gathers from one tensor, as for the neighbours of a point, scatter into one gradient. A
+  // half type would have to be widened whole for each.
+  bool AddedByScatter(const Derivation& op, const Tensor& gradient) {
+    if (op.kind != prim::gather || !op.Wants(0) || ir::IsHalf(gradient.dtype())) return false;
+    const auto found = waiting_.find(op.operands[0].source->order);
+    if (found == waiting_.end()) return false;
+    found->second.total = lazy::AddGradientOfGather(op, gradient, found->second.total);
     return true;
   }
 

@@ -30,14 +30,6 @@ Tensor Padded(const Tensor& x, SymIntArrayRef amounts, ir::DimSpan dims) {
   return Record(aten::constant_pad_nd, x.dtype(), {&x, &zero}, amounts, Attrs::Dims(dims));
 }
 
-// Windows overlap only along their own dimension, so threads can share the others.
-Tensor OfWindows(const Tensor& g, const Sizes& sizes, int32_t dim, const SymInt& step) {
-  const Tensor starts = Positions(g.size(dim), g.dim() - 1 - dim) * step;
-  Places read = {{Expanded(starts + Positions(g.size(-1)), SizesOf(g))}, DimRange(0, g.dim() - 1)};
-  read.axes[dim] = ir::kIndexed;
-  return Scatter(zeros(sizes, g.dtype()), read, g, Combine::kSum);
-}
-
 Tensor OfView(const Derivation& op, const Tensor& g) {
   const Sizes sizes = op.Sizes(0);
   const int32_t dim = op.attrs.dim_if_any().value_or(0);
@@ -72,7 +64,7 @@ Tensor OfView(const Derivation& op, const Tensor& g) {
       return whole;
     }
     case aten::unfold:
-      if (!sizes.empty()) return OfWindows(g, sizes, dim, op.Argument(1));
+      if (!sizes.empty()) return SumOfWindows(g, sizes, dim, op.Argument(1));
       [[fallthrough]];
     default: {  // the elements of as_strided may overlap in any way
       const Tensor all = Record(prim::iota, kInt64, {}, sizes);
@@ -188,6 +180,10 @@ Gradients OfCat(const Derivation& op, const Tensor& g) {
 
 }  // namespace
 
+Tensor AddGradientOfGather(const Derivation& op, const Tensor& gradient, const Tensor& total) {
+  return Scatter(total, PlacesOf(op), gradient, Combine::kSum);
+}
+
 Gradients Differentiate(const Derivation& op, const Tensor& gradient) {
   if (op.kind.is(ir::OpClass::kElementwise)) return DifferentiateElementwise(op, gradient);
   if (op.kind.is(ir::OpClass::kView)) return {OfView(op, gradient)};
@@ -201,7 +197,7 @@ Gradients Differentiate(const Derivation& op, const Tensor& gradient) {
     case prim::sum_to:
       return {Expanded(gradient, op.Sizes(0))};
     case prim::gather:
-      return {Scatter(zeros(op.Sizes(0), gradient.dtype()), PlacesOf(op), gradient, Combine::kSum)};
+      return {AddGradientOfGather(op, gradient, zeros(op.Sizes(0), gradient.dtype()))};
     case prim::scatter:
       return OfScatter(op, gradient);
     case aten::constant_pad_nd: {

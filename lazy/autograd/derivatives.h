@@ -9,7 +9,10 @@ namespace tenuto::lazy {
 // of its result. Where a function has no derivative, the choice is PyTorch's.
 Gradients Differentiate(const Derivation& op, const Tensor& gradient);
 
-// The part of that for elementwise primitives.
+// `total` plus the gradient of what a prim::gather read.
+Tensor AddGradientOfGather(const Derivation& op, const Tensor& gradient, const Tensor& total);
+
+// The part of Differentiate for elementwise primitives.
 Gradients DifferentiateElementwise(const Derivation& op, const Tensor& gradient);
 
 }  // namespace tenuto::lazy

@@ -102,6 +102,15 @@ Places SlicePlaces(const Tensor& x, int32_t dim, const Tensor& index, bool wrap)
   return SlicePlaces(x, by_dim, wrap);
 }
 
+// Windows overlap only along their own dimension, so threads can share the others.
+Tensor SumOfWindows(const Tensor& windows, const Sizes& sizes, int32_t dim, const SymInt& step) {
+  const Tensor starts = Positions(windows.size(dim), windows.dim() - 1 - dim) * step;
+  Places read = {{Expanded(starts + Positions(windows.size(-1)), SizesOf(windows))},
+                 DimRange(0, windows.dim() - 1)};
+  read.axes[dim] = ir::kIndexed;
+  return Scatter(zeros(sizes, windows.dtype()), read, windows, Combine::kSum);
+}
+
 Tensor MarksPassed(const Tensor& marks, const SymInt& size) {
   const Tensor none = zeros(size + ConstantSize(1), kInt64);
   return Shortened(cumsum(scatter_add(none, 0, marks, ones_like(marks)), 0), 0, size);

@@ -32,6 +32,9 @@ Places SlicePlaces(const Tensor& x, const Tensors& by_dim, bool wrap);
 // The places of whole slices along one dimension.
 Places SlicePlaces(const Tensor& x, int32_t dim, const Tensor& index, bool wrap);
 
+// The reverse of `unfold`: adds each window into its place in a tensor of these sizes.
+Tensor SumOfWindows(const Tensor& windows, const Sizes& sizes, int32_t dim, const SymInt& step);
+
 // For each position below `size`, how many of `marks` are at or before it. A mark may be `size`.
 Tensor MarksPassed(const Tensor& marks, const SymInt& size);
 

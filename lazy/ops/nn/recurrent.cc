@@ -31,11 +31,11 @@ std::tuple<Tensor, Tensor> LstmStep(const Tensor& gates, const Tensor& cell) {
   return {Cast(show * tanh(next), cell.dtype()), Cast(next, cell.dtype())};
 }
 
-Tensor GruStep(const Tensor& from_input, const Tensor& from_state, const Tensor& state) {
+GruValues GruStep(const Tensor& from_input, const Tensor& from_state, const Tensor& state) {
   const Tensors x = SplitGates(from_input, 3, state), h = SplitGates(from_state, 3, state);
   const Tensor reset = sigmoid(x[0] + h[0]), keep = sigmoid(x[1] + h[1]);
   const Tensor news = tanh(x[2] + (reset * h[2]));
-  return Cast(((Widen(state) - news) * keep) + news, state.dtype());
+  return {reset, keep, news, h[2], Cast(((Widen(state) - news) * keep) + news, state.dtype())};
 }
 
 }  // namespace ops
@@ -52,7 +52,7 @@ std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const T
 Tensor gru_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
                 const Tensor& b_ih, const Tensor& b_hh) {
   TENUTO_OP("gru_cell");
-  return GruStep(linear(input, w_ih, b_ih), linear(hx, w_hh, b_hh), hx);
+  return GruStep(linear(input, w_ih, b_ih), linear(hx, w_hh, b_hh), hx).next;
 }
 
 }  // namespace tenuto

@@ -12,8 +12,12 @@ inline namespace ops {
 // `gates` is [batch, 4 * width]. Gives the next hidden state and cell.
 std::tuple<Tensor, Tensor> LstmStep(const Tensor& gates, const Tensor& cell);
 
-// The two are [batch, 3 * width]. Gives the next state.
-Tensor GruStep(const Tensor& from_input, const Tensor& from_state, const Tensor& state);
+// A GRU's gates after their activations, the state's share of the third, and the next state.
+struct GruValues {
+  Tensor reset, keep, news, recalled, next;
+};
+// The two are [batch, 3 * width].
+GruValues GruStep(const Tensor& from_input, const Tensor& from_state, const Tensor& state);
 
 }  // namespace ops
 }  // namespace tenuto

@@ -190,16 +190,22 @@ class SampledAxis {
 // An image or a volume, read at the points of a grid.
 class Sampler {
  public:
-  // `grid` is [batch, 1, ..., coordinates], and the coordinate of the last dimension comes first.
-  Sampler(const Tensor& image, const Tensor& grid, Filter filter, Outside outside,
+  // `channels` is the dimension, 1 or the last, that has them in both the image and the result.
+  // `grid` is [batch, ..., coordinates], and the coordinate of the last dimension comes first.
+  Sampler(const Tensor& image, int32_t channels, const Tensor& grid, Filter filter, Outside outside,
           bool align_corners)
-      : image_(image), sizes_({image.size(0), image.size(1)}), filter_(filter) {
-    for (int64_t dim = 2; dim < image.dim(); ++dim) {
+      : image_(image),
+        sizes_(SizesOf(grid, 0, grid.dim() - 1)),
+        channels_(channels),
+        filter_(filter) {
+    sizes_.insert(sizes_.begin() + channels, image.size(channels));
+    const Tensor points = Unsqueezed(grid, channels);
+    for (int64_t dim = 1, coordinate = image.dim() - 2; dim < image.dim(); ++dim) {
+      if (dim == channels) continue;
       const SampledAxis& axis = axes_.emplace_back(image, dim, outside, align_corners);
-      const Tensor point = axis.Position(select(grid, -1, ConstantSize(image.dim() - 1 - dim)));
+      const Tensor point = axis.Position(select(points, -1, ConstantSize(--coordinate)));
       // The cubic filter folds each neighbour, and the others fold the point.
       points_.push_back(filter == Filter::kCubic ? point : axis.Folded(point));
-      sizes_.push_back(grid.size(dim));
     }
   }
 
@@ -222,11 +228,11 @@ class Sampler {
 
  private:
   Tensor Read(const Tensors& positions) const {
-    Places places = {{}, {0, 1}};
+    Places places = {{}, DimList(image_.dim(), ir::kIndexed)};
+    for (const int32_t dim : {0, channels_}) places.axes[dim] = dim;
     Tensor is_inside;
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       places.indices.push_back(Expanded(axes_[axis].Index(positions[axis]), sizes_));
-      places.axes.push_back(ir::kIndexed);
       const Tensor holds = axes_[axis].Holds(positions[axis]);
       is_inside = axis == 0 ? holds : is_inside & holds;
     }
@@ -235,10 +241,22 @@ class Sampler {
 
   Tensor image_;
   Sizes sizes_;
+  int32_t channels_;
   Filter filter_;
   std::vector<SampledAxis> axes_;
   Tensors points_;
 };
+
+// The same values. If they are a permutation, they are put in memory in this order, and so is their
+// gradient.
+Tensor InThisOrder(const Tensor& x) {
+  const Tensor values = Detached(x);
+  const Tensor copy = Record(prim::reinterpret, x.dtype(), {&values});
+  if (!lazy::NeedsGradient(x)) return copy;
+  return lazy::WithRule(copy, {&x}, [](const lazy::Derivation&, const Tensor& g) {
+    return lazy::Gradients{InThisOrder(g)};
+  });
+}
 
 Tensor Sampled(int64_t spatial_rank, const Tensor& input, const Tensor& grid,
                int64_t interpolation_mode, int64_t padding_mode, bool align_corners) {
@@ -257,10 +275,26 @@ Tensor Sampled(int64_t spatial_rank, const Tensor& input, const Tensor& grid,
   sizes.front() = input.size(0);
   sizes.back() = ConstantSize(spatial_rank);
   const Tensor points = Widen(RequireShape(grid, sizes, "the grid"));
-  const Sampler sampler(Widen(image), Unsqueezed(points, 1),
-                        static_cast<Filter>(interpolation_mode), static_cast<Outside>(padding_mode),
-                        align_corners);
-  return Cast(sampler.Filtered(), input.dtype());
+  const auto sample = [&](const Tensor& pixels, int32_t channels) {
+    return Sampler(pixels, channels, points, static_cast<Filter>(interpolation_mode),
+                   static_cast<Outside>(padding_mode), align_corners)
+        .Filtered();
+  };
+  Tensor result = sample(Widen(image), 1);
+  if (lazy::NeedsGradient(image)) {
+    // That gradient is as large as the image, so it can afford to move the channels last. Then each
+    // point scatters a row, and not single numbers.
+    const auto last = static_cast<int32_t>(image.dim() - 1);
+    DimList to_last = {0}, back = {0, last};
+    for (int32_t dim = 1; dim < last; ++dim) {
+      to_last.push_back(dim + 1);
+      back.push_back(dim);
+    }
+    to_last.push_back(1);
+    const Tensor rows = sample(InThisOrder(Permuted(Widen(image), to_last)), last);
+    result = lazy::WithGradientOf(result, Permuted(InThisOrder(rows), back));
+  }
+  return Cast(result, input.dtype());
 }
 
 }  // namespace

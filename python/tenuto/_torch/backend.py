@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from tenuto._C import forget_frozen, is_strict_by_default
-from tenuto._torch import convolution_guards, direct, gpu, openmp, overlap, saved_images
+from tenuto._torch import convolution_guards, direct, gpu, openmp, overlap, resizing, saved_images
 from tenuto._torch.ops import DECOMPOSITIONS, MIXED_NORMS
 from tenuto._torch.partition import compile_functional
 
@@ -85,7 +85,10 @@ def compile_graph(
     with gpu.tracing(module):
         functional = direct.lower(module)
         if functional is None:
-            return _through_aot_autograd(module, example_inputs, weights, strict=settings.strict)
+            with resizing.whole_gradients():
+                return _through_aot_autograd(
+                    module, example_inputs, weights, strict=settings.strict
+                )
     placeholders = functional.graph.find_nodes(op="placeholder")
     frozen = {placeholders[i] for i in weights}
     run = compile_functional(functional, strict=settings.strict, frozen=frozen)

@@ -53,6 +53,7 @@ pytest_test(
     srcs = [
         "corners_test.py",
         "refusals_test.py",
+        "special_forms_test.py",
     ],
     data = SUPPORT,
 )
@@ -80,6 +81,7 @@ pytest_test(
     srcs = [
         "algebra_test.py",
         "device_runtime_test.py",
+        "factorisations_test.py",
         "loops_test.py",
     ],
     data = SUPPORT,

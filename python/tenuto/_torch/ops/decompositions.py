@@ -10,6 +10,7 @@ import torch
 from torch._decomp import get_decompositions
 
 from tenuto._torch.ops.determinants import DETERMINANTS
+from tenuto._torch.ops.lists import LISTS
 from tenuto._torch.ops.matrix_functions import MATRIX_FUNCTIONS
 from tenuto._torch.ops.rare_layers import RARE_LAYERS
 
@@ -28,7 +29,7 @@ _BACKWARD = """
     _prelu_kernel_backward diagonal_backward elu_backward glu_backward hardsigmoid_backward
     hardswish_backward hardtanh_backward huber_loss_backward leaky_relu_backward
     log_sigmoid_backward logit_backward mish_backward mse_loss_backward native_batch_norm_backward
-    native_group_norm_backward rrelu_with_noise_backward softplus_backward unfold_backward
+    native_group_norm_backward rrelu_with_noise_backward softplus_backward
 """
 
 _MEAN = 1  # of the reductions of a loss
@@ -36,7 +37,7 @@ _MEAN = 1  # of the reductions of a loss
 DECOMPOSITIONS = get_decompositions(
     [getattr(torch.ops.aten, name) for name in (_FORWARD + _BACKWARD).split()]
 )
-DECOMPOSITIONS |= DETERMINANTS | MATRIX_FUNCTIONS | RARE_LAYERS
+DECOMPOSITIONS |= DETERMINANTS | LISTS | MATRIX_FUNCTIONS | RARE_LAYERS
 DECOMPOSITIONS[torch.ops.aten._weight_norm_interface_backward.default] = (
     torch.ops.aten._weight_norm_differentiable_backward.default
 )
