@@ -8,7 +8,7 @@ import torch
 from models import resnet_18, sentences
 
 MODEL = "distilbert/distilbert-base-uncased"
-STEPS, BATCH, WARM_UP = 20, 8, 4
+STEPS, BATCH = 20, 8
 
 Task = tuple[torch.nn.Module, list[dict[str, torch.Tensor]]]
 
@@ -61,8 +61,11 @@ def fine_tune(engine: str, task: str) -> dict[str, Any]:
     # The fused optimiser is PyTorch's fastest on a CPU.
     optimizer = torch.optim.AdamW(model.parameters(), 2e-5, fused=device == "cpu")
 
+    # Inductor compiles a convolutional network again for many of the sizes. So the stream goes by
+    # twice, and only the second pass gives the time of a step.
+    torch._dynamo.config.recompile_limit = STEPS
     losses, seconds = [], []
-    for batch in stream:
+    for batch in 2 * stream:
         start = time.perf_counter()
         loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
         loss.backward()
@@ -73,9 +76,9 @@ def fine_tune(engine: str, task: str) -> dict[str, Any]:
         losses.append(loss.item())
         seconds.append(time.perf_counter() - start)
     figures = {
-        "losses": losses,
-        "first": seconds[0],
-        "step": sum(seconds[WARM_UP:]) / (STEPS - WARM_UP),
+        "losses": losses[:STEPS],
+        "first": sum(seconds[:STEPS]),
+        "step": sum(seconds[STEPS:]) / STEPS,
     }
     if engine.startswith("tenuto"):
         import tenuto

@@ -178,7 +178,7 @@ def everyday(_: Any) -> None:
 
 def training(options: Any) -> None:
     engines = [e for e in TRAINERS if e == "eager" or e.split("-")[0] in options.engines]
-    header("", "first step, s", "step, ms", "best peer / this", "last loss", "off eager by")
+    header("", "first pass, s", "step, ms", "best peer / this", "last loss", "off eager by")
     for name in (name for name in TASKS if name in options.workloads):
         results = {}
         for engine in engines:

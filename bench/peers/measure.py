@@ -247,7 +247,7 @@ def in_fresh_process(function: Callable[..., Figures], *args: object) -> Figures
         command = [sys.executable, __file__, function.__name__, json.dumps(args)]
         done = subprocess.run(command, env=env, cwd=env["TMPDIR"], capture_output=True, text=True)
     if done.returncode:
-        reasons = [line for line in done.stderr.splitlines() if "Error" in line or "Failed" in line]
+        reasons = [line for line in done.stderr.splitlines() if "Error" in line or "Fail" in line]
         return {"error": (reasons or [f"exit status {done.returncode}"])[-1][:120]}
     figures: Figures = json.loads(done.stdout.splitlines()[-1])
     return figures

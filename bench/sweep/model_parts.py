@@ -293,3 +293,24 @@ case(
     lambda: [normal(4, 128, 1024), normal(128, 1024)],
     lambda x, k: torch.fft.irfft(torch.fft.rfft(x, 2048) * torch.fft.rfft(k, 2048))[..., :1024],
 )
+case("spectrum of images", lambda: [normal(8, 32, 64, 64)], lambda x: torch.fft.rfft2(x).abs())
+both("overlapping frames", lambda: [trained(8, 160000)], lambda x: x.unfold(1, 400, 160) * 2)
+case(
+    "affine grid",
+    lambda: [normal(32, 2, 3)],
+    lambda theta: F.affine_grid(theta, [32, 3, 128, 128], align_corners=False),
+)
+
+
+def covariance(n: int) -> Tensor:
+    return normal(n, 2 * n).cov()
+
+
+case(
+    "Gaussian process 512",
+    lambda: [covariance(512), normal(512, 16)],
+    lambda kernel, y: y.cholesky_solve(torch.linalg.cholesky(kernel)),
+)
+case("linear system 512", lambda: [covariance(512), normal(512, 16)], torch.linalg.solve)
+case("principal variances 256", lambda: [covariance(256)], torch.linalg.eigvalsh)
+case("singular values 2048x128", lambda: [normal(2048, 128)], torch.linalg.svdvals)
