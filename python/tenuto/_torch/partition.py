@@ -13,7 +13,7 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node, map_arg
 
 from tenuto import _C
-from tenuto._torch import gpu, nodes, replay, rng_states
+from tenuto._torch import gpu, nodes, replay, rng_states, unused_vectors
 from tenuto._torch.fallback import REFUSALS, report_fallback
 from tenuto._torch.host import Host
 from tenuto._torch.region import NativeRegion, NeedsResults
@@ -138,6 +138,7 @@ def compile_functional(
     trusted to have the strides that they were traced with.
     """
     rng_states.unwrap(module.graph)
+    unused_vectors.drop(module.graph)
     _guard_convolution_settings(module)
     with unset_fake_temporarily():
         return _Partitioner(module, frozen, strict=strict, are_guarded=inputs_are_guarded).run()

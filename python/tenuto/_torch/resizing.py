@@ -13,22 +13,19 @@ from torch._C import DispatchKey
 
 aten = torch.ops.aten
 
-_NAMES = """
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d
-    _upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d
-    upsample_bicubic2d upsample_trilinear3d
-"""
+# The nearest neighbour needs only one scatter, and gains nothing.
+_NAMES = ["upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "upsample_trilinear3d"]
 
 
 def _with_whole_gradient(forward: Callable[..., Any], backward: Any) -> Callable[..., Any]:
-    def resize(x: torch.Tensor, output_size: Any, *options: Any) -> Any:
-        *corners, factors = options
+    def resize(x: torch.Tensor, output_size: Any, aligns_corners: bool, factors: Any) -> Any:
+        options = output_size, aligns_corners, factors
         scales = factors or [None] * (x.dim() - 2)
 
         class Resize(torch.autograd.Function):  # type: ignore[misc]
             @staticmethod
             def forward(image: torch.Tensor) -> Any:
-                return forward(image, output_size, *options)
+                return forward(image, *options)
 
             @staticmethod
             def setup_context(*_: object) -> None:
@@ -36,10 +33,10 @@ def _with_whole_gradient(forward: Callable[..., Any], backward: Any) -> Callable
 
             @staticmethod
             def backward(_: object, gradient: torch.Tensor) -> Any:
-                return backward(gradient, gradient.shape[2:], x.shape, *corners, *scales)
+                return backward(gradient, gradient.shape[2:], x.shape, aligns_corners, *scales)
 
         is_plain = x.requires_grad and not torch._C._are_functorch_transforms_active()
-        return Resize.apply(x) if is_plain else forward(x, output_size, *options)
+        return Resize.apply(x) if is_plain else forward(x, *options)
 
     return resize
 
@@ -65,9 +62,10 @@ def _replaced(op: Any, key: DispatchKey, kernel: Callable[..., Any]) -> Iterator
 @contextlib.contextmanager
 def whole_gradients() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for name in _NAMES.split():
+        for name in _NAMES:
             op, backward = getattr(aten, name).vec, getattr(aten, f"{name}_backward").default
             resize = _with_whole_gradient(op.py_kernels[DispatchKey.Autograd], backward)
-            stack.enter_context(_replaced(op, DispatchKey.Autograd, resize))
+            for key in (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA):
+                stack.enter_context(_replaced(op, key, resize))
             stack.enter_context(_replaced(backward, DispatchKey.Meta, _fake_gradient))
         yield

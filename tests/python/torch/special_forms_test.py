@@ -1,7 +1,7 @@
 """Programs that take a faster form than the general one, with their gradients, by both routes."""
 
 import pytest
-import tenuto.torch  # noqa: F401
+import tenuto.torch
 import torch
 import torch.nn.functional as F
 from checks import assert_same, check, compiled, runs_natively
@@ -118,11 +118,31 @@ def test_resizing_is_traced_once_for_every_size(rank, options):
         check_both_routes(eval(f"lambda x: F.interpolate(x, {options})"), make, (7, 12))
 
 
+def ops_run_by(call):
+    tenuto.start_profile()
+    call()
+    return tenuto.stop_profile().table()
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_the_gradient_of_resizing_stays_one_op(mode):
+    fast, x = compiled(lambda x: F.interpolate(x, 9, mode=mode)), torch.randn(2, 3, 4, 5)
+    assert f"upsample_{mode}2d_backward" in ops_run_by(lambda: outcome(fast, [x]))
+
+
 def test_tracing_leaves_resizing_as_it_was():
     op = torch.ops.aten.upsample_bilinear2d.vec
     before = dict(op.py_kernels)
     outcome(compiled(lambda x: F.interpolate(x, 5, mode="bilinear")), [torch.randn(2, 2, 3, 3)])
     assert op.py_kernels == before
+
+
+def test_values_without_vectors():
+    def spectra(x):
+        return torch.cat([torch.linalg.svdvals(x), torch.linalg.eigvalsh(x.T @ x)])
+
+    check(spectra, (torch.randn(9, 4),), (torch.randn(5, 7),), tolerance=1e-4)
+    check_both_routes(spectra, lambda n: [torch.randn(n, 4)], tolerance=1e-3)
 
 
 def test_ops_on_lists():
