@@ -121,8 +121,7 @@ void AddViews(Rows& rows) {
   rows.Add("unfold_backward",
            [](In gradient, SymIntArrayRef sizes, int64_t dim, Size size, Size step) {
              const Tensor whole = zeros(sizes, gradient.dtype());
-             const Tensor windows =
-                 RequireShape(gradient, SizesOf(whole.unfold(dim, size, step)), "the gradient");
+             const Tensor windows = gradient.expand(SizesOf(whole.unfold(dim, size, step)));
              if (sizes.empty()) return Cast(sum(windows), gradient.dtype());
              return SumOfWindows(windows, SizesOf(whole), WrapDim(dim, whole.dim()), step);
            });

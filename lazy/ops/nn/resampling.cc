@@ -164,7 +164,8 @@ class SampledAxis {
     if (outside_ == Outside::kZeros) return position;
     const Tensor zero = Constant(0, position);
     if (outside_ == Outside::kReflection) {
-      const Tensor period = Times(extent_, 2);
+      // A side of 1 may have no extent, and dividing by that would put NaN in the gradient.
+      const Tensor period = maximum(Times(extent_, 2), Constant(1, extent_));
       const Tensor distance = abs(Plus(position, -edge_));
       const Tensor phase = distance - (trunc(distance / period) * period);
       position = Plus(minimum(phase, period - phase), edge_);

@@ -82,13 +82,10 @@ def compile_graph(
         _watch_optimizers()
     inputs = zip(module.graph.find_nodes(op="placeholder"), example_inputs, strict=True)
     weights = [i for i, pair in enumerate(inputs) if settings.freeze and _is_weight(*pair)]
-    with gpu.tracing(module):
+    with gpu.tracing(module), resizing.kept_whole():
         functional = direct.lower(module)
         if functional is None:
-            with resizing.whole_gradients():
-                return _through_aot_autograd(
-                    module, example_inputs, weights, strict=settings.strict
-                )
+            return _through_aot_autograd(module, example_inputs, weights, strict=settings.strict)
     placeholders = functional.graph.find_nodes(op="placeholder")
     frozen = {placeholders[i] for i in weights}
     run = compile_functional(functional, strict=settings.strict, frozen=frozen)

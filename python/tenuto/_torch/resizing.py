@@ -1,7 +1,8 @@
-"""Keeps the gradient of `interpolate` as one op while a graph is traced.
+"""Keeps linear and cubic `interpolate` as one op while a graph is traced.
 
-PyTorch takes a resizing apart before autograd sees it. Its gradient is then a scatter of single
-numbers for each neighbour, where the table's op works on whole rows, one dimension at a time.
+PyTorch would take it apart before autograd sees it. Those parts differ from eager where a scale
+leaves a size as it was. Their gradient is also a scatter of single numbers for each neighbour,
+where the table's op works on whole rows.
 """
 
 import contextlib
@@ -10,35 +11,28 @@ from typing import Any
 
 import torch
 from torch._C import DispatchKey
+from torch._decomp.decompositions import upsample_compute_output_size
 
 aten = torch.ops.aten
 
-# The nearest neighbour needs only one scatter, and gains nothing.
-_NAMES = ["upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "upsample_trilinear3d"]
+_NAMES = """
+    upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
+    _upsample_bilinear2d_aa _upsample_bicubic2d_aa
+"""
+
+Kernels = dict[DispatchKey, Callable[..., Any]]
 
 
-def _with_whole_gradient(forward: Callable[..., Any], backward: Any) -> Callable[..., Any]:
+def _whole(packet: Any) -> Kernels:
+    in_parts = packet.vec.py_kernels[DispatchKey.Autograd]
+
     def resize(x: torch.Tensor, output_size: Any, aligns_corners: bool, factors: Any) -> Any:
-        options = output_size, aligns_corners, factors
-        scales = factors or [None] * (x.dim() - 2)
+        if not x.is_floating_point():
+            return in_parts(x, output_size, aligns_corners, factors)
+        sizes = upsample_compute_output_size(x.shape, output_size, factors)
+        return packet.default(x, sizes, aligns_corners, *(factors or []))
 
-        class Resize(torch.autograd.Function):  # type: ignore[misc]
-            @staticmethod
-            def forward(image: torch.Tensor) -> Any:
-                return forward(image, *options)
-
-            @staticmethod
-            def setup_context(*_: object) -> None:
-                """The gradient needs only the sizes."""
-
-            @staticmethod
-            def backward(_: object, gradient: torch.Tensor) -> Any:
-                return backward(gradient, gradient.shape[2:], x.shape, aligns_corners, *scales)
-
-        is_plain = x.requires_grad and not torch._C._are_functorch_transforms_active()
-        return Resize.apply(x) if is_plain else forward(x, *options)
-
-    return resize
+    return dict.fromkeys([DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd], resize)
 
 
 def _fake_gradient(gradient: torch.Tensor, _: object, sizes: Any, *__: Any, **___: Any) -> Any:
@@ -48,9 +42,10 @@ def _fake_gradient(gradient: torch.Tensor, _: object, sizes: Any, *__: Any, **__
 
 
 @contextlib.contextmanager
-def _replaced(op: Any, key: DispatchKey, kernel: Callable[..., Any]) -> Iterator[None]:
+def _replaced(op: Any, kernels: Kernels) -> Iterator[None]:
+    """The op also loses any kernel that takes it apart for autograd."""
     usual = op.py_kernels
-    op.py_kernels = {**usual, key: kernel}
+    op.py_kernels = {key: usual[key] for key in usual if key != DispatchKey.Autograd} | kernels
     op._dispatch_cache.clear()
     try:
         yield
@@ -60,12 +55,11 @@ def _replaced(op: Any, key: DispatchKey, kernel: Callable[..., Any]) -> Iterator
 
 
 @contextlib.contextmanager
-def whole_gradients() -> Iterator[None]:
+def kept_whole() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for name in _NAMES:
-            op, backward = getattr(aten, name).vec, getattr(aten, f"{name}_backward").default
-            resize = _with_whole_gradient(op.py_kernels[DispatchKey.Autograd], backward)
-            for key in (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA):
-                stack.enter_context(_replaced(op, key, resize))
-            stack.enter_context(_replaced(backward, DispatchKey.Meta, _fake_gradient))
+        for name in _NAMES.split():
+            packet, backward = getattr(aten, name), getattr(aten, f"{name}_backward").default
+            stack.enter_context(_replaced(packet.vec, _whole(packet)))
+            stack.enter_context(_replaced(packet.default, {}))
+            stack.enter_context(_replaced(backward, {DispatchKey.Meta: _fake_gradient}))
         yield

@@ -115,15 +115,25 @@ TENUTO_ROUTINE void FactorQr(Matrix a, Number* factors) {
   for (int64_t k = 0; k < Min(a.rows, a.columns); ++k) {
     Number* const x = &a(k, k);
     const int64_t below = a.rows - k - 1;
-    const double rest = Norm({x + 1, below, 1, 0});
+    double rest = Norm({x + 1, below, 1, 0});
+    // Near the subnormals a direction would have too few digits, and Q would not be orthogonal.
+    const double lift = Abs(x[0]) + rest < 0x1p-600 ? 0x1p600 : 1;
+    if (lift > 1) {
+      ForEach(below + 1, [&](int64_t i) { x[i] = x[i] * lift; });
+      rest = Norm({x + 1, below, 1, 0});
+    }
     const Number first = x[0];
     const bool is_done = rest == 0 && ImaginaryPart(first) == 0;
     // The sign opposite to the first element's keeps `first - image` from cancelling.
     const double image = -__builtin_copysign(Abs(Complex(Abs(first), rest)), RealPart(first));
     const Number factor = is_done ? Number(0) : (Number(image) - first) / image;
     ForEach(below + 1, [&](int64_t i) {
-      if (i == 0) factors[k] = factor;
-      if (!is_done) x[i] = i == 0 ? Number(image) : x[i] / (first - image);
+      if (i == 0) {
+        factors[k] = factor;
+        x[0] = (is_done ? first : Number(image)) / lift;
+      } else if (!is_done) {
+        x[i] = x[i] / (first - image);
+      }
     });
     Reflect(x, Conj(factor), a.From(k, k + 1));
   }

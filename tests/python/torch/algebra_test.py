@@ -141,6 +141,13 @@ def test_singular_vectors_are_accurate_to_a_few_roundings():
     assert_same(u @ vh, exact, 10 * torch.finfo(a.dtype).eps)
 
 
+def test_q_is_orthogonal_even_for_subnormal_numbers():
+    a = torch.randn(5, 3, dtype=torch.float64) * 1e-318
+    q, r = ours(tenuto.linalg.qr, a)
+    assert_same(q.T @ q, torch.eye(3, dtype=a.dtype), 1e-14)
+    assert (q @ r - a).abs().max() < 1e-321
+
+
 def test_a_matrix_that_has_no_answer_is_refused():
     singular = torch.ones(3, 3)
     with pytest.raises(RuntimeError, match=r"linalg_inv: .*singular"):

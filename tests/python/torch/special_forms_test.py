@@ -69,6 +69,14 @@ def test_sampling_an_image(mode, padding):
     )
 
 
+def test_reflecting_in_a_side_of_one_has_a_finite_gradient():
+    check_both_routes(
+        lambda x, grid: F.grid_sample(x, grid, padding_mode="reflection", align_corners=True),
+        lambda n: (torch.randn(1, 2, 1, n), torch.randn(1, 3, 4, 2)),
+        [4],
+    )
+
+
 def test_sampling_a_volume_through_an_affine_grid():
     def warp(x, theta):
         return F.grid_sample(x, F.affine_grid(theta, [2, 3, 4, 5, 18], False), align_corners=False)
@@ -93,14 +101,13 @@ def test_a_signal_comes_back_from_its_spectrogram():
         window = torch.hann_window(16, device=x.device)
         return x.stft(16, 4, window=window, return_complex=True).istft(16, 4, window=window)
 
-    x = torch.randn(2, 200)
-    with runs_natively():
-        assert_same(outcome(there_and_back, [x.to("tenuto")]), outcome(there_and_back, [x]), 1e-4)
+    check_both_routes(there_and_back, lambda n: [torch.randn(2, n)], [200])
 
 
 RESIZINGS = [
     (1, "scale_factor=2.5, mode='linear'"),
     (2, "scale_factor=0.6, mode='bilinear'"),
+    (2, "scale_factor=0.6, mode='bicubic', antialias=True"),
     (2, "(9, 4), mode='bilinear', align_corners=True"),
     (2, "scale_factor=2, mode='bicubic'"),
     (2, "scale_factor=(2, 1.7)"),
@@ -116,6 +123,14 @@ def test_resizing_is_traced_once_for_every_size(rank, options):
 
     with torch._dynamo.config.patch(error_on_recompile=True):
         check_both_routes(eval(f"lambda x: F.interpolate(x, {options})"), make, (7, 12))
+
+
+def test_a_scale_that_leaves_a_size_as_it_was_copies():
+    def resize(x):
+        return F.interpolate(x, scale_factor=1.1, mode="bilinear")
+
+    check_both_routes(resize, lambda n: [torch.randn(2, 3, 13, n)], [5])
+    check(resize, (torch.randn(2, 3, 13, 5),), tolerance=1e-5)
 
 
 def ops_run_by(call):
@@ -143,6 +158,14 @@ def test_values_without_vectors():
 
     check(spectra, (torch.randn(9, 4),), (torch.randn(5, 7),), tolerance=1e-4)
     check_both_routes(spectra, lambda n: [torch.randn(n, 4)], tolerance=1e-3)
+
+
+@pytest.mark.parametrize("options", ["", "rtol=0.3", "atol=2.0", "hermitian=True"])
+def test_the_pseudoinverse_of_a_singular_matrix(options):
+    a = torch.randn(2, 6, 4, dtype=torch.float64)
+    check_both_routes(
+        eval(f"lambda a: torch.linalg.pinv(a @ a.mT, {options})"), lambda _: [a], [6], 1e-8
+    )
 
 
 def test_ops_on_lists():
