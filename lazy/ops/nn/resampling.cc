@@ -132,16 +132,23 @@ Tensor Resized(const Tensor& self, SymIntArrayRef output_size,
   if (is_nearest && count == 2) {
     is_small = ScalarTensor(output_size[0] + output_size[1], kInt64) <= ConstantSize(kSmallImage);
   }
-  Tensor x = is_nearest ? self : Widen(self);
-  // The last dimension goes last. It alone needs gathers, and the others may have shrunk by then.
-  for (int64_t d = 0; d < count; ++d) {
-    const Stretch stretch = {self.size(2 + d), output_size[d], std::data(scales)[d]};
-    x = RequireAtMost(x, ConstantSize(1), stretch.from.min(stretch.to),
-                      "the spatial sizes of the input and the output must be positive");
-    x = is_nearest ? Nearest(x, 2 + d, stretch, filter, is_small)
-                   : Interpolated(x, 2 + d, stretch, filter, align_corners);
-  }
-  return Cast(x, self.dtype());
+  const auto resized = [&](bool starts_with_last) {
+    Tensor x = is_nearest ? self : Widen(self);
+    for (int64_t step = 0; step < count; ++step) {
+      const int64_t d = starts_with_last ? count - 1 - step : step;
+      const Stretch stretch = {self.size(2 + d), output_size[d], std::data(scales)[d]};
+      x = RequireAtMost(x, ConstantSize(1), stretch.from.min(stretch.to),
+                        "the spatial sizes of the input and the output must be positive");
+      x = is_nearest ? Nearest(x, 2 + d, stretch, filter, is_small)
+                     : Interpolated(x, 2 + d, stretch, filter, align_corners);
+    }
+    return Cast(x, self.dtype());
+  };
+  // The last dimension alone moves single numbers, so it waits until the others may have shrunk.
+  // A gradient goes backwards, and networks mostly enlarge, so there it waits too.
+  const Tensor result = resized(false);
+  return count > 1 && lazy::NeedsGradient(self) ? lazy::WithGradientOf(result, resized(true))
+                                                : result;
 }
 
 // One dimension of an image that is read at arbitrary points.

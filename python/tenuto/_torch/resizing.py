@@ -1,4 +1,4 @@
-"""Keeps linear and cubic `interpolate` as one op while a graph is traced.
+"""Keeps `interpolate` as one op while a graph is traced.
 
 PyTorch would take it apart before autograd sees it. Those parts differ from eager where a scale
 leaves a size as it was. Their gradient is also a scatter of single numbers for each neighbour,
@@ -17,8 +17,12 @@ aten = torch.ops.aten
 
 _NAMES = """
     upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d
-    _upsample_bilinear2d_aa _upsample_bicubic2d_aa
+    _upsample_bilinear2d_aa _upsample_bicubic2d_aa upsample_nearest1d upsample_nearest2d
+    upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
 """
+
+# A kernel for either of these takes its op apart.
+_EARLY_KEYS = [DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd]
 
 Kernels = dict[DispatchKey, Callable[..., Any]]
 
@@ -26,13 +30,14 @@ Kernels = dict[DispatchKey, Callable[..., Any]]
 def _whole(packet: Any) -> Kernels:
     in_parts = packet.vec.py_kernels[DispatchKey.Autograd]
 
-    def resize(x: torch.Tensor, output_size: Any, aligns_corners: bool, factors: Any) -> Any:
-        if not x.is_floating_point():
-            return in_parts(x, output_size, aligns_corners, factors)
+    def resize(x: torch.Tensor, output_size: Any, *options: Any) -> Any:
+        if not x.is_floating_point() and "nearest" not in packet.__name__:
+            return in_parts(x, output_size, *options)  # the table does not blend integers
+        *corners, factors = options
         sizes = upsample_compute_output_size(x.shape, output_size, factors)
-        return packet.default(x, sizes, aligns_corners, *(factors or []))
+        return packet.default(x, sizes, *corners, *(factors or []))
 
-    return dict.fromkeys([DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd], resize)
+    return dict.fromkeys(_EARLY_KEYS, resize)
 
 
 def _fake_gradient(gradient: torch.Tensor, _: object, sizes: Any, *__: Any, **___: Any) -> Any:
@@ -43,9 +48,8 @@ def _fake_gradient(gradient: torch.Tensor, _: object, sizes: Any, *__: Any, **__
 
 @contextlib.contextmanager
 def _replaced(op: Any, kernels: Kernels) -> Iterator[None]:
-    """The op also loses any kernel that takes it apart for autograd."""
     usual = op.py_kernels
-    op.py_kernels = {key: usual[key] for key in usual if key != DispatchKey.Autograd} | kernels
+    op.py_kernels = {key: usual[key] for key in usual if key not in _EARLY_KEYS} | kernels
     op._dispatch_cache.clear()
     try:
         yield

@@ -133,13 +133,20 @@ def test_a_scale_that_leaves_a_size_as_it_was_copies():
     check(resize, (torch.randn(2, 3, 13, 5),), tolerance=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.uint8])
+@pytest.mark.parametrize("scale", [1.1, 2.1])
+def test_nearest_neighbours_ignore_a_scale_that_keeps_or_doubles_a_size(scale, dtype):
+    x = torch.arange(70).view(1, 2, 5, 7).to(dtype)
+    check(eval(f"lambda x: F.interpolate(x, scale_factor={scale})"), (x,))
+
+
 def ops_run_by(call):
     tenuto.start_profile()
     call()
     return tenuto.stop_profile().table()
 
 
-@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
 def test_the_gradient_of_resizing_stays_one_op(mode):
     fast, x = compiled(lambda x: F.interpolate(x, 9, mode=mode)), torch.randn(2, 3, 4, 5)
     assert f"upsample_{mode}2d_backward" in ops_run_by(lambda: outcome(fast, [x]))
