@@ -36,8 +36,10 @@ def _square_root(a: Tensor) -> Any:
 def _pseudoinverse(
     a: Tensor, *, atol: Tensor | None = None, rtol: Tensor | None = None, hermitian: bool = False
 ) -> Any:
-    if not _is_real_matrix(a) or a.numel() == 0:
+    if not _is_real_matrix(a):
         return NotImplemented
+    if a.numel() == 0:
+        return a.new_zeros(a.mT.shape)
     if hermitian:
         values, u = torch.linalg.eigh(a)
         vh = u.mT
