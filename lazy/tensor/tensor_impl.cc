@@ -42,7 +42,7 @@ NodeRef ViewStep::ApplyTo(Node* operand) const {
 }
 
 Tensor NewView(TensorImpl& parent, ViewStep step) {
-  NodeRef value = step.ApplyTo(parent.value());
+  NodeRef value = parent.Viewed(step);
   return Access::Wrap(new TensorImpl(parent, std::move(step), std::move(value)));
 }
 
@@ -73,7 +73,7 @@ TensorImpl::TensorImpl(TensorImpl& parent, ViewStep step, NodeRef value)
       parent_(&parent),
       step_(std::move(step)) {
   parent.Retain();
-  link_.InsertBefore(base_->views_);
+  link_.InsertBefore(base().views_);
 }
 
 TensorImpl::~TensorImpl() {
@@ -94,9 +94,20 @@ void TensorImpl::Release() noexcept {
 }
 
 Node* TensorImpl::RecordAgain() {
-  value_ = step_.ApplyTo(parent_->value());
+  value_ = parent_->Viewed(step_);
   link_.InsertBefore(base().views_);
   return value_.get();
+}
+
+NodeRef TensorImpl::Viewed(const ViewStep& step) {
+  return step.dtype ? step.ApplyTo(Bits().get()) : step.ApplyTo(value());
+}
+
+NodeRef TensorImpl::Bits() {
+  if (dtype_ != kBool || base().dtype_ == kBool) return NodeRef(value());
+  ViewStep step = step_;
+  if (step.dtype) step.dtype = kUInt8;
+  return step.ApplyTo(parent_->Bits().get());
 }
 
 NodeRef TensorImpl::ApplySteps(Node* operand) const {
@@ -128,6 +139,20 @@ void TensorImpl::SetValue(NodeRef value) {
   AddOwner(*value.get());
   RemoveOwner(*value_.get());
   value_ = std::move(value);
+}
+
+void TensorImpl::StoreAsBytes() {
+  ViewStep step = {.kind = prim::reinterpret, .origin = value_->origin, .dtype = kUInt8};
+  // The new base's one reference is this view's.
+  parent_ = base_ = new TensorImpl(step.ApplyTo(value_.get()));
+  ForgetViewValues();
+  RemoveOwner(*value_.get());
+  value_ = {};
+  link_.Remove();
+  view_depth_ = 1;
+  step.dtype = dtype_;
+  step.is_detached = true;
+  step_ = std::move(step);
 }
 
 // A view that kept the old version alive would keep its buffer from being reused.

@@ -62,13 +62,16 @@ class TensorImpl {
   // The shape is always current. For the contents of a shared storage, see Use.
   Node* value() { return value_ ? value_.get() : RecordAgain(); }
 
-  TensorImpl& base() const { return may_change_base_ ? parent_->base() : *base_; }
+  // What was the base when this view was made may since have become a view: see StoreAsBytes.
+  TensorImpl& base() const { return may_change_base_ ? parent_->base() : *base_->base_; }
   TensorImpl* parent() const { return parent_; }
   const ViewStep& step() const { return step_; }
   int view_depth() const { return view_depth_; }
   // Whether it is contiguous by construction. Unless it `may_change_base`, it then shows its whole
   // base in order.
   bool is_plainly_contiguous() const { return is_plainly_contiguous_; }
+  // The value of a view of this tensor.
+  NodeRef Viewed(const ViewStep& step);
   // This tensor's steps, applied to another tensor of the base's shape.
   NodeRef ApplySteps(Node* operand) const;
 
@@ -87,6 +90,8 @@ class TensorImpl {
   // Of a base.
   void SetValue(NodeRef value);
   void ForgetViewValues();
+  // Makes a base of bools a view of a new one of bytes, which can hold other values than 0 and 1.
+  void StoreAsBytes();
   std::unique_ptr<SharedMemory> shared;
   bool may_have_open_views = false;
 
@@ -111,6 +116,8 @@ class TensorImpl {
 
   ~TensorImpl();
   Node* RecordAgain();
+  // The value, except that bools over a storage of another dtype come as its bytes.
+  NodeRef Bits();
 
   static Link bases;
 

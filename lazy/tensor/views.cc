@@ -185,7 +185,7 @@ Tensor RecordReshape(const Tensor& base, SymIntArrayRef sizes, bool must_alias) 
 Tensor RecordRetyped(const Tensor& base, ir::DType dtype) {
   TensorImpl& impl = Access::Impl(base);
   RequireRetypable(impl, dtype);
-  // Going through another dtype could only lose bits, as a bool does.
+  // Going through another dtype would change no bit.
   const bool may_skip = impl.parent() != nullptr && impl.step().dtype && impl.derivation == nullptr;
   return Shorten(NewRetypedView(may_skip ? *impl.parent() : impl, dtype));
 }

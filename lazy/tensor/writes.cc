@@ -151,6 +151,9 @@ void RecordWrite(TensorImpl& impl, NodeRef next) {
 void Write(const Tensor& target, const Tensor& value) {
   TensorImpl& impl = Access::Impl(target);
   CloseViewsBeforeWrite(impl);
+  RequireWritable(impl.base());
+  if (impl.base().dtype() == kBool && impl.dtype() != kBool && !IsShared(impl.base()))
+    impl.base().StoreAsBytes();
   TensorImpl& base = impl.base();
   if (has_several_devices) {
     runtime::Device& home = DeviceOf(*base.value());
@@ -158,7 +161,6 @@ void Write(const Tensor& target, const Tensor& value) {
     if (!source.is_unplaced && !source.is_traced && &DeviceOf(source) != &home)
       return Write(target, Moved(value, home));
   }
-  RequireWritable(base);
   if (value.dim() > impl.rank()) {
     Fail("a value of shape ", ShapeString(value), " does not fit ", ShapeString(target));
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "ir/dtype.h"
 #include "tests/fuzz/builder.h"
 #include "tests/fuzz/dice.h"
@@ -292,7 +293,10 @@ class Generator {
              (y.rank() == 2 || y.sizes == x.sizes);
     };
     const Value y = dice_.OneIn(3) ? PickIf(fits) : Fresh({x}, axes, x.dtype);
-    builder_.Compute(dice_.Among(kProducts), {x, Within(Cast(y, x.dtype), kFactorBound)},
+    const Expression product = dice_.Among(kProducts);
+    // See Gradient.
+    if (leaf_ != kNoValue && absl::StrContains(product.text, "kFloat32")) throw Refusal();
+    builder_.Compute(product, {x, Within(Cast(y, x.dtype), kFactorBound)},
                      ir::IsFloat(x.dtype) ? kTermBound : kUnbounded, Draw(x));
   }
 

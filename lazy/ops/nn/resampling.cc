@@ -259,7 +259,7 @@ class Sampler {
 // gradient.
 Tensor InThisOrder(const Tensor& x) {
   const Tensor values = Detached(x);
-  const Tensor copy = Record(prim::reinterpret, x.dtype(), {&values});
+  Tensor copy = Record(prim::reinterpret, x.dtype(), {&values});
   if (!lazy::NeedsGradient(x)) return copy;
   return lazy::WithRule(copy, {&x}, [](const lazy::Derivation&, const Tensor& g) {
     return lazy::Gradients{InThisOrder(g)};

@@ -46,6 +46,7 @@ TEST_P(DtypeViewTest, EveryPatternSurvivesInAFloatStorage) {
     EXPECT_THAT((moved == cat({all, "i16[32000]"_t})).all(), Is("bool(1)")) << dtype;
   }
   EXPECT_THAT(Computed("u8[0, 7]"_t.view(kBool).view(kInt8)), Is("i8[0, 7]"));
+  EXPECT_THAT("u8[0, 7]"_t.view(kBool).narrow(0, 1, 1).view(kInt8), Is("i8[7]"));
 }
 
 TEST_P(DtypeViewTest, WritesGoBothWays) {
@@ -58,6 +59,21 @@ TEST_P(DtypeViewTest, WritesGoBothWays) {
   x[0].zero_();
   EXPECT_THAT(x, Is("f32[[0, 0], [-3, 8]]"));
   EXPECT_THAT(bytes[0].sum(), Is("i64(0)"));
+}
+
+TEST_P(DtypeViewTest, BoolsHoldWhatIsWrittenThroughAnotherDtype) {
+  const Tensor mask = "f32[1, -2, 3, -4]"_t > 0, tail = mask.narrow(0, 2, 2);
+  const Tensor signs = mask.view(kInt8);
+  signs.mul_(2).sub_(1);
+  EXPECT_THAT(signs, Is("i8[1, -1, 1, -1]"));
+  signs[2].zero_();
+  EXPECT_THAT(tail.to(kInt32), Is("i32[0, 1]"));
+  tail[0].fill_(true);
+  mask[0].fill_(false);
+  EXPECT_THAT(signs, Is("i8[0, -1, 1, -1]"));
+  tail.view(kInt16).fill_(512);
+  EXPECT_THAT(signs, Is("i8[0, -1, 0, 2]"));
+  EXPECT_THAT(mask.sum(), Is("i64(2)"));
 }
 
 TEST_P(DtypeViewTest, AWriteTouchesOnlyItsOwnElements) {
