@@ -79,6 +79,9 @@ struct MatmulStep {
   Form form = Form::kPanels;
   // Takes the place of b's prologue when m is 1. It multiplies the rows of b as it computes them.
   std::optional<KernelCall> row_product;
+  // Whether the epilogue sees only how far an element is from the product's start. It then takes
+  // any run of elements as one row, even past the end of a row or of a matrix.
+  bool has_flat_epilogue = false;
 };
 
 // prim::attention, or with `backward` prim::attention_backward. The batch axis of each operand

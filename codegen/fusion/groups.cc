@@ -484,11 +484,15 @@ int32_t ResultDim(const Node& node, int32_t axis) {
          static_cast<int32_t>(std::ranges::count_if(dims, [&](int32_t dim) { return dim < axis; }));
 }
 
-Dims ProductAxes(const Node& matmul, bool is_transposed) {
+Dims ProductSizes(const Node& matmul, bool is_transposed) {
   const std::span<const Expr> dims = matmul.type.dims;
   Dims flat = {symint::Product(dims.first(dims.size() - 2)), dims[dims.size() - 2], dims.back()};
   if (is_transposed) std::swap(flat[1], flat[2]);
-  return ir::Axes(flat);
+  return flat;
+}
+
+Dims ProductAxes(const Node& matmul, bool is_transposed) {
+  return ir::Axes(ProductSizes(matmul, is_transposed));
 }
 
 Dims EpilogueIndex(const ir::Graph& graph, const Layouts& layouts, NodeId matmul, NodeId member) {

@@ -57,6 +57,7 @@ int32_t ResultDim(const ir::Node& node, int32_t axis);
 // The batch, the row and the column of a product as it is computed. One with its channels last is
 // computed transposed.
 ir::Dims ProductAxes(const ir::Node& matmul, bool is_transposed = false);
+ir::Dims ProductSizes(const ir::Node& matmul, bool is_transposed);  // of those axes
 // Where an epilogue's member is, for the element at ProductAxes of the matmul.
 ir::Dims EpilogueIndex(const ir::Graph& graph, const Layouts& layouts, ir::NodeId matmul,
                        ir::NodeId member);

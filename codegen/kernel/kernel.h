@@ -143,6 +143,7 @@ struct Kernel {
   enum class Role : uint8_t { kAlone, kPrologue, kRowProduct, kEpilogue } role = Role::kAlone;
   std::vector<Stage> stages;
   std::vector<KernelFault> faults;
+  bool is_flat = false;  // of an epilogue: see runtime::MatmulStep::has_flat_epilogue
 
   bool decodes_weights() const { return role == Role::kPrologue || role == Role::kRowProduct; }
 };

@@ -62,6 +62,18 @@ Statement Store(ValueId value, DType dtype, StorageId buffer, Expr address) {
   return {.value = value, .dtype = dtype, .buffer = buffer, .address = std::move(address)};
 }
 
+bool Moves(const Expr& e, const Dims& axes) {
+  return std::ranges::any_of(
+      axes, [&](const Expr& axis) { return !axis.is_constant() && Contains(e, axis); });
+}
+
+// Whether each address either stays the same along the axes, or moves just as `position` does.
+bool MovesOnlyWith(Stage& stage, const Dims& axes, const Expr& position) {
+  bool follows = true;
+  ForEachExpr(stage, [&](Expr& e) { follows &= !Moves(e, axes) || !Moves(e - position, axes); });
+  return follows;
+}
+
 Kernel Tidied(Kernel kernel) {
   Tidy(kernel);
   return kernel;
@@ -270,7 +282,14 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
   for (size_t d = 0; d < axes.size(); ++d) {
     if (!axes[d].is_constant()) substitution.emplace(axes[d], in_block[d]);
   }
-  ForEachExpr(stage, [&](Expr& e) { e = Substitute(e, substitution); });
+  const Dims sizes = ProductSizes(matmul, layouts.HasChannelsLast(product));
+  const Expr position = Linearize(axes, sizes);
+  kernel.is_flat = MovesOnlyWith(stage, axes, position);
+  ForEachExpr(stage, [&](Expr& e) {
+    // A run goes on along an axis of size 1 too, which has no variable to replace.
+    e = kernel.is_flat && Moves(e, axes) ? e - position + Linearize(in_block, sizes)
+                                         : Substitute(e, substitution);
+  });
   stage.values[0].expr = (row * Variable(Given::kRowStride)) + column;
   return Tidied(std::move(kernel));
 }

@@ -265,6 +265,7 @@ class CpuScheduler final : public Scheduler {
     if (storage_.layouts().HasChannelsLast(group.members[0].node)) Transpose(step);
     Kernel epilogue = kernels_.Epilogue(group);
     if (runs_alone) OfferDeadInputs(group, epilogue);
+    step.has_flat_epilogue = epilogue.is_flat;
     step.epilogue = Call(std::move(epilogue));
     return step;
   }

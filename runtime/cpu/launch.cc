@@ -55,6 +55,7 @@ void Run(const CpuExecutable& code, const LoopStep& step, Frame& frame) {
 
 void Run(const CpuExecutable& code, const MatmulStep& step, Frame& frame) {
   MatmulProblem problem = BindMatmul(step, frame);
+  problem.has_flat_epilogue = step.has_flat_epilogue;
   std::optional<BoundCall> left, right;
   if (step.a.is_computed()) problem.a.prologue = left.emplace(code, step.a.prologue, frame);
   if (step.row_product && problem.m == 1) {

@@ -95,7 +95,7 @@ TENUTO_STORED(LoopStep, x.call, x.rows, x.elements, x.cost, x.lane_extent)
 TENUTO_STORED(MatrixOperand::Digit, x.size, x.stride)
 TENUTO_STORED(MatrixOperand, x.buffer, x.offset, x.axes, x.prologue)
 TENUTO_STORED(MatmulStep, x.dtype, x.batches, x.m, x.n, x.k, x.a, x.b, x.epilogue, x.form,
-              x.row_product)
+              x.row_product, x.has_flat_epilogue)
 TENUTO_STORED(AttentionStep::Backward, x.forward_result, x.gradient)
 TENUTO_STORED(AttentionStep, x.dtype, x.heads, x.key_group, x.value_group, x.queries, x.keys,
               x.width, x.value_width, x.query, x.key, x.value, x.mask, x.is_causal, x.scale,

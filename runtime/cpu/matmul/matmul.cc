@@ -266,7 +266,10 @@ void RunMatmul(const MatmulTiles& tiles, const MatmulProblem& problem, int threa
                BlockFunction epilogue) {
   if (problem.batches == 0 || problem.m == 0 || problem.n == 0) return;
   if (IsTiny(problem)) return RunTiny(tiles, problem, threads, epilogue);
-  (IsDeep(problem) ? RunDeep : RunWholeDepth)(tiles, problem, threads, epilogue);
+  const auto run = IsDeep(problem) ? RunDeep : RunWholeDepth;
+  if (!HasRowsToJoin(tiles, problem)) return run(tiles, problem, threads, epilogue);
+  run(tiles, problem, threads,
+      [&](const MatmulBlock& block) { JoinRows(tiles, problem, block, epilogue); });
 }
 
 void RunWholeDepth(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,

@@ -37,6 +37,7 @@ struct MatmulProblem {
   // [m, k] and [k, n], of which at least one is plain. Only b may have a prologue.
   MatrixView a, b;
   std::optional<BlockFunction> row_product;  // for RunDots: see MatmulStep
+  bool has_flat_epilogue = false;            // see MatmulStep
 };
 
 // Hands each element of the product to `epilogue` once, from up to `threads` threads. An element's

@@ -18,6 +18,9 @@ namespace {
 constexpr int64_t kMostTinyProducts = 128;  // in one matrix
 constexpr int64_t kSideBySide = 8;          // matrices, whose sums do not wait for one another
 constexpr int64_t kTinyPerTask = 2048;
+constexpr int64_t kTinyResultsAtOnce = 2048;  // elements, which stay in the first cache
+
+constexpr int64_t kShortRowBytes = 32;
 
 constexpr int64_t kMostDeepElements = 4096;
 constexpr int64_t kShortestSpan = 8192, kMostSpans = 128;
@@ -43,10 +46,10 @@ void FetchLaterMatrices(const MatrixView& operand, int64_t start) {
     __builtin_prefetch(reinterpret_cast<void*>(later + i));
 }
 
-// The places past `count` repeat the last matrix.
+// Writes kSideBySide results, one after another. Those past `count` repeat the last.
 template <typename T, bool kFuses>
 [[gnu::always_inline]] inline void MultiplyTiny(const MatmulProblem& problem, int64_t first,
-                                                int64_t count, BlockFunction epilogue) {
+                                                int64_t count, T* results) {
   int64_t a_starts[kSideBySide], b_starts[kSideBySide];
   problem.a.batch.WriteOffsets(first, count, a_starts);
   problem.b.batch.WriteOffsets(first, count, b_starts);
@@ -56,7 +59,7 @@ template <typename T, bool kFuses>
   const Matrix b = {problem.b.data, problem.b.rows.stride(), problem.b.columns.stride()};
   FetchLaterMatrices(problem.a, a_starts[0]);
   FetchLaterMatrices(problem.b, b_starts[0]);
-  T results[kSideBySide][kMostTinyProducts];
+  const int64_t elements = problem.m * problem.n;
   for (int64_t row = 0; row < problem.m; ++row) {
     for (int64_t column = 0; column < problem.n; ++column) {
       T sums[kSideBySide] = {};
@@ -69,25 +72,46 @@ template <typename T, bool kFuses>
         }
       }
 #pragma GCC unroll 8
-      for (int64_t i = 0; i < kSideBySide; ++i) results[i][(row * problem.n) + column] = sums[i];
+      for (int64_t i = 0; i < kSideBySide; ++i) results[i * elements] = sums[i];
+      ++results;
     }
-  }
-  for (int64_t i = 0; i < count; ++i) {
-    epilogue({first + i, 0, problem.m, 0, problem.n, reinterpret_cast<std::byte*>(results[i]),
-              problem.n});
   }
 }
 
 template <typename T>
 [[gnu::target("fma")]] void WithFma(const MatmulProblem& problem, int64_t first, int64_t count,
-                                    BlockFunction epilogue) {
-  MultiplyTiny<T, true>(problem, first, count, epilogue);
+                                    T* results) {
+  MultiplyTiny<T, true>(problem, first, count, results);
 }
 
 template <typename T>
-void WithoutFma(const MatmulProblem& problem, int64_t first, int64_t count,
-                BlockFunction epilogue) {
-  MultiplyTiny<T, false>(problem, first, count, epilogue);
+void WithoutFma(const MatmulProblem& problem, int64_t first, int64_t count, T* results) {
+  MultiplyTiny<T, false>(problem, first, count, results);
+}
+
+// Many results are made before the epilogue reads any, as a vector's load would wait for the single
+// stores just before it.
+template <typename T>
+void RunTinyMatrices(const MatmulTiles& tiles, const MatmulProblem& problem, int64_t begin,
+                     int64_t end, BlockFunction epilogue) {
+  auto* const multiply = tiles.fuses() ? WithFma<T> : WithoutFma<T>;
+  const int64_t elements = problem.m * problem.n;
+  const int64_t at_once = kTinyResultsAtOnce / elements / kSideBySide * kSideBySide;
+  T results[kTinyResultsAtOnce];
+  const auto result = [&](int64_t i) {
+    return reinterpret_cast<const std::byte*>(results + (i * elements));
+  };
+  for (int64_t first = begin; first < end; first += at_once) {
+    const int64_t count = std::min(at_once, end - first);
+    for (int64_t i = 0; i < count; i += kSideBySide)
+      multiply(problem, first + i, std::min(kSideBySide, count - i), results + (i * elements));
+    if (problem.has_flat_epilogue) {
+      epilogue({first, 0, 1, 0, count * elements, result(0), count * elements});
+      continue;
+    }
+    for (int64_t i = 0; i < count; ++i)
+      epilogue({first + i, 0, problem.m, 0, problem.n, result(i), problem.n});
+  }
 }
 
 template <typename T>
@@ -126,14 +150,40 @@ bool IsTiny(const MatmulProblem& problem) {
 
 void RunTiny(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
              BlockFunction epilogue) {
-  const bool is_double = tiles.element_bytes == sizeof(double);
-  auto* multiply = is_double ? WithoutFma<double> : WithoutFma<float>;
-  if (tiles.fuses()) multiply = is_double ? WithFma<double> : WithFma<float>;
+  auto* const run =
+      tiles.element_bytes == sizeof(double) ? RunTinyMatrices<double> : RunTinyMatrices<float>;
   ParallelFor(CeilDivide(problem.batches, kTinyPerTask), threads, [&](int64_t task, int) {
-    const int64_t end = std::min(problem.batches, (task + 1) * kTinyPerTask);
-    for (int64_t first = task * kTinyPerTask; first < end; first += kSideBySide)
-      multiply(problem, first, std::min(kSideBySide, end - first), epilogue);
+    run(tiles, problem, task * kTinyPerTask, std::min(problem.batches, (task + 1) * kTinyPerTask),
+        epilogue);
   });
+}
+
+bool HasRowsToJoin(const MatmulTiles& tiles, const MatmulProblem& problem) {
+  return problem.has_flat_epilogue && problem.m > 1 &&
+         problem.n * tiles.element_bytes <= kShortRowBytes;
+}
+
+void JoinRows(const MatmulTiles& tiles, const MatmulProblem& problem, const MatmulBlock& block,
+              BlockFunction epilogue) {
+  constexpr int64_t kRowsAtOnce = 256;
+  const auto finish = [&](int64_t row, int64_t rows, const std::byte* data) {
+    epilogue({block.batch, block.row + row, 1, 0, rows * problem.n, data, rows * problem.n});
+  };
+  const int64_t row_bytes = problem.n * tiles.element_bytes;
+  const int64_t stride = block.row_stride * tiles.element_bytes;
+  if (block.columns < problem.n) return epilogue(block);
+  if (stride == row_bytes) return finish(0, block.rows, block.data);
+  if (stride < kShortRowBytes) return epilogue(block);
+  std::byte joined[kRowsAtOnce * kShortRowBytes];
+  for (int64_t row = 0; row < block.rows; row += kRowsAtOnce) {
+    const int64_t last = std::min(kRowsAtOnce, block.rows - row) - 1;
+    const std::byte* const from = block.data + (row * stride);
+    // A copy of a fixed length is one move. The next row overwrites what it takes too much.
+    for (int64_t i = 0; i < last; ++i)
+      std::memcpy(joined + (i * row_bytes), from + (i * stride), kShortRowBytes);
+    std::memcpy(joined + (last * row_bytes), from + (last * stride), row_bytes);
+    finish(row, last + 1, joined);
+  }
 }
 
 bool IsDeep(const MatmulProblem& problem) {

@@ -12,6 +12,12 @@ bool IsTiny(const MatmulProblem& problem);
 void RunTiny(const MatmulTiles& tiles, const MatmulProblem& problem, int threads,
              BlockFunction epilogue);
 
+// Rows of a few elements, each of which would leave the epilogue's vectors nearly empty.
+bool HasRowsToJoin(const MatmulTiles& tiles, const MatmulProblem& problem);
+// Hands a block of such rows to the epilogue as long runs.
+void JoinRows(const MatmulTiles& tiles, const MatmulProblem& problem, const MatmulBlock& block,
+              BlockFunction epilogue);
+
 // One small result of a very deep sum.
 bool IsDeep(const MatmulProblem& problem);
 // Threads share the depth, in spans that depend on the sizes alone.

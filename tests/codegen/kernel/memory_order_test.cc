@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -85,6 +86,22 @@ TEST_P(MemoryOrderTest, SearchesInEveryLength) {
                   Is(Interpreted((sorted.unsqueeze(1) < column).sum(2))));
       EXPECT_THAT(bucketize(values, sorted[1], false, true),
                   Is(Interpreted((sorted[1] <= column).sum(2))));
+    }
+  }
+}
+
+// Short rows, and tiny matrices, are joined for an epilogue that does not tell them apart.
+TEST_P(MemoryOrderTest, ProductsWithShortRows) {
+  for (const ScalarType dtype : {kFloat32, kFloat64}) {
+    for (const int64_t width : {1, 3, 4, 8, 9}) {
+      for (const auto& [batches, rows] : {std::pair(1, 700), {3, 5}, {300, 2}, {700, 1}}) {
+        const Tensor a = Whole({batches, rows, 3}, dtype), b = Whole({batches, 3, width}, dtype);
+        const Tensor like = Whole({batches, rows, width}, dtype), bias = Whole({width}, dtype);
+        ExpectExact([&] { return relu(matmul(a, b)) * like; });
+        ExpectExact([&] { return matmul(a, b[0]) - like; });
+        ExpectExact([&] { return matmul(a, b) + bias; });
+        ExpectExact([&] { return matmul(a, b) + like.flip({1}); });
+      }
     }
   }
 }

@@ -212,3 +212,31 @@ def test_a_few_columns(case):
     x, index = torch.randn(85, 3), torch.randint(9, (85, 2))
     with runs_natively():
         assert_same(outcome(fast, [x, index]), outcome(NARROW[case], [x, index]), 1e-4)
+
+
+SHORT_ROWS = {
+    "matrices by columns": lambda n: ((n, 3, 3), (n, 3, 1)),
+    "rows by matrices": lambda n: ((n, 1, 3), (n, 3, 2)),
+    "dot products": lambda n: ((n, 1, 64), (n, 64, 1)),
+    "points by a matrix": lambda n: ((n, 3), (3, 3)),
+    "points by a column": lambda n: ((2, n, 5), (2, 5, 1)),
+}
+
+
+@pytest.mark.parametrize("case", SHORT_ROWS)
+@pytest.mark.parametrize(
+    "after",
+    [
+        "y.relu()",
+        "y + torch.arange(y.numel(), device=y.device).view_as(y)",
+        "y + torch.arange(y.shape[-2], device=y.device)[:, None]",
+        "y.tril()",
+    ],
+)
+def test_products_with_short_rows(case, after):
+    finish = eval(f"lambda y: {after}")
+    check_both_routes(
+        lambda a, b: finish(a @ b),
+        lambda n: [torch.randn(shape) for shape in SHORT_ROWS[case](n)],
+        sizes=(5, 3001),
+    )
