@@ -2,6 +2,7 @@
 
 import random
 import time
+from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -30,16 +31,14 @@ def distilbert() -> Task:
 
 
 def resnet() -> Task:
-    """Random weights, images and labels."""
+    """Random weights, images and labels, at five sizes: Inductor takes a minute for each."""
     import transformers
 
     dice = random.Random(0)
+    sizes = [dice.sample(range(96, 192), 2) for _ in range(5)]
     stream = [
-        {
-            "pixel_values": torch.randn(BATCH, 3, *dice.sample(range(96, 192), 2)),
-            "labels": torch.randint(10, (BATCH,)),
-        }
-        for _ in range(STEPS)
+        {"pixel_values": torch.randn(BATCH, 3, *size), "labels": torch.randint(10, (BATCH,))}
+        for size in islice(cycle(sizes), STEPS)
     ]
     return transformers.ResNetForImageClassification(resnet_18(num_labels=10)), stream
 
@@ -61,8 +60,8 @@ def fine_tune(engine: str, task: str) -> dict[str, Any]:
     # The fused optimiser is PyTorch's fastest on a CPU.
     optimizer = torch.optim.AdamW(model.parameters(), 2e-5, fused=device == "cpu")
 
-    # Inductor compiles a convolutional network again for many of the sizes. So the stream goes by
-    # twice, and only the second pass gives the time of a step.
+    # Inductor compiles a convolutional network again for each size. So the stream goes by twice,
+    # and only the second pass gives the time of a step.
     torch._dynamo.config.recompile_limit = STEPS
     losses, seconds = [], []
     for batch in 2 * stream:
