@@ -275,19 +275,20 @@ Kernel KernelBuilder::Epilogue(const Group& group) const {
   }
 
   // The addresses were simplified over the whole product. Now they move to the block.
-  const Dims axes = ProductAxes(matmul, layouts.HasChannelsLast(product));
+  const Dims sizes = ProductSizes(matmul, layouts.HasChannelsLast(product));
+  const Dims axes = ir::Axes(sizes);
   const Dims in_block = {Variable(Given::kBatch), Variable(Given::kFirstRow) + row,
                          Variable(Given::kFirstColumn) + column};
   symint::Substitution substitution;
   for (size_t d = 0; d < axes.size(); ++d) {
     if (!axes[d].is_constant()) substitution.emplace(axes[d], in_block[d]);
   }
-  const Dims sizes = ProductSizes(matmul, layouts.HasChannelsLast(product));
   const Expr position = Linearize(axes, sizes);
+  const Expr position_in_block = Linearize(in_block, sizes);
   kernel.is_flat = MovesOnlyWith(stage, axes, position);
   ForEachExpr(stage, [&](Expr& e) {
     // A run goes on along an axis of size 1 too, which has no variable to replace.
-    e = kernel.is_flat && Moves(e, axes) ? e - position + Linearize(in_block, sizes)
+    e = kernel.is_flat && Moves(e, axes) ? e - position + position_in_block
                                          : Substitute(e, substitution);
   });
   stage.values[0].expr = (row * Variable(Given::kRowStride)) + column;
